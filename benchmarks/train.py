@@ -96,7 +96,7 @@ class Simulation:
             commit = str(hash((commit, entry.id)))
             merges.append(PullMerge(entry.id, entry.members[0].pull, str(entry.id), commit, commit))
         return CandidatePart(
-            _MAIN, self.tip, commit, commit, tuple(merges), squash=commit, as_is=False
+            _MAIN, self.tip, commit, commit, tuple(merges), squash=commit, ci_on_commit=False
         )
 
     def _keep(self, update: TrainUpdate) -> None:

@@ -159,7 +159,9 @@ async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
         if not repo.api.credentials.lacks_permission("administration"):
             raise TransientRefusal.of(error) from None
         checks = summary.checks.required
-        return Protection(checks, checks_bind=bool(checks), reviews_bypassed=True, readable=False)
+        return Protection(
+            checks, checks_enforced=bool(checks), reviews_bypassed=True, readable=False
+        )
     return _from_classic(classic, app)
 
 
@@ -185,7 +187,7 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
         ),
         _LINEAR if classic.required_linear_history.enabled else frozenset(MergeMethod),
         tuple(ProtectionRule(rule) for rule in barred if barred[rule]),
-        checks_bind=bool(checks),
+        checks_enforced=bool(checks),
         reviews_bypassed=bypassed,
         up_to_date=wanted.strict and bool(checks),
         unjudged=(ProtectionRule("required_signatures"),)
@@ -218,7 +220,7 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
         checks = frozenset(check.required for check in given.required_status_checks)
         strict = binds_merges and bool(checks) and given.strict_required_status_checks_policy
         return replace(
-            protection, checks=checks, checks_bind=binds and bool(checks), up_to_date=strict
+            protection, checks=checks, checks_enforced=binds and bool(checks), up_to_date=strict
         )
     if rule.type in _PATTERNS and binds:
         pattern = CommitPattern(this[0], given.operator, given.pattern, given.negate, binds_merges)
@@ -245,7 +247,7 @@ def _combine(one: Protection, other: Protection) -> Protection:
         one.reviews | other.reviews,
         one.methods & other.methods,
         one.barriers + other.barriers,
-        one.checks_bind or other.checks_bind,
+        one.checks_enforced or other.checks_enforced,
         one.reviews_bypassed or other.reviews_bypassed,
         one.readable and other.readable,
         one.skipped + other.skipped,

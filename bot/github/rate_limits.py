@@ -25,14 +25,14 @@ class WritePriority(IntEnum):
     BLOCKING = 0
     LANDING = 1
     REPLY = 2
-    REST = 3
+    LOW = 3
 
 
 CREATION_LIMITS = {60: (80, 72, 64, 56), 3600: (500, 460, 420, 360)}
 """For so many seconds, how many creations each priority may bring the total to."""
 _MARGIN = 1.0
 """GitHub counts a request a little later than it is sent."""
-_priority = ContextVar("priority", default=WritePriority.REST)
+_priority = ContextVar("priority", default=WritePriority.LOW)
 
 
 @contextmanager

@@ -24,7 +24,7 @@ command_log = Table(
     Column("line", SafeText, nullable=False),
     Column("accepted", Boolean, nullable=False),
     Column("reply", SafeText, nullable=False),
-    Column("lasting", SafeText),
+    Column("lasting", SafeText, key="receipt_line"),
     Index(None, "author", "posted_at"),
 )
 _KEPT = timedelta(days=365)
@@ -42,14 +42,14 @@ class CommandResult:
     line: str
     accepted: bool
     reply: str
-    lasting: str | None = None
+    receipt_line: str | None = None
     """The command as the reply's receipt records it, for restoring a lost store."""
 
 
 async def results_of(connection: AsyncConnection, post: CommandPost) -> list[CommandResult]:
     columns = command_log.c
     query = (
-        select(columns.line, columns.accepted, columns.reply, columns.lasting)
+        select(columns.line, columns.accepted, columns.reply, columns.receipt_line)
         .filter_by(kind=post.kind, post=post.id)
         .order_by(columns.position)
     )

@@ -33,7 +33,7 @@ received_commands = Table(
     Column("seen_head", Text),
     Column("current_head", Text),
     Column("handled", Boolean, nullable=False, default=False),
-    Column("doubt", Text),
+    Column("doubt", Text, key="state"),
     Column("added", SafeText),
     Index(None, "repo", "handled"),
 )
@@ -72,7 +72,7 @@ prune_when(
 prune_with_repository(reruns)
 
 
-class PostDoubt(StrEnum):
+class PostState(StrEnum):
     """Why a post does not simply run. Except under `RECEIPT`, only its restrictions take effect."""
 
     EDITED = "edited"
@@ -96,14 +96,14 @@ class CommandPost:
     is_pull: bool
     author: str
     body: str
-    """If `doubt` is set, only its commands: one on each line, or for a receipt a JSON list."""
+    """If `state` is set, only its commands: one on each line, or for a receipt a JSON list."""
     url: str
     posted_at: datetime
     seen_head: Sha | None
     """The commit that was reviewed, or the head that the bot knew before the comment, if any."""
     current_head: Sha | None
     """The head just after the bot read the post. None on an issue."""
-    doubt: PostDoubt | None = None
+    state: PostState | None = None
     added: str | None = None
     """More commands, which someone other than its author may have put there."""
 
@@ -129,7 +129,7 @@ async def unhandled(
         .limit(limit)
     )
     found = [CommandPost(*row) for row in await connection.execute(query)]
-    return [replace(each, doubt=each.doubt and PostDoubt(each.doubt)) for each in found]
+    return [replace(each, state=each.state and PostState(each.state)) for each in found]
 
 
 async def update(connection: AsyncConnection, post: CommandPost) -> None:

@@ -76,7 +76,7 @@ class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
     post_author: _Name | None = _at("comment.user.login", "review.user.login")
     post_url: _Name | None = _at("comment.html_url", "review.html_url")
     posted_at: AwareDatetime | None = _at("comment.created_at", "review.submitted_at")
-    reviewed: _Name | None = _at("review.commit_id")
+    review_sha: _Name | None = _at("review.commit_id")
     text: _CommandText = _at("comment.body", "review.body")
     former_text: _CommandText = _at("changes.body.from")
     """The texts are kept, as the post may be edited or deleted before it is read."""

@@ -51,8 +51,8 @@ KEYS: dict[type, str] = {
     FileDifference: "path ahead behind expected",
     record.Audit: "source target parts plan places shared of_channels left_out withheld",
     record.RepoAudit: """
-        repo source_name target_name source target ancestor entries target_rows differences
-        vanished queued remaining obstacle undone
+        repo source_name target_name source target ancestor entries target_rows differences vanished
+        queued remaining obstacle undone
     """,
     record.AuditEntry: """
         key commits title author standing=status state evidence matches files other_version
@@ -96,21 +96,24 @@ KEYS: dict[type, str] = {
     """,
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
-    PullMerge: "entry pull head commit tree present first bases",
-    CandidatePart: "branch base commit tree merges checks method squash as_is undone",
+    PullMerge: "entry pull head commit tree present first=first_commit bases=parent_heads",
+    CandidatePart: """
+        branch base commit tree merges checks method squash as_is=ci_on_commit undone=masked
+    """,
     state.Train: """
-        entries candidates landings freezes holds pauses blames=last_failures sign_offs verdicts
-        record=recent_results arrivals=just_landed tracks=targets
-        entry_count candidate_count place_count
+        entries candidates landings freezes holds=branch_holds pauses blames=last_failures sign_offs
+        verdicts record=recent_results arrivals=just_landed tracks=targets entry_count
+        candidate_count place_count
     """,
     QueueEntry: """
-        id members channel by at priority hotfix trial group place waits urgent final clash
-        doubt stall cancellations salt just_met=landed_needs sets_rules=changes_config cancelled_by
+        id members channel by at priority hotfix trial group=plan place waits urgent=completes_unit
+        final=partly_landed clash=conflicts_with doubt=pending_failure stall cancellations salt
+        just_met=landed_needs sets_rules=changes_config cancelled_by
     """,
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
     """,
-    Stall: "cause under",
+    Stall: "cause under=digest",
     Candidate: """
         id name entries parts verdict built_at pushed_at idle_since probe reused squash_name
     """,
@@ -122,9 +125,9 @@ KEYS: dict[type, str] = {
     state.BranchHold: "branches owed",
     state.QueuePause: "branch tip cause parked",
     state.LastFailure: "cause pulls",
-    state.SignOff: "trees name by landed",
+    state.SignOff: "trees=trees_digest name by landed",
     state.LandedPull: "branch merge by at merged",
-    BranchTarget: "tip channels slots checks sign_offs batches reuses method timeout",
+    BranchTarget: "tip channels slots checks sign_offs batches reuses=reuses_ci method timeout",
     AutoPortCursor: "highest waiting",
     TwinRequest: "marker changes source target reply_to seen",
     TwinProgress: "steps outcomes",
@@ -134,18 +137,20 @@ KEYS: dict[type, str] = {
     Reference: "repo number commit",
     Declaration: "kind subject target why likeness channels line",
     IssueCopy: "repo number title author body is_open",
-    RefreshCursors: "pulls comments issues failures retry_at cut_off reviewed",
+    RefreshCursors: """
+        pulls comments issues failures retry_at cut_off=git_down reviewed=review_counts
+    """,
     WebhookHint: """
-        action installation_id repository_id repository_name number merged body_edited
-        issue_version former_version comment_id review_id ref head_sha app_id sender_login
-        post_author post_url posted_at reviewed text former_text
+        action installation_id repository_id repository_name number merged body_edited issue_version
+        former_version comment_id review_id ref head_sha app_id sender_login post_author post_url
+        posted_at reviewed=review_sha text former_text
     """,
     OutboxMessage: "marker repo to body reaction",
     RenderedPlan: "title channel phase opening steps rest private",
     RenderedPlanStep: "key state line follows mates",
     TwinBranchState: "own reported pushed",
     HistoryRecord: "kind at by requests cause candidate parts",
-    QueueRequest: "entry by channel heads priority hotfix trial group",
+    QueueRequest: "entry by channel heads priority hotfix trial group=plan",
     RenderedVerdict: "conclusion headline findings channels unit follows head private outside",
     RenderedFinding: "code severity waived channel about title detail step source",
     ChangeLocations: "head places rules private",

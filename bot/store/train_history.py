@@ -30,7 +30,7 @@ class QueueRequest:
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
     trial: bool = False
-    group: str | None = None
+    plan: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +102,7 @@ async def record(
             entry.priority,
             entry.hotfix,
             entry.trial,
-            entry.group,
+            entry.plan,
         )
         for entry in event.entries
     )
@@ -116,10 +116,15 @@ async def record(
     if named:
         await connection.execute(mentions.insert(), named)
     landed = [
-        {"repo": part.branch.repo, "branch": part.branch.name, "first": merge.first, "merge": merge}
+        {
+            "repo": part.branch.repo,
+            "branch": part.branch.name,
+            "first": merge.first_commit,
+            "merge": merge,
+        }
         for part in parts
         for merge in part.merges
-        if event.kind is EventKind.LANDED and merge.first
+        if event.kind is EventKind.LANDED and merge.first_commit
     ]
     if landed:
         await connection.execute(landed_pulls.insert(), landed)

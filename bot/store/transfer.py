@@ -57,7 +57,7 @@ async def _copy_rows(old: AsyncConnection, new: AsyncConnection, table: TableCla
     count, rowid = 0, column("rowid", BigInteger)
     query = first = select(rowid, table).order_by(rowid).limit(_ROWS_AT_ONCE)
     while rows := (await old.execute(query)).mappings().all():
-        await new.execute(table.insert(), [{it.name: row[it] for it in table.c} for row in rows])
+        await new.execute(table.insert(), [{it.key: row[it] for it in table.c} for row in rows])
         count += len(rows)
         query = first.where(rowid > rows[-1][rowid])
     return count

@@ -175,7 +175,7 @@ class Lease:
     def clock(self) -> Clock:
         return self.database.clock
 
-    def follows(self, token: int | None) -> bool:
+    def is_next_after(self, token: int | None) -> bool:
         """Whether nobody else has run the row since the lease with that token was released."""
         return token == self.token - 2  # Releasing and claiming each raise it by one.
 

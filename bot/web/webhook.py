@@ -120,7 +120,7 @@ class WebhookReceiver:
         while self._batch:
             batch, waiting, self._batch, self._stored = self._batch, self._stored, [], []
             if len(batch) >= _BURST:
-                self._services.burst.set()
+                self._services.webhook_burst.set()
             try:
                 await inbox.receive(self._services.database, batch)
                 succeeded = True

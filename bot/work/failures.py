@@ -29,7 +29,7 @@ _TRANSIENT = (
 _log = logging.getLogger(__name__)
 
 
-class CutOff(RemoteError):
+class GitDown(RemoteError):
     """Git keeps failing to read a repository. Work that does not need it should go on."""
 
     def __init__(self, repo: RepoId) -> None:
@@ -55,7 +55,7 @@ class GitOutages:
     def track(
         self, repo: RepoId, task: str, questions: Collection[Hashable] = ()
     ) -> Iterator[None]:
-        """Lets git's errors through until the task has failed for long, and then raises `CutOff`.
+        """Lets git's errors through until the task has failed for long, and then raises `GitDown`.
 
         A success ends the outage only once all the questions that failed have been answered.
         """
@@ -72,7 +72,7 @@ class GitOutages:
                 raise
             count_error("git")
             _log.error("Going on without repository %s: %s", repo, error)
-            raise CutOff(repo) from error
+            raise GitDown(repo) from error
         if key in outages:
             outages[key].unanswered.difference_update(questions)
             if not outages[key].unanswered:
@@ -87,9 +87,9 @@ def report_or_raise(error: Exception, what: str) -> None:
     _log.error("A %s was set aside.", what, exc_info=error)
 
 
-def report_unless_cut_off(error: Exception, what: str) -> RepoId | None:
+def report_unless_git_down(error: Exception, what: str) -> RepoId | None:
     """Like `report_or_raise`, but a repository that is cut off is returned, not waited for."""
-    if isinstance(error, CutOff):
+    if isinstance(error, GitDown):
         return error.repo
     report_or_raise(error, what)
     return None

@@ -14,7 +14,7 @@ from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
 from bot.work.context import ProjectContext, ProjectLoader
-from bot.work.failures import report_unless_cut_off
+from bot.work.failures import report_unless_git_down
 from bot.work.per_project import PerProject
 from rules.checks.locations import LocatedChange, locate_everywhere
 from rules.checks.snapshot import Snapshot, SnapshotKey
@@ -51,7 +51,7 @@ class LocationsLane:
         if context is None:
             return None
         memory = self._memory[lease.key]
-        if not lease.follows(memory.token):
+        if not lease.is_next_after(memory.token):
             memory.stored, memory.epoch = {}, None
         memory.token = lease.token
         await _drop_outdated(context, lease, memory)
@@ -113,7 +113,7 @@ async def _locate(context: ProjectContext, keys: Sequence[PullKey]) -> list[Loca
     try:
         return await context.resolver.decide_each(locate, keys)
     except Exception as error:
-        report_unless_cut_off(error, "search for a change")
+        report_unless_git_down(error, "search for a change")
     if len(keys) == 1:
         return [LocatedChange(keys[0], {}, frozenset(keys))]
     return [found for key in keys for found in await _locate(context, [key])]

@@ -73,8 +73,8 @@ async def render_status(command: CommandContext) -> str:
     """The locks of this pull request's landing, else the latest of each channel's branch."""
     context, names = command.context, command.names
     async with command.lease.database.reading() as connection:
-        events = command.here and await train_history.list_events(
-            connection, context.home, pull=command.here, kinds=[EventKind.LANDED], limit=1
+        events = command.pull_key and await train_history.list_events(
+            connection, context.home, pull=command.pull_key, kinds=[EventKind.LANDED], limit=1
         )
         found = await locks.of_landings(connection, list(events or ()))
         for branch in () if found else channel_branches(context.snapshot):

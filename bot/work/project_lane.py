@@ -10,7 +10,7 @@ from bot.github.errors import Unavailable
 from bot.store.work import Lease
 from bot.work.checks import pulls, steps
 from bot.work.checks.cache import CheckCache, RecheckPriority
-from bot.work.commands.ordering import Awaited
+from bot.work.commands.ordering import UnreadSince
 from bot.work.commands.pending import is_recovering, run_commands
 from bot.work.context import ProjectLoader
 from bot.work.locations import LocationsLane
@@ -25,8 +25,8 @@ _LASTING_FAILURES = 3
 @dataclass(slots=True)
 class _Memory:
     token: int | None = None
-    """Of the lease under which the rest was last brought up to date."""
-    awaited: Awaited = field(default_factory=dict)
+    """The last run's fencing token."""
+    unread_since: UnreadSince = field(default_factory=dict)
     checks: CheckCache = field(default_factory=CheckCache)
     outbox: OutboxSender = field(default_factory=OutboxSender)
 
@@ -42,7 +42,7 @@ class ProjectLane:
 
     async def run(self, lease: Lease) -> float | None:
         memory = self._unfinished.pop(lease.key, None) or self._memory[lease.key]
-        if not lease.follows(memory.token):  # Another replica may have posted anything since.
+        if not lease.is_next_after(memory.token):  # Another replica may have posted anything since.
             memory.checks.epoch = memory.outbox.epoch = None
         memory.token = lease.token
         again_in = await self._run_jobs(lease, memory)
@@ -55,7 +55,7 @@ class ProjectLane:
         if (loaded := await self._projects.load(lease.key)) is None:
             return None
         try:
-            context, commands_in = await run_commands(loaded, lease, memory.awaited)
+            context, commands_in = await run_commands(loaded, lease, memory.unread_since)
         except Unavailable:
             if lease.failures >= _LASTING_FAILURES:  # Else nobody learns why nothing lands.
                 await outbox.send(loaded, lease)
@@ -72,7 +72,7 @@ class ProjectLane:
         if checks.urgency is RecheckPriority.MAY_TURN_BLOCKED:
             return 0
         messages_left = await outbox.send(context, lease)
-        if checks.urgency < RecheckPriority.REST:
+        if checks.urgency < RecheckPriority.LOW:
             return 0
         await pulls.post_merge_groups(context, lease, checks)
         if messages_left or await steps.post_comments_and_tips(context, lease, checks):

@@ -103,8 +103,8 @@ class Runner:
             self._polled = asyncio.Event()
             if wait > 0:
                 await self._clock.wait(self._database.work_woken, min(wait, _POLL_SECONDS))
-            if self._services.burst.is_set():
-                self._services.burst.clear()
+            if self._services.webhook_burst.is_set():
+                self._services.webhook_burst.clear()
                 await self._clock.wait(self._stopping, BURST_PAUSE_SECONDS)
 
     async def _start_what_is_due(self) -> float:

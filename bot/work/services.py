@@ -28,7 +28,7 @@ class Services:
     github: GitHub
     mirrors: Mirrors
     metrics: Metrics = field(default_factory=Metrics)
-    burst: asyncio.Event = field(default_factory=asyncio.Event)
+    webhook_burst: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when deliveries pour in. Workers then give way, and later handle many in one run."""
 
 

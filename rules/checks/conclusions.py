@@ -36,8 +36,8 @@ def trim_shared_verdicts(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> 
     """Keeps the findings that count when pull requests have one head, and so one check.
 
     Anyone can open a pull request for someone else's head. The first by a writer, or else the
-    first, counts whole. A stranger's copy of it adds only what a trusted rule says. It adds
-    nothing if they pushed a writer's head to a pull request that had the rule already.
+    first, counts whole. An outsider's copy adds only what a trusted rule says, and nothing if
+    the outsider pushed a writer's head onto a pull request that was under a rule before.
     """
     original, *copies = sorted(sharing, key=lambda each: (each.untrusted_author, each.key))
     if not original.untrusted_author:

@@ -25,7 +25,7 @@ def find_landed_heads(
 def amended_head(context: CheckContext, pull: Pull, branch: Branch) -> LandedHead | None:
     """The pull request's last head to land on the branch, if a force push has replaced it."""
     context.read.add(branch)
-    own = (it for it in reversed(context.snapshot.rewritten) if it.pull == pull.key)
+    own = (it for it in reversed(context.snapshot.landed_heads) if it.pull == pull.key)
     landed = next((it for it in own if it.branch == branch), None)
     if landed is None or not _is_still_landed(context, pull.key, landed):
         return None

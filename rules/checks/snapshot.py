@@ -145,9 +145,9 @@ class Snapshot:
     known_heads: Mapping[PullKey, tuple[KnownHead, ...]] = field(default_factory=dict)
     former_channels: Mapping[RepoId, tuple[Channel, ...]] = field(default_factory=dict)
     """Channels that have left a branch of the repository, each with the branches that it had."""
-    cut_off: frozenset[RepoId] = frozenset()
+    git_down: frozenset[RepoId] = frozenset()
     """Repositories that git cannot read. Nothing that asks git about one can be judged."""
-    rewritten: tuple[LandedHead, ...] = ()
+    landed_heads: tuple[LandedHead, ...] = ()
     """What the train has squashed or rebased, oldest first."""
 
     @property
@@ -213,7 +213,7 @@ class Snapshot:
             for pull in self.pulls.values()
             if pull.merge_commit
         )
-        return _grouped(((it.branch, it.first), it) for it in (*self.rewritten, *merged))
+        return _grouped(((it.branch, it.first), it) for it in (*self.landed_heads, *merged))
 
     @cached_property
     def heads_by_commit(self) -> Mapping[CommitKey, list[KnownHead]]:
@@ -234,15 +234,15 @@ class Snapshot:
 
     def changes_since(self, old: "Snapshot") -> set[SnapshotKey]:
         changed: set[SnapshotKey] = set()
-        reach = (self.membership, self.outside_repos, self.cut_off, self.former_channels)
-        if reach != (old.membership, old.outside_repos, old.cut_off, old.former_channels):
+        reach = (self.membership, self.outside_repos, self.git_down, self.former_channels)
+        if reach != (old.membership, old.outside_repos, old.git_down, old.former_channels):
             changed.add(GlobalKey.PROJECT)
         changed.update(_differing(self.tips, old.tips))
         changed.update(map(BranchExistence, self.tips.keys() ^ old.tips.keys()))
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.overrides, old.overrides))
-        changed.update(each.branch for each in self.rewritten[len(old.rewritten) :])
+        changed.update(each.branch for each in self.landed_heads[len(old.landed_heads) :])
         trust_changed = self.untrusted_pulls ^ old.untrusted_pulls
         for key in trust_changed.union(_differing(self.pulls, old.pulls)):
             changed.add(key)

@@ -29,7 +29,7 @@ class NotJudged(Finding):
     code = "not_judged"
     waivable = False
     severity: Severity = Severity.BLOCKED
-    cut_off: RepoId | None = None
+    git_down: RepoId | None = None
     """The repository that git cannot read. None for a fault of the bot."""
 
 
@@ -103,14 +103,14 @@ def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
 
 
 def unjudged_verdict(
-    snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None
+    snapshot: Snapshot, key: PullKey, git_down: RepoId | None = None
 ) -> PullVerdict:
     """The verdict for a pull request that could not be judged. It never passes."""
     context, pull = CheckContext(snapshot, Facts({})), snapshot.pulls[key]
     target = context.target(pull)
     channels = tuple(channel.name for channel in snapshot.project.channels_of(target))
     read = frozenset({key, *context.read})
-    return PullVerdict(pull, target, channels, (NotJudged(cut_off=cut_off),), read=read)
+    return PullVerdict(pull, target, channels, (NotJudged(git_down=git_down),), read=read)
 
 
 def _waive_and_sort(

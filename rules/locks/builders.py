@@ -29,7 +29,7 @@ def landing_lock(part: CandidatePart, url: str, name: str) -> Lock:
             merge.pull.number,
             merge.head,
             Disposition.ALREADY_IN_BASE if merge.present else Disposition.MERGED,
-            stacked_on=merge.bases or None,
+            stacked_on=merge.parent_heads or None,
         )
         for merge in part.merges
     )

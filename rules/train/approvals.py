@@ -40,7 +40,7 @@ def find_pull_waits(
     """The reviews and checks that the pull request still lacks."""
     reviews = read_reviews(given, pull, branch, required.reviews, facts)
     waits = list(find_review_waits(required.reviews, reviews))
-    known = given.seen.get(pull.key)
+    known = given.pull_facts.get(pull.key)
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
     masked = required.requires_own_check and (known is None or bool(known.verdict.blockers))
     in_steps = any(map(spans_branches, given.train.entries_with(pull.key)))
@@ -157,5 +157,5 @@ def _combined_members(given: GateInput, pull: Pull, name: str) -> list[PullKey]:
         if candidate.name == name
         for part in candidate.parts
         if part.branch == pull.base
-        for merge in part.made
+        for merge in part.nonempty
     ]

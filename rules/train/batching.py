@@ -49,7 +49,7 @@ def next_batch(
         slots = min(targets[branch].slots for branch in queue.order[at].branches)
         end = cutter.cut(at, fixed_size or batch_size(recent_results, slots))
         if end is not None:
-            return queue.entries(queue.stacks[end])
+            return queue.entries(queue.prefixes[end])
     return None
 
 
@@ -68,7 +68,7 @@ class _Cutter:
         self._busy: Counter[Branch] = Counter()
         self.covered = 0
         for candidate in running:
-            stack, unseen = queue.stack(candidate.entries[-1]), candidate.unseen
+            stack, unseen = queue.prefix(candidate.entries[-1]), candidate.not_in_diff
             first = max((at + 1 for at, it in enumerate(stack) if it.id in unseen), default=0)
             own = landable_entries(stack[first:], targets) if stack[first:] else ()
             self.covered |= queue.bits(each.id for each in own)
@@ -92,7 +92,7 @@ class _Cutter:
             return None
         entry, free = self._queue.order[start], self.free_slots(start)
         suspects = next((bits for bits in self._failed if bits >> start & 1), 0)
-        if entry.group and not suspects:
+        if entry.plan and not suspects:
             return self._end_of_group(start)
         if not all(self._targets[branch].batches for branch in entry.branches):
             return start
@@ -110,10 +110,10 @@ class _Cutter:
         for at in range(start + 1, len(queue.order)):
             if len(chain) >= longest or queue.order[chain[-1]].changes_config:
                 break
-            if queue.stacks[at] != queue.stacks[chain[-1]] | 1 << at:
+            if queue.prefixes[at] != queue.prefixes[chain[-1]] | 1 << at:
                 continue
             entry = queue.order[at]
-            joins = suspects >> at & 1 if suspects else not entry.group
+            joins = suspects >> at & 1 if suspects else not entry.plan
             batches = all(self._targets[branch].batches for branch in entry.branches)
             if not (joins and batches) or self.covered >> at & 1 or not self._can_test(at):
                 break
@@ -130,21 +130,21 @@ class _Cutter:
     def _end_of_group(self, start: int) -> int | None:
         """As much of it as can land at once: all, unless channels cut in or needs go both ways."""
         order = self._queue.order
-        mates = [at for at in range(start, len(order)) if order[at].group == order[start].group]
+        mates = [at for at in range(start, len(order)) if order[at].plan == order[start].plan]
         for at in reversed(mates[: _most_in_order([order[it] for it in mates])]):
             if self._is_doomed(at) or not self._fits(at):
                 continue
-            if order[start] in landable_entries(self._queue.stack(order[at].id), self._targets):
+            if order[start] in landable_entries(self._queue.prefix(order[at].id), self._targets):
                 return at if self._can_test(at) else None
         return None
 
     def _can_test(self, at: int) -> bool:
-        if self._queue.stacks[at] & self._landing or self._is_doomed(at):
+        if self._queue.prefixes[at] & self._landing or self._is_doomed(at):
             return False
         return self._fits(at) and not (self._full and self._full & self._branches(at))
 
     def _is_doomed(self, at: int) -> bool:
-        return any(self._queue.stacks[at] & bits == bits for bits in self._failed)
+        return any(self._queue.prefixes[at] & bits == bits for bits in self._failed)
 
     def _fits(self, at: int) -> bool:
         """A candidate has one name, so it can hold only one branch of a repository."""
@@ -154,7 +154,7 @@ class _Cutter:
         return len({branch.repo for branch in branches}) == len(branches)
 
     def _branches(self, at: int) -> set[Branch]:
-        stack = self._queue.entries(self._queue.stacks[at])
+        stack = self._queue.entries(self._queue.prefixes[at])
         return {branch for entry in stack for branch in entry.branches}
 
 
@@ -167,7 +167,7 @@ def landable_entries(entries: Sequence[QueueEntry], targets: BranchTargets) -> S
         return entries
     # A group lands as one only after the last entry outside it, which has to land in between.
     *ahead, own = entries
-    mates = list(takewhile(lambda each: own.group and each.group == own.group, reversed(ahead)))
+    mates = list(takewhile(lambda each: own.plan and each.plan == own.plan, reversed(ahead)))
     backwards = [own, *mates]
     return backwards[: _most_in_order(backwards)][::-1]
 

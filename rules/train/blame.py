@@ -23,13 +23,17 @@ def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -
     if cause.code not in FAILED_IN_CI or cause.branch is None:
         return drop(train, entry, cause, candidate=candidate)
     pause = next((each for each in train.pauses if _same_check(each.cause, cause)), None)
-    if pause and not (entry.hotfix or entry.final):
+    if pause and not (entry.hotfix or entry.partly_landed):
         parked = replace(pause, parked=pause.parked | {entry.id})
         return TrainUpdate(_with_pause(train, cause.branch, parked))
     unrelated = (it.cause for it in train.last_failures if not it.pulls & entry.pulls)
-    if any(_same_check(earlier, cause) for earlier in unrelated) and not pause and not entry.final:
+    if (
+        any(_same_check(earlier, cause) for earlier in unrelated)
+        and not pause
+        and not entry.partly_landed
+    ):
         doubt = replace(cause, commit=targets[cause.branch].tip)
-        return TrainUpdate(train.with_entries([replace(entry, doubt=doubt)]))
+        return TrainUpdate(train.with_entries([replace(entry, pending_failure=doubt)]))
     return _blame(train, entry, cause, candidate)
 
 
@@ -51,7 +55,7 @@ def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -
     again = [
         replace(each, salt=each.salt + 1, cancellations=each.cancellations + 1)
         for each in entries
-        if each.id in candidate.tops
+        if each.id in candidate.last_entries
     ]
     exhausted = any(each.cancellations >= MAX_CANCELLATIONS for each in again)
     if candidate.verdict.outcome is CiStatus.CANCELLED and not exhausted:
@@ -90,9 +94,10 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
     branch, tip = probe.parts[0].branch, probe.parts[0].base
     pause = next((it for it in train.pauses if (it.branch, it.tip) == (branch, tip)), None)
     doubted = [
-        (each, each.doubt)
+        (each, each.pending_failure)
         for each in train.entries
-        if each.doubt and (each.doubt.branch, each.doubt.commit) == (branch, tip)
+        if each.pending_failure
+        and (each.pending_failure.branch, each.pending_failure.commit) == (branch, tip)
     ]
     outcome, cause = probe.verdict.outcome, probe.verdict.cause
     if not pause and not doubted:
@@ -104,7 +109,7 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
     entry, doubt = doubted[0]
     if outcome is not CiStatus.FAILED or cause is None or not _same_check(cause, doubt):
         return _blame(train, entry, replace(doubt, commit=None), None)
-    train = train.with_entries(replace(each, doubt=None) for each, _ in doubted)
+    train = train.with_entries(replace(each, pending_failure=None) for each, _ in doubted)
     if pause or branch not in targets or targets[branch].tip != tip:
         return TrainUpdate(_retest(train, branch, {each.id for each, _ in doubted}))
     return _pause(train, probe, cause)
@@ -115,7 +120,7 @@ def _pause(train: Train, probe: Candidate, cause: Cause) -> TrainUpdate:
     parked = tuple(
         each
         for each in train.entries
-        if branch in each.branches and not (each.hotfix or each.final or each.trial)
+        if branch in each.branches and not (each.hotfix or each.partly_landed or each.trial)
     )
     earlier = {pull for it in train.last_failures if it.cause.branch == branch for pull in it.pulls}
     pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked))

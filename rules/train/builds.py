@@ -74,7 +74,9 @@ def bot_fault_verdict(train: Train, candidate: Candidate) -> CiVerdict:
 
 def find_suspect(train: Train, branch: Branch) -> QueueEntry | None:
     """The entry whose failure the branch's bare tip is tested for."""
-    if doubted := [it for it in train.entries if it.doubt and it.doubt.branch == branch]:
+    if doubted := [
+        it for it in train.entries if it.pending_failure and it.pending_failure.branch == branch
+    ]:
         return doubted[0]
     parked = {entry for pause in train.pauses if pause.branch == branch for entry in pause.parked}
     ready = (it for it in train.entries if it.id in parked and it.place is not None)
@@ -106,7 +108,7 @@ def _same_content(one: CandidatePart, other: CandidatePart) -> bool:
 def _known_verdict(train: Train, candidate: Candidate, targets: BranchTargets) -> CiVerdict | None:
     if all(part.commit == part.base for part in candidate.parts):
         return CiVerdict(CiStatus.PASSED)  # Nothing would move.
-    if not all(targets[part.branch].reuses for part in candidate.parts):
+    if not all(targets[part.branch].reuses_ci for part in candidate.parts):
         return None
     known = dict(train.verdicts).get(candidate.verdict_key)
     if known is None or known.outcome is not CiStatus.PASSED:
@@ -127,7 +129,7 @@ def record_merge_failure(train: Train, step: Build, culprit: int, cause: Cause) 
         if each.branches & entry.branches or each.pulls.intersection(entry.follows)
     )
     if ahead and cause.code in _MERGE_FAILURES:
-        return TrainUpdate(train.with_entries([replace(entry, clash=ahead)]))
+        return TrainUpdate(train.with_entries([replace(entry, conflicts_with=ahead)]))
     return drop(train, entry, cause)
 
 
@@ -176,7 +178,7 @@ def record_verdict(train: Train, number: int, verdict: CiVerdict) -> TrainUpdate
 def force_retest(train: Train, candidate: Candidate) -> TrainUpdate:
     """Discard a candidate whose pass no longer holds, so that it is built and run anew."""
     entries = train.entries_in(candidate)
-    salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.tops)
+    salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.last_entries)
     train = train.with_entries(salted).without_candidates([candidate])
     event = TrainEvent(EventKind.DISCARDED, entries, candidate=candidate)
     return emit(train.without_verdict_on(candidate), event)
@@ -187,10 +189,10 @@ def _store_verdict(train: Train, candidate: Candidate) -> Train:
     by_ci = verdict.cause is not None and verdict.cause.code is ReasonCode.CHECKS_FAILED
     final = verdict.outcome is CiStatus.PASSED or (verdict.outcome is CiStatus.FAILED and by_ci)
     # CI is read only where a branch would move, so it has said nothing of any other tree.
-    if not final or candidate.changes != candidate.parts or candidate.squash_name:
+    if not final or candidate.moving_parts != candidate.parts or candidate.squash_name:
         return train
     commits = tuple((part.branch, part.tested_commits[-1]) for part in candidate.parts)
-    covered = (it for it in candidate.parts if is_in_ci_diff(it) and not it.unseen)
+    covered = (it for it in candidate.parts if is_in_ci_diff(it) and not it.not_in_diff)
     run = CiRun(candidate.name, commits, tuple((it.branch, it.base) for it in covered))
     verdicts = (*train.verdicts, (candidate.verdict_key, replace(verdict, run=run)))
     return replace(train, verdicts=verdicts[-_VERDICTS_KEPT:])

@@ -24,10 +24,10 @@ class PullMerge:
     tree: Sha
     present: bool = False
     """Its change was there already, so it made no commit."""
-    first: Sha | None = None
+    first_commit: Sha | None = None
     """Its oldest own commit, by which a child is known once this has been squashed."""
-    bases: tuple[Sha, ...] = ()
-    """Heads of squashed or rebased parents, which it was merged as if the branch had."""
+    parent_heads: tuple[Sha, ...] = ()
+    """Old heads of squashed or rebased parents, which the merge treats as ancestors."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,31 +43,31 @@ class CandidatePart:
     method: MergeMethod = MergeMethod.MERGE
     squash: Sha | None = None
     """One commit of its tree on the base, so that CI sees all of it in one diff. It never lands."""
-    as_is: bool = True
+    ci_on_commit: bool = True
     """`commit` itself is pushed for CI."""
-    undone: frozenset[EntryId] = frozenset()
-    """Later entries put back a file of these. The squash's diff lacks it, so all land at once."""
+    masked: frozenset[EntryId] = frozenset()
+    """Entries whose change to a file a later one reverts. CI misses it, so all land at once."""
 
     @property
-    def made(self) -> tuple[PullMerge, ...]:
+    def nonempty(self) -> tuple[PullMerge, ...]:
         """The merges that made a commit."""
         return tuple(each for each in self.merges if not each.present)
 
     @property
     def is_one_pull(self) -> bool:
         """Whether GitHub would make the same tree by merging a single pull request."""
-        return len(self.made) == 1 and not self.made[0].bases
+        return len(self.nonempty) == 1 and not self.nonempty[0].parent_heads
 
     @property
     def tested_commits(self) -> tuple[Sha, ...]:
         """Those on which the required checks must pass."""
-        own = (self.commit,) if self.as_is else ()
+        own = (self.commit,) if self.ci_on_commit else ()
         return (*own, self.squash) if self.squash else own
 
     @property
-    def unseen(self) -> frozenset[EntryId]:
+    def not_in_diff(self) -> frozenset[EntryId]:
         """Entries that no run of it has in its diff, so they must land first."""
-        return frozenset(() if self.squash else (each.entry for each in self.made[:-1]))
+        return frozenset(() if self.squash else (each.entry for each in self.nonempty[:-1]))
 
 
 class CiStatus(StrEnum):
@@ -77,7 +77,7 @@ class CiStatus(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     CANCELLED = "cancelled"
-    SILENT = "silent"
+    MISSING = "silent"
     """A required check never started, or nothing says which are required."""
 
 
@@ -131,11 +131,11 @@ class Candidate:
         return (self.name, self.squash_name) if self.squash_name else (self.name,)
 
     @property
-    def unseen(self) -> frozenset[EntryId]:
-        return frozenset(entry for part in self.parts for entry in part.unseen)
+    def not_in_diff(self) -> frozenset[EntryId]:
+        return frozenset(entry for part in self.parts for entry in part.not_in_diff)
 
     @property
-    def trees(self) -> str:
+    def trees_digest(self) -> str:
         """The digest that a sign-off is bound to."""
         return digest((part.branch, part.tree) for part in self.parts)
 
@@ -154,12 +154,12 @@ class Candidate:
         return tuple(part for part in self.parts if part.merges or self.probe)
 
     @property
-    def tops(self) -> frozenset[EntryId]:
+    def last_entries(self) -> frozenset[EntryId]:
         """The last entry on each branch. With a new salt in those, every part is a new commit."""
         return frozenset(part.merges[-1].entry for part in self.parts if part.merges)
 
     @property
-    def changes(self) -> tuple[CandidatePart, ...]:
+    def moving_parts(self) -> tuple[CandidatePart, ...]:
         """The parts that would move their branch."""
         return tuple(part for part in self.open_parts if part.commit != part.base)
 

@@ -26,7 +26,7 @@ def follow_renames(
     train = trains[project.home]
     freezes = {it.channel: it for it in train.freezes}
     renamed: set[str] = set()
-    holds = list(train.holds)
+    holds = list(train.branch_holds)
     for repo, was in known.items():
         joined = was.home != project.home
         for freeze in trains[was.home].freezes:
@@ -50,7 +50,7 @@ def follow_renames(
         holds = [_extend_hold(hold, repo, was, project) for hold in holds]
     gone = renamed - project.channels.keys()
     kept = tuple(freeze for name, freeze in freezes.items() if name not in gone)
-    return replace(train, freezes=kept, holds=tuple(dict.fromkeys(holds)))
+    return replace(train, freezes=kept, branch_holds=tuple(dict.fromkeys(holds)))
 
 
 def _merge_freeze(freezes: dict[str, Freeze], new: Freeze) -> None:
@@ -61,7 +61,7 @@ def _merge_freeze(freezes: dict[str, Freeze], new: Freeze) -> None:
 
 def _holds_on(repo: RepoId, train: Train) -> list[BranchHold]:
     """The holds that the repository takes along, as its old project will finish no landing."""
-    holds = list(train.holds)
+    holds = list(train.branch_holds)
     for landing in train.landings:
         done = dict(landing.moved)
         members = (it for entry in train.entries_in(landing.candidate) for it in entry.members)

@@ -99,7 +99,7 @@ def judge_checks(
     # A job that needs other jobs appears only once they have finished.
     running = [each for each in results.suites if each.workflow and not each.finished]
     if found[_MISSING] and (overdue.finish or (overdue.start and not running)):
-        return verdict(CiStatus.SILENT, ReasonCode.CHECKS_MISSING, found[_MISSING])
+        return verdict(CiStatus.MISSING, ReasonCode.CHECKS_MISSING, found[_MISSING])
     if found[PENDING] and overdue.finish:
         return verdict(CiStatus.FAILED, ReasonCode.TIMED_OUT, found[PENDING])
     if awaited := found[PENDING] + found[_MISSING]:
@@ -164,5 +164,5 @@ def _classify(
 
 def worst_verdict(verdicts: Iterable[CiVerdict]) -> CiVerdict:
     """The verdict of several repositories: the worst."""
-    order = CiStatus.FAILED, CiStatus.CANCELLED, CiStatus.SILENT, CiStatus.PENDING, CiStatus.PASSED
+    order = CiStatus.FAILED, CiStatus.CANCELLED, CiStatus.MISSING, CiStatus.PENDING, CiStatus.PASSED
     return min(verdicts, key=lambda it: order.index(it.outcome), default=CiVerdict(CiStatus.PASSED))

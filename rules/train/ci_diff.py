@@ -18,7 +18,7 @@ from rules.train.state import Train
 class CiCommits:
     """Whether CI runs on a part's own commit, on its squash, or on both."""
 
-    as_is: bool
+    on_commit: bool
     squashed: bool
 
 
@@ -26,7 +26,7 @@ def choose_ci_commits(
     train: Train, entries: Sequence[QueueEntry], part: CandidatePart, targets: BranchTargets
 ) -> CiCommits:
     """Choose for a part that was just built, and that would move its branch."""
-    *earlier, last = part.made
+    *earlier, last = part.nonempty
     others = [it for each in train.candidates for it in each.parts if it.branch == part.branch]
     if not must_pass_as_is(entries, part, targets):
         # A push that brings no new commit has no diff.
@@ -38,15 +38,15 @@ def choose_ci_commits(
     signed = any(targets[branch].sign_offs for entry in entries for branch in entry.branches)
     ahead = set() if signed else _tested_ahead(train, entries, targets) - {last.entry}
     enough = _is_one_commit(part, last) and all(each.entry in ahead for each in earlier)
-    return CiCommits(as_is=True, squashed=not enough)
+    return CiCommits(on_commit=True, squashed=not enough)
 
 
 def is_in_ci_diff(part: CandidatePart) -> bool:
-    """Whether its runs will have had all of it in their diff, once its `unseen` have landed."""
+    """Whether its runs will have had all of it in their diff, once `not_in_diff` have landed."""
     if part.squash:
-        return part.undone <= {each.entry for each in part.merges}
-    last = part.made[-1:]
-    return all(_is_one_commit(part, it) and it.entry not in part.unseen for it in last)
+        return part.masked <= {each.entry for each in part.merges}
+    last = part.nonempty[-1:]
+    return all(_is_one_commit(part, it) and it.entry not in part.not_in_diff for it in last)
 
 
 def must_pass_as_is(
@@ -54,18 +54,18 @@ def must_pass_as_is(
 ) -> bool:
     """Whether GitHub wants the checks on the very commit that the train has made."""
     target = targets[part.branch]
-    if target.reuses or entries[-1].trial:
+    if target.reuses_ci or entries[-1].trial:
         return False
     if target.batches:
         return True
     # GitHub's API makes its own commit, unless ours is the head of a combined pull request.
     own = {entry.id for entry in landable_entries(entries, targets)}
-    made = [each for each in part.made if each.entry in own]
-    return len(made) > 1 or any(each.bases for each in made)
+    made = [each for each in part.nonempty if each.entry in own]
+    return len(made) > 1 or any(each.parent_heads for each in made)
 
 
 def _is_one_commit(part: CandidatePart, merge: PullMerge) -> bool:
-    return part.method is not MergeMethod.REBASE or merge.first in (None, merge.head)
+    return part.method is not MergeMethod.REBASE or merge.first_commit in (None, merge.head)
 
 
 def _tested_ahead(

@@ -24,7 +24,7 @@ class BranchTarget:
     sign_offs: frozenset[str] = frozenset()
     batches: bool = True
     """False where units land one at a time, as through GitHub's API."""
-    reuses: bool = True
+    reuses_ci: bool = True
     """False where GitHub wants the checks on the very commit that lands."""
     method: MergeMethod = MergeMethod.MERGE
     timeout: int = TrainSettings().timeout
@@ -66,7 +66,7 @@ class Stall:
     """Why CI gave no verdict. The entry is tried again once a tip or a required check changes."""
 
     cause: Cause
-    under: str
+    digest: str
     """The `stall_digest` at that time."""
 
 
@@ -82,18 +82,18 @@ class QueueEntry:
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
     trial: bool = False
-    group: str | None = None
+    plan: str | None = None
     """Entries of one group keep their order, and are first tried as one candidate."""
     place: int | None = None
     """Its turn, given only when it is ready, so that it never gets ahead of a running test."""
     waits: tuple[Cause, ...] = ()
-    urgent: bool = False
+    completes_unit: bool = False
     """Part of its unit is on the branch already."""
-    final: bool = False
+    partly_landed: bool = False
     """It is the rest of a landing that has begun. Nothing on its pull requests stops it."""
-    clash: frozenset[EntryId] = frozenset()
+    conflicts_with: frozenset[EntryId] = frozenset()
     """It conflicts with these entries ahead of it, which may yet fail."""
-    doubt: Cause | None = None
+    pending_failure: Cause | None = None
     """Its failure, while the bare branch is tested to find out which is to blame."""
     stall: Stall | None = None
     cancellations: int = 0

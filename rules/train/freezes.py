@@ -50,11 +50,11 @@ def active_freezes(train: Train) -> ActiveFreezes:
     if not train.freezes:
         return ActiveFreezes()
     hotfixes = [it for it in train.entries if it.hotfix and not it.trial]
-    landing = [it for it in train.entries if it.final or it.id in train.landing_entries]
+    landing = [it for it in train.entries if it.partly_landed or it.id in train.landing_entries]
     return ActiveFreezes(
         train.freezes,
         frozenset((it.branch, it.head) for entry in hotfixes for it in entry.members),
         frozenset((it.branch, it.head) for entry in landing for it in entry.members)
         | {(it.branch, it.merge.head) for it in train.just_landed},
-        frozenset(pull for hold in train.holds for pull in hold.owed),
+        frozenset(pull for hold in train.branch_holds for pull in hold.owed),
     )

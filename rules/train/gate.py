@@ -60,7 +60,7 @@ class Retest:
 
 
 @dataclass(frozen=True, slots=True)
-class Reject:
+class Blocked:
     """The entries are not ready, or the candidate may not land."""
 
     readiness: Mapping[EntryId, Readiness]
@@ -71,7 +71,7 @@ class Reject:
     """Sign-offs whose signers have lost their access."""
 
 
-GateDecision = Proceed | Stale | Retest | Reject
+GateDecision = Proceed | Stale | Retest | Blocked
 
 
 def may_land(
@@ -84,8 +84,8 @@ def may_land(
             return Stale(tuple(outdated))
         readiness = dict(decide_each(lambda it: (it.id, _judge_entry(given, it, facts)), entries))
         for each in readiness.values():
-            if each.broken or each.present or each.waits:
-                return Reject(readiness, each.broken or next(iter(each.waits), None))
+            if each.drop_cause or each.present or each.waits:
+                return Blocked(readiness, each.drop_cause or next(iter(each.waits), None))
         if candidate is None:
             return Proceed(readiness)
         decision = _judge_candidate(given, entries, candidate, readiness, facts)
@@ -100,26 +100,26 @@ def may_land(
 def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness:
     snapshot = given.snapshot
     if lost := sorted(entry.branches - snapshot.tips.keys()):
-        return Readiness(broken=Cause(ReasonCode.NO_CHANNEL, lost[0]))
+        return Readiness(drop_cause=Cause(ReasonCode.NO_CHANNEL, lost[0]))
     requirements = {branch: given.requirements(branch, facts) for branch in entry.branches}
-    by_rules = readiness_by_rules(entry, snapshot, given.seen, given.rules_in_force)
-    if entry.final:  # Only the loss of its channel stops the rest of a landing.
+    by_rules = readiness_by_rules(entry, snapshot, given.pull_facts, given.rules_in_force)
+    if entry.partly_landed:  # Only the loss of its channel stops the rest of a landing.
         return by_rules if by_rules.lost_channel else Readiness()
-    if by_rules.broken or by_rules.present:
+    if by_rules.drop_cause or by_rules.present:
         return by_rules
     if withdrawn := _check_command(entry, facts):
-        return Readiness(broken=withdrawn)
+        return Readiness(drop_cause=withdrawn)
     waits = list(by_rules.waits)
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         waits.append(Cause(ReasonCode.REPORT_MODE))
-    if entry.group and require(facts, UnadoptedEdit(snapshot.project.home, entry.group)):
+    if entry.plan and require(facts, UnadoptedEdit(snapshot.project.home, entry.plan)):
         waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
     for member in entry.members:
-        known, required = given.seen[member.pull], requirements[member.branch]
+        known, required = given.pull_facts[member.pull], requirements[member.branch]
         pull, methods = known.verdict.pull, given.merge_methods[member.pull.repo]
         problems = find_setup_problems(entry, member, pull, required, methods)
         if fatal := [it for it in problems if it.code in _FATAL_PROBLEMS]:
-            return Readiness(broken=fatal[0])
+            return Readiness(drop_cause=fatal[0])
         waits += problems
         if member.needs_approval:
             waits += find_workflow_waits(given, pull, member.branch, facts)
@@ -165,7 +165,7 @@ def find_setup_problems(
     allowed = required.protection.methods.intersection(methods if required.by_api else MergeMethod)
     if member.as_merge and MergeMethod.MERGE not in allowed:
         found.append(Cause(ReasonCode.METHOD_BARRED, branch, member.pull, detail=MergeMethod.MERGE))
-    alone = sum(it.branch == branch for it in entry.members) == 1 and not entry.group
+    alone = sum(it.branch == branch for it in entry.members) == 1 and not entry.plan
     if pull.stack_base and not (required.by_api and alone):
         found.append(Cause(ReasonCode.NATIVE_STACK, branch, member.pull))
     return found
@@ -177,7 +177,7 @@ def _submodule_waits(
     """Wait for a need whose squash or rebase will replace the commit that a submodule pins."""
     return [
         Cause(ReasonCode.SUBMODULE, pull=known.verdict.key, others=(key,))
-        for key in sorted((known.providers & known.verdict.follows) - entry.pulls)
+        for key in sorted((known.submodule_pulls & known.verdict.follows) - entry.pulls)
         for queued in given.train.entries_with(key)
         for provider in queued.members
         if provider.pull == key and not provider.as_merge
@@ -210,36 +210,38 @@ def _judge_candidate(
     targets = {it: given.target(it, facts) for entry in entries for it in entry.branches}
     entries = [_with_readiness(entry, readiness[entry.id]) for entry in entries]
     if cause := _find_blocker(given, entries, targets):
-        return Reject(readiness, cause)
-    current = not candidate.unseen and is_up_to_date(candidate, targets)
+        return Blocked(readiness, cause)
+    current = not candidate.not_in_diff and is_up_to_date(candidate, targets)
     if not (current and lands_at_once(entries, targets)):
         return Retest(readiness)
     verdict = judge_candidate_ci(given, candidate, facts)
     if verdict.outcome is not CiStatus.PASSED:
-        return Retest(readiness) if candidate.reused else Reject(readiness, verdict.cause, verdict)
+        return Retest(readiness) if candidate.reused else Blocked(readiness, verdict.cause, verdict)
     void = _void_sign_offs(given, candidate, facts)
     valid = tuple(it for it in given.train.sign_offs if it not in void)
     if lacking := missing_sign_offs(replace(given.train, sign_offs=valid), candidate, targets):
         cause = Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking)))
-        return Reject(readiness, cause, void=void)
+        return Blocked(readiness, cause, void=void)
     in_steps = any(map(github_rules.spans_branches, entries))
     for part in candidate.open_parts:
         required = given.requirements(part.branch, facts)
         if unmet := github_rules.find_unmet_pattern(part, required, in_steps, facts):
-            return Reject(readiness, unmet, CiVerdict(CiStatus.FAILED, unmet))
+            return Blocked(readiness, unmet, CiVerdict(CiStatus.FAILED, unmet))
     others = [it for it in given.train.landings if it.candidate.id != candidate.id]
     if loss := find_lost_change(candidate, others, given.snapshot, facts):
-        return Reject(readiness, loss, CiVerdict(CiStatus.FAILED, loss))
+        return Blocked(readiness, loss, CiVerdict(CiStatus.FAILED, loss))
     by_api = frozenset(it for it in targets if given.requirements(it, facts).by_api)
     return Proceed(readiness, by_api)
 
 
 def _with_readiness(entry: QueueEntry, now: Readiness) -> QueueEntry:
-    if entry.final:
+    if entry.partly_landed:
         return entry
     pairs = zip(entry.members, now.follows, strict=True)
     members = tuple(replace(member, follows=follows) for member, follows in pairs)
-    return replace(entry, members=members, urgent=now.urgent, changes_config=now.changes_config)
+    return replace(
+        entry, members=members, completes_unit=now.completes_unit, changes_config=now.changes_config
+    )
 
 
 def _find_blocker(
@@ -261,14 +263,14 @@ def _void_sign_offs(given: GateInput, candidate: Candidate, facts: Facts) -> fro
     return frozenset(
         signed
         for signed in given.train.sign_offs
-        if signed.trees == candidate.trees
+        if signed.trees_digest == candidate.trees_digest
         if not all(require(facts, MayWrite(repo, signed.by)) for repo in repos)
     )
 
 
 def _keys_read(given: GateInput, members: Sequence[QueuedPull], facts: Facts) -> set[SnapshotKey]:
     """What the members' verdicts rest on, and each branch on which git has been asked."""
-    known = filter(None, (given.seen.get(member.pull) for member in members))
+    known = filter(None, (given.pull_facts.get(member.pull) for member in members))
     keys = {key for it in known for key in it.verdict.read}
     asked = {(it.change.repo, it.tip) for it in facts.read if isinstance(it, PresenceOn)}
     project = given.snapshot.project

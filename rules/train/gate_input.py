@@ -21,7 +21,7 @@ class GateInput:
 
     snapshot: Snapshot
     train: Train
-    seen: Mapping[PullKey, PullFacts]
+    pull_facts: Mapping[PullKey, PullFacts]
     """What the rules say of the open pull requests in question."""
     now: datetime
     merge_methods: Mapping[RepoId, Sequence[str]]
@@ -45,7 +45,7 @@ class GateInput:
             frozenset(check.name for check in required.checks),
             frozenset(required.settings.sign_offs),
             batches=not required.by_api,
-            reuses=not (required.by_api or required.protection.checks_bind),
+            reuses_ci=not (required.by_api or required.protection.checks_enforced),
             method=required.method,
             timeout=required.settings.timeout,
         )

@@ -11,7 +11,7 @@ from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
-from rules.train.gate import Proceed, Reject, Retest
+from rules.train.gate import Blocked, Proceed, Retest
 from rules.train.queueing import apply_readiness, forget_landed_needs, release_holds
 from rules.train.state import BranchHold, LandingIntent, StackedPull, Train
 
@@ -19,7 +19,7 @@ from rules.train.state import BranchHold, LandingIntent, StackedPull, Train
 def apply_decision(
     train: Train,
     candidate: Candidate,
-    decision: Proceed | Retest | Reject,
+    decision: Proceed | Retest | Blocked,
     children: tuple[StackedPull, ...] = (),
 ) -> TrainUpdate:
     """Record the intent to land it, or take that back and note what the gate objects to."""
@@ -29,7 +29,7 @@ def apply_decision(
     if isinstance(decision, Proceed):
         update = update.then(apply_readiness, decision.readiness)
         return update.then(record_intent, candidate, children, decision.by_api)
-    cause = decision.cause if isinstance(decision, Reject) else None
+    cause = decision.cause if isinstance(decision, Blocked) else None
     update = update.then(withdraw_intent, candidate.id, cause)
     update = update.then(apply_readiness, decision.readiness)
     if isinstance(decision, Retest):
@@ -40,7 +40,7 @@ def apply_decision(
     return replace(update, train=replace(update.train, sign_offs=signed))
 
 
-def providers_first(entries: Sequence[QueueEntry]) -> tuple[Branch, ...]:
+def landing_order(entries: Sequence[QueueEntry]) -> tuple[Branch, ...]:
     """Each branch after those that it needs. Where they need each other, in the members' order."""
     waiting = provider_branches(entries)
     order: list[Branch] = []
@@ -64,7 +64,7 @@ def record_intent(
     old = find_intent(train, candidate.id)
     # One that has been retargeted already no longer looks like a child.
     known = {child.pull: child for child in (*children, *(old.children if old else ()))}
-    landing = LandingIntent(candidate, providers_first(entries), (), tuple(known.values()), by_api)
+    landing = LandingIntent(candidate, landing_order(entries), (), tuple(known.values()), by_api)
     others = tuple(each for each in train.landings if each is not old)
     train = replace(train.without_candidates([candidate]), landings=(*others, landing))
     event = TrainEvent(EventKind.LANDING, entries, candidate=candidate)
@@ -146,10 +146,10 @@ def _hold_for_rest(train: Train, landing: LandingIntent) -> TrainUpdate:
     owed = frozenset(it.pull for entry in begun for it in entry.members if it.branch not in done)
     update = _remove_landed(train, landing)
     rest = (it for it in update.train.entries if it.pulls & owed and it.id in ids)
-    train = update.train.with_entries(replace(it, final=True) for it in rest)
+    train = update.train.with_entries(replace(it, partly_landed=True) for it in rest)
     train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
     holds = (BranchHold(frozenset(landing.order), owed),) if owed else ()
-    return TrainUpdate(replace(train, holds=(*train.holds, *holds)), update.events)
+    return TrainUpdate(replace(train, branch_holds=(*train.branch_holds, *holds)), update.events)
 
 
 def _begun(entries: Sequence[QueueEntry], moved: Set[Branch]) -> list[QueueEntry]:
@@ -157,11 +157,11 @@ def _begun(entries: Sequence[QueueEntry], moved: Set[Branch]) -> list[QueueEntry
 
     The others only shared the batch, so whatever stops a queued unit still stops them.
     """
-    groups = {entry.group for entry in entries if entry.group and entry.branches & moved}
+    groups = {entry.plan for entry in entries if entry.plan and entry.branches & moved}
     found: list[QueueEntry] = []
     for entry in reversed(entries):  # What one needs is ahead of it.
         needed = any(entry.pulls.intersection(later.follows) for later in found)
-        if needed or entry.final or entry.group in groups or entry.branches & moved:
+        if needed or entry.partly_landed or entry.plan in groups or entry.branches & moved:
             found.append(entry)
     return found
 
@@ -203,16 +203,18 @@ def _as_landed(part: CandidatePart, commit: Sha) -> CandidatePart:
 def _without_landed(
     entry: QueueEntry, pulls: frozenset[PullKey], whole: frozenset[int], own: bool
 ) -> QueueEntry:
-    if not (own or entry.clash or entry.follows):
+    if not (own or entry.conflicts_with or entry.follows):
         return entry
     members = tuple(
         replace(member, follows=member.follows - pulls)
         for member in entry.members
         if not (own and member.pull in pulls)
     )
-    has_place_to_lose = entry.place is not None and not (own or entry.final)
+    has_place_to_lose = entry.place is not None and not (own or entry.partly_landed)
     met = entry.landed_needs | pulls.intersection(entry.follows if has_place_to_lose else ())
-    return replace(entry, members=members, clash=entry.clash - whole, landed_needs=met)
+    return replace(
+        entry, members=members, conflicts_with=entry.conflicts_with - whole, landed_needs=met
+    )
 
 
 def _advance(candidate: Candidate, landed: frozenset[int], made: Mapping[Sha, Sha]) -> Candidate:
@@ -225,7 +227,9 @@ def _advance(candidate: Candidate, landed: frozenset[int], made: Mapping[Sha, Sh
         base = gone[-1].commit if gone else part.base
         # GitHub's API makes its own commit of the same tree, and one pull request merges on
         # that as well as on ours. A combined one would bring our commit in too: build it anew.
-        if len({each.entry for each in kept}) == len(kept) and not any(it.bases for it in kept):
+        if len({each.entry for each in kept}) == len(kept) and not any(
+            it.parent_heads for it in kept
+        ):
             base = made.get(base, base)
         parts.append(replace(part, base=base, merges=kept))
     entries = tuple(each for each in candidate.entries if each not in landed)

@@ -23,7 +23,7 @@ class QueueOrder:
 
     order: list[QueueEntry]
     position: dict[EntryId, int]
-    stacks: list[int]
+    prefixes: list[int]
     """For each position, that entry and all that it is behind."""
     aside: dict[EntryId, tuple[Cause, ...]]
     """Why each of the others is not in line."""
@@ -34,8 +34,8 @@ class QueueOrder:
     def entries(self, bits: int) -> tuple[QueueEntry, ...]:
         return tuple(self.order[at] for at in range(bits.bit_length()) if bits >> at & 1)
 
-    def stack(self, entry: EntryId) -> tuple[QueueEntry, ...]:
-        return self.entries(self.stacks[self.position[entry]])
+    def prefix(self, entry: EntryId) -> tuple[QueueEntry, ...]:
+        return self.entries(self.prefixes[self.position[entry]])
 
 
 def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
@@ -57,9 +57,9 @@ def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
 
 
 def _rank(entry: QueueEntry) -> int:
-    if entry.final:
+    if entry.partly_landed:
         return 1
-    return 2 if entry.hotfix or entry.urgent else _RANKS[entry.priority]
+    return 2 if entry.hotfix or entry.completes_unit else _RANKS[entry.priority]
 
 
 def find_obstacles(
@@ -68,11 +68,17 @@ def find_obstacles(
     """What keeps it out of line: None if nothing does, and empty if it is not judged yet."""
     if entry.place is None or not targets.keys() >= entry.branches:
         return entry.waits
-    if entry.doubt:
-        return (Cause(ReasonCode.TIP_IN_DOUBT, entry.doubt.branch, checks=entry.doubt.checks),)
-    if entry.stall and entry.stall.under == stall_digest(entry, targets):
+    if entry.pending_failure:
+        return (
+            Cause(
+                ReasonCode.TIP_IN_DOUBT,
+                entry.pending_failure.branch,
+                checks=entry.pending_failure.checks,
+            ),
+        )
+    if entry.stall and entry.stall.digest == stall_digest(entry, targets):
         return (entry.stall.cause,)
-    if entry.trial or not (train.freezes or train.holds or train.pauses):
+    if entry.trial or not (train.freezes or train.branch_holds or train.pauses):
         return None
     return tuple(_find_restrictions(entry, train, targets)) or None
 
@@ -84,10 +90,12 @@ def stall_digest(entry: QueueEntry, targets: BranchTargets) -> str:
 
 def _find_restrictions(entry: QueueEntry, train: Train, targets: BranchTargets) -> list[Cause]:
     channels = {name for branch in entry.branches for name in targets[branch].channels}
-    exempt = entry.hotfix or any(hold.owed & entry.pulls for hold in train.holds)
+    exempt = entry.hotfix or any(hold.owed & entry.pulls for hold in train.branch_holds)
     freezes = (it for it in train.freezes if it.channel in channels)
-    causes = [it.reason for it in freezes if it.cause or not (exempt or entry.urgent)]
-    causes += [it.reason for it in train.holds if it.branches & entry.branches and not exempt]
+    causes = [it.reason for it in freezes if it.cause or not (exempt or entry.completes_unit)]
+    causes += [
+        it.reason for it in train.branch_holds if it.branches & entry.branches and not exempt
+    ]
     return causes + [it.reason for it in train.pauses if entry.id in it.parked]
 
 
@@ -117,17 +125,17 @@ class _OrderBuilder:
             return False
         stack = 1 << len(queue.order)
         for pull in entry.follows:
-            stack |= queue.stacks[queue.position[self._owners[pull].id]]
-        shared: list[Branch | str] = [*entry.branches, *filter(None, [entry.group])]
+            stack |= queue.prefixes[queue.position[self._owners[pull].id]]
+        shared: list[Branch | str] = [*entry.branches, *filter(None, [entry.plan])]
         for key in shared:
             stack |= self._latest.get(key, 0)
-        if entry.clash and self._set_aside(entry, stack):
+        if entry.conflicts_with and self._set_aside(entry, stack):
             return False
         for key in shared:
             self._latest[key] = stack
         queue.position[entry.id] = len(queue.order)
         queue.order.append(entry)
-        queue.stacks.append(stack)
+        queue.prefixes.append(stack)
         return True
 
     def _add_owner(self, pull: PullKey) -> bool:
@@ -135,8 +143,8 @@ class _OrderBuilder:
 
     def _set_aside(self, entry: QueueEntry, stack: int) -> bool:
         """Set it aside if all that it conflicted with is still ahead of it."""
-        ahead = self._queue.entries(self._queue.bits(entry.clash) & stack)
-        if len(ahead) < len(entry.clash):
+        ahead = self._queue.entries(self._queue.bits(entry.conflicts_with) & stack)
+        if len(ahead) < len(entry.conflicts_with):
             return False
         others = tuple(sorted(pull for each in ahead for pull in each.pulls))
         self._queue.aside[entry.id] = (Cause(ReasonCode.CLASH, others=others),)

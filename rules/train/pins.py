@@ -32,11 +32,11 @@ class PullFacts:
 
     verdict: PullVerdict
     rules: frozenset[str]
-    providers: frozenset[PullKey]
+    submodule_pulls: frozenset[PullKey]
     """Open pull requests at whose commits it points a submodule."""
     present: bool
     """Its change is on its branch."""
-    merged: bool
+    head_on_base: bool
     """So are its commits."""
     commits: int | None
     """How many it would bring there."""
@@ -86,7 +86,7 @@ def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
 def pin_unit(unit: Sequence[PullFacts]) -> tuple[QueuedPull, ...]:
     """Pin the members of a unit, which must be in landing order."""
     keys = frozenset(each.verdict.key for each in unit)
-    pinned_at = {key for each in unit for key in each.providers}
+    pinned_at = {key for each in unit for key in each.submodule_pulls}
     return tuple(
         QueuedPull(
             pull=known.verdict.key,
@@ -117,11 +117,11 @@ def with_needs(judged: Mapping[PullKey, PullVerdict], keys: Sequence[PullKey]) -
 
 
 def _follows(known: PullFacts, unit: frozenset[PullKey]) -> frozenset[PullKey]:
-    return known.verdict.follows | (known.providers & unit)
+    return known.verdict.follows | (known.submodule_pulls & unit)
 
 
 def is_on_branch(member: QueuedPull, known: PullFacts) -> bool:
-    return known.merged if member.as_merge else known.present
+    return known.head_on_base if member.as_merge else known.present
 
 
 def readiness_by_rules(
@@ -133,23 +133,23 @@ def readiness_by_rules(
     """Judge an entry by the rules alone. Reviews and protection may add to what it waits for."""
     for member in entry.members:
         if member.pull not in snapshot.pulls or not snapshot.project.channels_of(member.branch):
-            return Readiness(broken=Cause(ReasonCode.NO_CHANNEL, member.branch, member.pull))
+            return Readiness(drop_cause=Cause(ReasonCode.NO_CHANNEL, member.branch, member.pull))
     if all(_has_landed(member, snapshot, known) for member in entry.members) and not entry.trial:
         return Readiness(present=True)
     for member in entry.members:
         if broken := _check_pin(entry, member, snapshot, known, in_force):
-            return Readiness(broken=broken)
+            return Readiness(drop_cause=broken)
     if entry.trial:
         return Readiness(follows=(frozenset(),) * len(entry.members))
     unit = [known[member.pull] for member in entry.members]
     return Readiness(
         waits=tuple(cause for it in unit for cause in find_rule_waits(it.verdict)),
         follows=tuple(_follows(it, entry.pulls) for it in unit),
-        urgent=is_urgent(unit),
+        completes_unit=completes_unit(unit),
     )
 
 
-def is_urgent(unit: Sequence[PullFacts]) -> bool:
+def completes_unit(unit: Sequence[PullFacts]) -> bool:
     """Whether landing it mends a broken unit. A shared branch may be broken in another channel."""
     return any(
         isinstance(it, RestOfBrokenUnit) and all(it.channel in m.verdict.channels for m in unit)
@@ -181,7 +181,7 @@ def _check_pin(
     target, same_base = now.verdict.target, member.allows_base(pull.base.name)
     if not same_base or target != member.branch:
         # Its parent has gone some other way, and left it aimed at that one's branch.
-        orphan = same_base and not entry.final and not snapshot.project.channels_of(target)
+        orphan = same_base and not entry.partly_landed and not snapshot.project.channels_of(target)
         return Cause(ReasonCode.NO_CHANNEL if orphan else ReasonCode.RETARGETED, target, pull.key)
     findings = (it for key in entry.pulls if key in known for it in known[key].verdict.findings)
     # While an author's access is unknown, so are the rules. That blocks it, and is no change.

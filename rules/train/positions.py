@@ -43,7 +43,7 @@ def list_positions(train: Train, targets: BranchTargets) -> list[QueuePosition]:
     found = []
     for entry in [*queue.order, *(it for it in train.entries if it.id not in queue.position)]:
         at = queue.position.get(entry.id)
-        ahead = 0 if at is None else queue.stacks[at].bit_count() - 1
+        ahead = 0 if at is None else queue.prefixes[at].bit_count() - 1
         aside = find_obstacles(entry, train, targets) if entry.trial else queue.aside.get(entry.id)
         candidate = smallest.get(entry.id)
         if entry.id in landing:

@@ -87,7 +87,7 @@ class Protection:
     methods: frozenset[MergeMethod] = frozenset(MergeMethod)
     barriers: tuple[ProtectionRule, ...] = ()
     """Rules that refuse the App's push."""
-    checks_bind: bool = False
+    checks_enforced: bool = False
     """The App cannot bypass the checks, so they must be green on the commit that it pushes."""
     reviews_bypassed: bool = False
     """GitHub would let the App past some review rule."""
@@ -178,7 +178,7 @@ def _barriers(
 ) -> tuple[ProtectionRule, ...]:
     if settings.landing is LandingMode.API:
         return tuple(it for it in protection.barriers if it.rule in ("update", "merge_queue"))
-    if protection.checks_bind and on_pulls & protection.checks:
+    if protection.checks_enforced and on_pulls & protection.checks:
         # GitHub would look for that check on the pushed commit, where it never runs.
         return (*protection.barriers, ProtectionRule("required_status_checks"))
     return protection.barriers

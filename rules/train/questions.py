@@ -129,7 +129,7 @@ class UnadoptedEdit(LiveQuestion[bool]):
     subject = "plans"
     repo: RepoId
     """The project's home."""
-    group: str
+    plan: str
 
 
 @dataclass(frozen=True, slots=True)

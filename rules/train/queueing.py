@@ -39,7 +39,7 @@ def _is_same_request(old: QueueEntry, new: QueueEntry) -> bool:
     def request(entry: QueueEntry) -> object:
         pins = [(it.pull, it.head, it.branch, it.rules, it.as_merge) for it in entry.members]
         approvals = [it.needs_approval for it in entry.members]
-        return pins, approvals, entry.priority, entry.hotfix, entry.group
+        return pins, approvals, entry.priority, entry.hotfix, entry.plan
 
     # The old entry is about to leave if a member has been stacked on another parent.
     return request(old) == request(new) and all(
@@ -54,15 +54,15 @@ def _requeue(old: QueueEntry, new: QueueEntry) -> QueueEntry:
     return replace(old, members=members, by=new.by)
 
 
-def is_committed(train: Train, entry: QueueEntry) -> bool:
+def is_irreversible(train: Train, entry: QueueEntry) -> bool:
     """Whether a ref has moved for it, so that nothing can take it back."""
     moved = any(entry.id in it.candidate.entries and it.has_moved for it in train.landings)
-    return moved or (entry.final and entry.stall is None)
+    return moved or (entry.partly_landed and entry.stall is None)
 
 
 def is_landing(train: Train, entry: QueueEntry) -> bool:
     """Whether a ref has moved for it, or may be moving."""
-    return entry.id in train.landing_entries or is_committed(train, entry)
+    return entry.id in train.landing_entries or is_irreversible(train, entry)
 
 
 def retry(train: Train, wanted: EntryId) -> TrainUpdate:
@@ -84,11 +84,11 @@ def drop(
     candidate: Candidate | None = None,
 ) -> TrainUpdate:
     """Take a unit out. If a landing still owes it, its branches stay held."""
-    stuck = [hold for hold in train.holds if hold.owed & entry.pulls and not entry.trial]
+    stuck = [hold for hold in train.branch_holds if hold.owed & entry.pulls and not entry.trial]
     kind = EventKind.STRANDED if stuck and by is None else EventKind.DROPPED
     # People must step in now, so what else the landing owes is theirs to change again.
     owed = {pull for hold in stuck for pull in hold.owed}
-    freed = (replace(each, final=False) for each in train.entries if each.pulls & owed)
+    freed = (replace(each, partly_landed=False) for each in train.entries if each.pulls & owed)
     train = train.with_entries(freed).without_entries([entry])
     return emit(train, TrainEvent(kind, (entry,), cause, candidate, by))
 
@@ -100,7 +100,7 @@ def cancel(train: Train, pull: PullKey, by: str) -> TrainUpdate:
     for entry in entries:
         if not is_landing(train, entry):
             update = update.then(drop, entry, Cause(ReasonCode.CANCELLED, pull=pull), by)
-        elif not is_committed(train, entry):  # Only the lane can tell whether a ref has moved.
+        elif not is_irreversible(train, entry):  # Only the lane can tell whether a ref has moved.
             marked = update.train.with_entries([replace(entry, cancelled_by=by)])
             update = TrainUpdate(marked, update.events)
     if any(is_landing(train, entry) for entry in entries):
@@ -112,10 +112,10 @@ def cancel(train: Train, pull: PullKey, by: str) -> TrainUpdate:
 def release_holds(train: Train, settled: Iterable[PullKey], by: str | None = None) -> TrainUpdate:
     """Stop waiting for these pull requests. A hold ends with the last that it is owed."""
     pulls = frozenset(settled)
-    holds = tuple(replace(it, owed=it.owed - pulls) for it in train.holds if it.owed - pulls)
-    ended = (hold for hold in train.holds if hold.owed <= pulls)
+    holds = tuple(replace(it, owed=it.owed - pulls) for it in train.branch_holds if it.owed - pulls)
+    ended = (hold for hold in train.branch_holds if hold.owed <= pulls)
     events = (TrainEvent(EventKind.RELEASED, cause=hold.reason, by=by) for hold in ended)
-    return emit(replace(train, holds=holds), *events)
+    return emit(replace(train, branch_holds=holds), *events)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,16 +125,16 @@ class Readiness:
     waits: tuple[Cause, ...] = ()
     follows: tuple[frozenset[PullKey], ...] = ()
     """For each member, what must land before it."""
-    urgent: bool = False
+    completes_unit: bool = False
     changes_config: bool = False
-    broken: Cause | None = None
+    drop_cause: Cause | None = None
     """What was pinned no longer holds."""
     present: bool = False
     """All of it has reached its branches some other way."""
 
     @property
     def lost_channel(self) -> bool:
-        return self.broken is not None and self.broken.code is ReasonCode.NO_CHANNEL
+        return self.drop_cause is not None and self.drop_cause.code is ReasonCode.NO_CHANNEL
 
 
 def apply_readiness(train: Train, readiness: Mapping[EntryId, Readiness]) -> TrainUpdate:
@@ -143,7 +143,7 @@ def apply_readiness(train: Train, readiness: Mapping[EntryId, Readiness]) -> Tra
     landing = train.landing_entries
     for entry in train.entries:
         found = readiness.get(entry.id)
-        if found and entry.id not in landing and (found.lost_channel or not entry.final):
+        if found and entry.id not in landing and (found.lost_channel or not entry.partly_landed):
             update = update.then(_update_entry, entry, found)
     return TrainUpdate(_assign_places(update.train, readiness), update.events)
 
@@ -152,8 +152,8 @@ def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpd
     if found.present:
         done = emit(train.without_entries([entry]), TrainEvent(EventKind.PRESENT, (entry,)))
         return done.then(release_holds, entry.pulls)
-    if found.broken:
-        return drop(train, entry, found.broken, entry.cancelled_by)
+    if found.drop_cause:
+        return drop(train, entry, found.drop_cause, entry.cancelled_by)
     follows = found.follows or [member.follows for member in entry.members]
     landed = frozenset(pull for each in follows for pull in each & entry.landed_needs)
     members = tuple(
@@ -164,7 +164,7 @@ def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpd
         entry,
         members=members,
         waits=found.waits,
-        urgent=found.urgent,
+        completes_unit=found.completes_unit,
         changes_config=found.changes_config,
         landed_needs=landed,
     )
@@ -195,7 +195,7 @@ def _assign_places(train: Train, readiness: Mapping[EntryId, Readiness]) -> Trai
             changed.append(replace(entry, place=count))
         elif entry.id not in ready and entry.waits:
             changed.append(replace(entry, place=None))
-        elif entry.id not in ready and entry in known and not entry.final:
+        elif entry.id not in ready and entry in known and not entry.partly_landed:
             missing = tuple(pull for pull in entry.follows if pull not in pulls)
             needs = Cause(ReasonCode.NEEDS, others=missing)
             changed.append(replace(entry, place=None, waits=(needs,)))
@@ -221,7 +221,9 @@ def unfreeze(train: Train, channel: str, by: str) -> TrainUpdate:
 
 def sign_off(train: Train, candidate: Candidate, name: str, by: str) -> TrainUpdate:
     landed = frozenset(it.branch for it in candidate.parts if it not in candidate.open_parts)
-    signed = (*train.sign_offs, SignOff(candidate.trees, name, by, landed))[-_SIGN_OFFS_KEPT:]
+    signed = (*train.sign_offs, SignOff(candidate.trees_digest, name, by, landed))[
+        -_SIGN_OFFS_KEPT:
+    ]
     cause = Cause(ReasonCode.SIGN_OFF, names=(name,))
     event = TrainEvent(EventKind.SIGNED_OFF, train.entries_in(candidate), cause, candidate, by)
     return emit(replace(train, sign_offs=signed), event)

@@ -66,10 +66,12 @@ def next_step(
 
 
 def missing_sign_offs(train: Train, candidate: Candidate, targets: BranchTargets) -> frozenset[str]:
-    wanted = {name for part in candidate.changes for name in targets[part.branch].sign_offs}
-    trees = candidate.trees if wanted else ""
-    moves = {part.branch for part in candidate.changes}
-    signed = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.landed))
+    wanted = {name for part in candidate.moving_parts for name in targets[part.branch].sign_offs}
+    trees = candidate.trees_digest if wanted else ""
+    moves = {part.branch for part in candidate.moving_parts}
+    signed = (
+        it for it in train.sign_offs if it.trees_digest == trees and moves.isdisjoint(it.landed)
+    )
     return frozenset(wanted - {each.name for each in signed})
 
 
@@ -85,7 +87,7 @@ def _partition(
             continue
         if last is None or last not in queue.position:
             stale.append(candidate)
-        elif queue.stacks[queue.position[last]] & landing:
+        elif queue.prefixes[queue.position[last]] & landing:
             continue  # Its tips are moving.
         elif _is_current(candidate, queue, targets):
             live.append(candidate)
@@ -102,21 +104,26 @@ def _partition(
 
 
 def _is_current(candidate: Candidate, queue: QueueOrder, targets: BranchTargets) -> bool:
-    entries = queue.stack(candidate.entries[-1])
+    entries = queue.prefix(candidate.entries[-1])
     if candidate.entries != tuple(entry.id for entry in entries):
         return False
     parts, cause = candidate.open_parts, candidate.verdict.cause
     failed_at = cause.branch if cause and candidate.verdict.outcome is CiStatus.FAILED else None
     if failed_at and all(part.branch != failed_at for part in parts):
         return False  # It failed where all of it has landed since: that shows nothing of the rest.
-    if any(not it.as_is and must_pass_as_is(entries, it, targets) for it in candidate.changes):
+    if any(
+        not it.ci_on_commit and must_pass_as_is(entries, it, targets)
+        for it in candidate.moving_parts
+    ):
         return False
     return is_up_to_date(candidate, targets)
 
 
 def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:
     """Whether it stands on the present tips, and was built for what they ask now."""
-    if candidate.reused and not all(targets[part.branch].reuses for part in candidate.changes):
+    if candidate.reused and not all(
+        targets[part.branch].reuses_ci for part in candidate.moving_parts
+    ):
         return False
     failed = candidate.verdict.outcome is CiStatus.FAILED
     if not (failed or all(map(is_in_ci_diff, candidate.parts))):
@@ -128,7 +135,7 @@ def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:
 
 
 def _is_ready(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
-    whole = lands_at_once(train.entries_in(candidate), targets) and not candidate.unseen
+    whole = lands_at_once(train.entries_in(candidate), targets) and not candidate.not_in_diff
     return whole and not missing_sign_offs(train, candidate, targets)
 
 
@@ -145,14 +152,14 @@ def _handle_verdicts(
         outcome = candidate.verdict.outcome
         if outcome is CiStatus.FAILED and len(candidate.entries) == 1:
             return handle_failure(train, candidate, targets)
-        if outcome in (CiStatus.CANCELLED, CiStatus.SILENT):
+        if outcome in (CiStatus.CANCELLED, CiStatus.MISSING):
             return retry_or_stall(train, candidate, targets)
     return None
 
 
 def _probe(train: Train, targets: BranchTargets) -> Probe | None:
     probed = {(it.parts[0].branch, it.parts[0].base) for it in train.candidates if it.probe}
-    doubts = (entry.doubt for entry in train.entries if entry.doubt)
+    doubts = (entry.pending_failure for entry in train.entries if entry.pending_failure)
     wanted = [(each.branch, each.commit) for each in doubts]
     wanted += [(pause.branch, pause.tip) for pause in train.pauses]
     for branch, tip in wanted:

@@ -48,9 +48,9 @@ def _move_back(train: Train, candidate: Candidate, targets: BranchTargets) -> Tr
     """What needs people, from this candidate on, goes to the back. None if that helps nobody."""
     before = order_queue(train, targets)
     own = before.bits(candidate.entries)
-    behind = [it for it, stack in zip(before.order, before.stacks, strict=True) if stack & own]
+    behind = [it for it, stack in zip(before.order, before.prefixes, strict=True) if stack & own]
     gated = _need_people(behind, candidate, targets)
-    back = [each for each in behind if each.id in gated and not each.final]
+    back = [each for each in behind if each.id in gated and not each.partly_landed]
     start = train.place_count
     moved = (replace(each, place=start + at) for at, each in enumerate(back, start=1))
     changed = replace(train.with_entries(moved), place_count=start + len(back))
@@ -71,25 +71,25 @@ def _need_people(
         if candidate.verdict.awaits_approval and entry.id in candidate.entries:
             return True
         by_api = [it.branch for it in entry.members if not targets[it.branch].batches]
-        combined = bool(entry.group and by_api) or len(set(by_api)) < len(by_api)
+        combined = bool(entry.plan and by_api) or len(set(by_api)) < len(by_api)
         return combined or any(targets[branch].sign_offs for branch in entry.branches)
 
     found: set[EntryId] = set()
     new = [each for each in entries if is_gated(each)]
     while new:
         found.update(each.id for each in new)
-        plans = {each.group for each in new if each.group}
+        plans = {each.plan for each in new if each.plan}
         pulls = {pull for each in new for pull in each.pulls}
         rest = (each for each in entries if each.id not in found)
-        new = [it for it in rest if it.group in plans or not pulls.isdisjoint(it.follows)]
+        new = [it for it in rest if it.plan in plans or not pulls.isdisjoint(it.follows)]
     return found
 
 
 def _held_up(queue: QueueOrder, gated: set[EntryId]) -> set[EntryId]:
     bits = queue.bits(gated)
-    stacks = zip(queue.order, queue.stacks, strict=True)
+    stacks = zip(queue.order, queue.prefixes, strict=True)
     return {entry.id for entry, stack in stacks if stack & bits} - gated
 
 
 def _ahead(queue: QueueOrder, entry: QueueEntry) -> list[EntryId]:
-    return [each.id for each in queue.stack(entry.id)] if entry.id in queue.position else []
+    return [each.id for each in queue.prefix(entry.id)] if entry.id in queue.position else []

@@ -33,7 +33,7 @@ class LandingIntent:
     @property
     def has_moved(self) -> bool:
         """Whether a ref has really moved. From then on, the landing only goes forwards."""
-        changed = {part.branch for part in self.candidate.changes}
+        changed = {part.branch for part in self.candidate.moving_parts}
         return any(branch in changed for branch, _ in self.moved)
 
 
@@ -64,7 +64,7 @@ class Freeze:
     tips: frozenset[Sha] = frozenset()
     """Where its branches were when they were frozen."""
     restored: frozenset[tuple[str, Branch | None]] = frozenset()
-    """After a lost store, the frozen channels that this one may be, as they were then."""
+    """The channel names and branches in the receipts from which this was recovered."""
 
     @property
     def reason(self) -> Cause:
@@ -110,7 +110,7 @@ class LastFailure:
 class SignOff:
     """A person's approval of a candidate's trees."""
 
-    trees: str
+    trees_digest: str
     name: str
     by: str
     landed: frozenset[Branch] = frozenset()
@@ -125,7 +125,7 @@ class Train:
     candidates: tuple[Candidate, ...] = ()
     landings: tuple[LandingIntent, ...] = ()
     freezes: tuple[Freeze, ...] = ()
-    holds: tuple[BranchHold, ...] = ()
+    branch_holds: tuple[BranchHold, ...] = ()
     pauses: tuple[QueuePause, ...] = ()
     last_failures: tuple[LastFailure, ...] = ()
     sign_offs: tuple[SignOff, ...] = ()
@@ -155,7 +155,9 @@ class Train:
 
     @property
     def is_idle(self) -> bool:
-        return not any((self.entries, self.candidates, self.just_landed, self.holds, self.pauses))
+        return not any(
+            (self.entries, self.candidates, self.just_landed, self.branch_holds, self.pauses)
+        )
 
     @property
     def landing_entries(self) -> frozenset[EntryId]:

@@ -21,7 +21,7 @@ def judge_candidate_ci(given: GateInput, candidate: Candidate, facts: Facts) -> 
         return _reused_verdict(given, candidate, facts)
     verdict = worst_verdict(
         _judge_commit(given, replace(candidate, name=name), part, commit, facts)
-        for part in candidate.changes
+        for part in candidate.moving_parts
         for name, commit in zip(candidate.names, part.tested_commits, strict=False)
     )
     if verdict.outcome is not CiStatus.PASSED:
@@ -46,7 +46,7 @@ def find_combined_parts(
         return []
     return [
         part
-        for part in candidate.changes
+        for part in candidate.moving_parts
         if given.requirements(part.branch, facts).by_api
         if part.base == tips[part.branch] and not part.is_one_pull
     ]
@@ -73,12 +73,12 @@ def _reused_verdict(given: GateInput, candidate: Candidate, facts: Facts) -> CiV
     """Judge the earlier run anew: a job may have been re-run, or the rules made stricter."""
     run = candidate.verdict.run
     if run is None:
-        return CiVerdict(CiStatus.PENDING if candidate.changes else CiStatus.PASSED)
+        return CiVerdict(CiStatus.PENDING if candidate.moving_parts else CiStatus.PASSED)
     earlier, commits = replace(candidate, name=run.name), dict(run.commits)
     try:
         return worst_verdict(
             _judge_commit(given, earlier, part, commits[part.branch], facts)
-            for part in candidate.changes
+            for part in candidate.moving_parts
         )
     except UnknownFact:  # No branch holds those commits now, so GitHub may have dropped them.
         return CiVerdict()
@@ -92,7 +92,7 @@ def _judge_commit(
     # Nothing else stops the rest of a landing, which would pass with no check at all.
     if unset := next((it for it in required.problems if it.code is ReasonCode.CHECKS_UNSET), None):
         # A silent probe would clear the tip, and so blame the unit that is in doubt.
-        return CiVerdict(CiStatus.PENDING if candidate.probe else CiStatus.SILENT, unset)
+        return CiVerdict(CiStatus.PENDING if candidate.probe else CiStatus.MISSING, unset)
     # The verdict is remembered under the checks that it was built for, so those still count.
     dropped = set() if candidate.probe else part.checks - {each.name for each in required.checks}
     checks = required.checks | {RequiredCheck(name) for name in dropped}

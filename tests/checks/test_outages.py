@@ -6,7 +6,7 @@ from inline_snapshot import snapshot
 from bot.git.errors import RemoteError
 from bot.git.repository import GitRepository
 from bot.store import work
-from bot.work.failures import CutOff, GitOutages
+from bot.work.failures import GitDown, GitOutages
 from bot.work.metrics import current_metrics
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
 from tests.support.replies import stable
@@ -121,7 +121,7 @@ async def test_what_can_be_read_does_not_restart_the_wait_for_what_cannot(world)
     def cuts_off(*questions):
         with pytest.raises(RemoteError) as raised:
             ask(*questions)
-        return isinstance(raised.value, CutOff)
+        return isinstance(raised.value, GitDown)
 
     broken = True
     assert not cuts_off("good", "bad")

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from bot.store import command_posts
-from bot.store.command_posts import PostDoubt
+from bot.store.command_posts import PostState
 
 HOLD = "/merge-train hold why"
 
@@ -81,7 +81,7 @@ async def test_later_edits_quotes_and_the_bots_own_posts_never_run(world, copies
         await pull.edit_comment(unseen, HOLD)
     await world.sweep()
     (command,) = await copies.commands(repo)
-    assert (command.id, command.doubt, command.body) == (unseen["id"], PostDoubt.EDITED, HOLD)
+    assert (command.id, command.state, command.body) == (unseen["id"], PostState.EDITED, HOLD)
     assert world.take_replies() == [HOLD]
 
 
@@ -93,7 +93,7 @@ async def test_a_review_known_only_by_its_edit_counts_as_edited(world, copies):
     await repo.request("PUT", f"/pulls/1/reviews/{review['id']}", {"body": HOLD})
     await world.settle()
     await world.sweep()
-    assert [each.doubt for each in await copies.commands(repo)] == [PostDoubt.EDITED]
+    assert [each.state for each in await copies.commands(repo)] == [PostState.EDITED]
 
 
 async def test_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(world, copies):
@@ -126,8 +126,8 @@ async def test_what_was_written_while_the_app_was_away_is_told_apart(world, copi
     await world.sweep()
     come()
     await pull.comment("/merge-train status")
-    doubts = [each.doubt for each in await copies.commands(repo)]
-    assert doubts == [PostDoubt.OUT_OF_REACH, PostDoubt.OUT_OF_REACH, None]
+    doubts = [each.state for each in await copies.commands(repo)]
+    assert doubts == [PostState.OUT_OF_REACH, PostState.OUT_OF_REACH, None]
 
 
 async def test_nothing_written_before_the_app_first_came_is_read(world, copies):

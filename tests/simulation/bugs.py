@@ -53,7 +53,7 @@ async def _forced(push, run, part):
 
 def _rest_forgotten(interrupted, *args, **named):
     update = interrupted(*args, **named)
-    return replace(update, train=replace(update.train, entries=(), holds=()))
+    return replace(update, train=replace(update.train, entries=(), branch_holds=()))
 
 
 def _batch_blamed(judge_failure, train, candidate, *args):
@@ -180,7 +180,7 @@ BUGS = {
     ),
     "order": Bug(
         "Consumers land before their providers.",
-        "rules.train.landing.providers_first",
+        "rules.train.landing.landing_order",
         lambda sound, entries: sound(entries)[::-1],
         "guarantee 3",
         _story({"vllm#2": "new", "b12x#2": "new"}, _ADD, rules=_UNIT),

@@ -85,7 +85,9 @@ def test_a_train_keeps_its_freezes_holds_and_landing():
     train: Train = COLUMNS["trains.state"].process_result_value(DOCUMENTS["trains.state"], None)
     stored = json.loads(DOCUMENTS["trains.state"])
     assert train.freezes[0].channel == stored["freezes"][0]["channel"]
-    assert [it.number for it in train.holds[0].owed] == [stored["holds"][0]["owed"][0]["number"]]
+    assert [it.number for it in train.branch_holds[0].owed] == [
+        stored["holds"][0]["owed"][0]["number"]
+    ]
     assert train.landings[0].moved[0][1] == stored["landings"][0]["moved"][0][1]
 
 

@@ -89,7 +89,7 @@ IDENTITIES = {
     "twin's fragment": lambda: (
         TwinFragmentMissing(pull=PULL, there=BETA, path=ODD, severity=BAD.severity).identity
     ),
-    "sign-off": lambda: CANDIDATE.trees,
+    "sign-off": lambda: CANDIDATE.trees_digest,
     "verdict": lambda: CANDIDATE.verdict_key,
     "stall": lambda: stall_digest(ENTRY, TRACKS),
     "queued rule": lambda: pins._identity(TWINS),

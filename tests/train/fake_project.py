@@ -143,7 +143,9 @@ class FakeProject:
 
     def as_shown(self, step, part):
         shown = choose_ci_commits(self.train, step.entries, part, self.targets)
-        return replace(part, as_is=shown.as_is, squash=part.commit if shown.squashed else None)
+        return replace(
+            part, ci_on_commit=shown.on_commit, squash=part.commit if shown.squashed else None
+        )
 
     def move(self, intent):
         part, number = landing.next_part(intent), intent.candidate.id

@@ -144,7 +144,7 @@ async def test_killed_around_every_effect_of_a_landing_it_finishes_and_keeps_all
         ]
         train = await trains.get(connection, app.id)
     assert kinds[::-1] == ["queued", "testing", "passed", "landing", "landed"], "6: nobody blamed"
-    assert [*train.entries, *train.landings, *train.holds, *train.just_landed] == []
+    assert [*train.entries, *train.landings, *train.branch_holds, *train.just_landed] == []
     assert [reply[:10] for reply in world.take_replies()] == ["Queued for"], "7: one command, once"
 
 

@@ -150,7 +150,7 @@ async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world)
     hold = BranchHold(frozenset({Branch(app.id, "main")}), frozenset({PullKey(app.id + 1000, 1)}))
     async with world.services.database.transaction() as connection:
         train = await trains.lock(connection, app.id)
-        await trains.put(connection, app.id, replace(train, holds=(hold,)))
+        await trains.put(connection, app.id, replace(train, branch_holds=(hold,)))
     await rename_branch(world, app, "main", "trunk")
     await queue(world, pull)
     assert stable(await world.status_comment(pull)) == snapshot("""\

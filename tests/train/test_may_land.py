@@ -11,7 +11,7 @@ from rules.train.candidates import Candidate, CandidatePart, PullMerge
 from rules.train.causes import ReasonCode
 from rules.train.ci import CheckResult, CiResults
 from rules.train.entries import QueueEntry
-from rules.train.gate import Proceed, Reject, Retest, Stale, may_land
+from rules.train.gate import Blocked, Proceed, Retest, Stale, may_land
 from rules.train.gate_input import GateInput
 from rules.train.pins import pin_unit, read_pull_facts
 from rules.train.protection import Protection, RequiredCheck, ReviewRules
@@ -90,7 +90,7 @@ def test_it_proceeds_only_while_every_fact_that_it_reads_is_known():
 )
 def test_it_rejects(question, answer, why):
     decision, _ = decide({question: answer})
-    assert isinstance(decision, Reject)
+    assert isinstance(decision, Blocked)
     assert decision.cause.code is why
 
 

@@ -7,7 +7,7 @@ from tests.support.replies import stable
 from tests.train.stories import ci_finishes, queue, state, two_repos
 
 
-async def cut_off(world, lib):
+async def git_down(world, lib):
     world.allow_errors()
     fault = world.faults.fail(r"/acme/lib\.git/", 500, times=None)
     await lib.branch("other", "main")
@@ -22,7 +22,7 @@ async def test_a_rule_whose_commit_cannot_be_looked_up_neither_drops_nor_lands(w
     free = await app.open_pull("Free")
     world.sandbox.ci.hold()
     await queue(world, pull)
-    fault = await cut_off(world, lib)
+    fault = await git_down(world, lib)
     await world.restart()  # Which forgets git's answers.
     await ci_finishes(world)
     for _ in range(4):  # So many failures would raise an alarm, had a landing begun.
@@ -45,7 +45,7 @@ async def test_a_tip_that_git_cannot_fetch_stops_only_what_needs_it(world):
     free, pull = await app.open_pull("Free"), await app.open_pull("User", body="Depends-On: lib#1")
     world.sandbox.ci.hold()
     await queue(world, pull, free)
-    fault = await cut_off(world, lib)
+    fault = await git_down(world, lib)
     await lib.commit("main", {"k": "1\n"})
     await ci_finishes(world)
     await world.advance(61)

@@ -51,16 +51,18 @@ def after(train, *projects):
     ],
 )
 def test_freezes_and_holds_follow_their_channel(configs, frozen, held):
-    train = Train(freezes=(FREEZE,), holds=(BranchHold(frozenset({Branch(APP, "b")}), OWED),))
+    train = Train(
+        freezes=(FREEZE,), branch_holds=(BranchHold(frozenset({Branch(APP, "b")}), OWED),)
+    )
     train = after(train, *map(project, ["stable:m beta:b", *configs]))
     assert sorted(each.channel for each in train.freezes) == frozen.split()
-    assert train.holds == (BranchHold(frozenset(Branch(APP, name) for name in held), OWED),)
+    assert train.branch_holds == (BranchHold(frozenset(Branch(APP, name) for name in held), OWED),)
 
 
 def test_they_go_along_into_another_project_and_the_bots_own_stop_stays_the_stricter():
     stop = Freeze("stable", "merge-train[bot]", "", FREEZE.at, Cause(ReasonCode.TREE_DIFFERS))
     hold = BranchHold(frozenset({Branch(APP, "b")}), OWED)
-    before = Train(freezes=(FREEZE, stop), holds=(hold,))
+    before = Train(freezes=(FREEZE, stop), branch_holds=(hold,))
     train = after(before, project("stable:m beta:b"), project("all:b", home=HUB))
     assert {each.channel: each.cause for each in train.freezes}["all"] == stop.cause
-    assert train.holds == (hold,)
+    assert train.branch_holds == (hold,)

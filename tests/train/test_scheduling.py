@@ -225,7 +225,7 @@ def test_only_a_hotfix_passes_a_freeze_and_a_shared_branch_is_frozen_with_any_of
 def test_a_group_is_one_candidate_and_one_update_for_each_repository():
     project = FakeProject(slots=4)
     for branch in (LIB, LIB, APP, DOCS, APP):
-        project.add(branch, group="plan")
+        project.add(branch, plan="plan")
     assert project.testing() == [[1, 2, 3, 4, 5]]
     assert project.drain() == 1
     assert [part.branch for part in project.moves] == [LIB, APP, DOCS]
@@ -233,18 +233,18 @@ def test_a_group_is_one_candidate_and_one_update_for_each_repository():
 
 def test_a_failed_step_of_a_group_stops_only_what_needs_it():
     project = FakeProject(slots=4)
-    project.add(LIB, group="plan")
-    failing = project.add(LIB, group="plan", bad=True)
-    project.add(APP, group="plan", needs=[failing]), project.add(APP, group="plan")
+    project.add(LIB, plan="plan")
+    failing = project.add(LIB, plan="plan", bad=True)
+    project.add(APP, plan="plan", needs=[failing]), project.add(APP, plan="plan")
     project.drain()
     assert numbers(project.landed()) == [1, 4]
 
 
 def test_a_group_whose_repositories_need_each_other_lands_in_stages_and_is_tested_at_once():
     project = FakeProject(slots=4)
-    provider = project.add(LIB, group="plan")
-    user = project.add(APP, group="plan", needs=[provider])
-    project.add(LIB, group="plan", needs=[user]), project.add(APP, group="plan")
+    provider = project.add(LIB, plan="plan")
+    user = project.add(APP, plan="plan", needs=[provider])
+    project.add(LIB, plan="plan", needs=[user]), project.add(APP, plan="plan")
     assert project.testing() == [[1, 2], [1, 2, 3, 4]]
     project.answer(project.running[1])
     project.settle()
@@ -272,7 +272,7 @@ def test_providers_land_first():
     project = FakeProject()
     early, provider = project.unit(APP), project.unit(LIB)
     consumer = project.unit(APP, needs=provider.pulls)
-    assert landing.providers_first([early, provider, consumer]) == (LIB, APP)
+    assert landing.landing_order([early, provider, consumer]) == (LIB, APP)
 
 
 def test_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it():
@@ -288,7 +288,7 @@ def test_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it():
     assert project.testing() == [[2]]
     project.drain()
     assert numbers(project.landed()) == [1, 2]
-    assert not project.train.holds
+    assert not project.train.branch_holds
 
 
 def test_a_broken_tip_pauses_the_queue_until_it_is_mended():
@@ -343,16 +343,16 @@ def test_the_simulator_lands_every_good_unit_in_far_fewer_rounds_than_a_serial_q
 
 def test_a_group_that_needs_another_channel_s_unit_goes_in_two_candidates():
     project = FakeProject(slots=4)
-    project.add(APP, group="plan")
-    project.add(LIB, group="plan", needs=[project.add(LIB, APP_BETA)])
+    project.add(APP, plan="plan")
+    project.add(LIB, plan="plan", needs=[project.add(LIB, APP_BETA)])
     project.drain()
     assert numbers(project.landed()) == [1, 2, 3, 4]
 
 
 def test_a_stranger_in_the_middle_of_a_group_lands_between_its_parts_when_units_go_one_by_one():
     project = FakeProject(slots=4, batches=False)
-    first = project.add(group="plan")
-    project.add(group="plan")
+    first = project.add(plan="plan")
+    project.add(plan="plan")
     project.add(needs=[first], priority=Priority.HIGH)
     project.drain()
     assert [[merge.pull.number for merge in part.merges] for part in project.moves] == [

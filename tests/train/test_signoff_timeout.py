@@ -73,7 +73,7 @@ def test_a_higher_priority_and_a_plan_s_order_are_kept():
     assert not project.happened(EventKind.DISCARDED)
 
     project = FakeProject(slots=4, gated=[LIB])
-    project.add(LIB, group="plan"), project.add(APP, group="plan"), project.add(APP)
+    project.add(LIB, plan="plan"), project.add(APP, plan="plan"), project.add(APP)
     project.drain()
     overdue(project)
     project.drain()

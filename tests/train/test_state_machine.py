@@ -101,10 +101,10 @@ class WatchedProject(FakeProject):
 
     def check_intent(self, event):
         frozen = {each.channel for each in self.train.freezes}
-        owed = {pull for hold in self.train.holds for pull in hold.owed}
-        held = {branch for hold in self.train.holds for branch in hold.branches}
+        owed = {pull for hold in self.train.branch_holds for pull in hold.owed}
+        held = {branch for hold in self.train.branch_holds for branch in hold.branches}
         for entry in event.entries:
-            assert entry.final or not entry.pulls & self.unready
+            assert entry.partly_landed or not entry.pulls & self.unready
             assert not entry.trial
             if not (entry.hotfix or entry.pulls & owed):
                 assert not any(CHANNELS[branch] & frozen for branch in entry.branches)
@@ -128,7 +128,7 @@ class TrainMachine(RuleBasedStateMachine):
     )
     def start(self, slots, gated, one_by_one, protected):
         self.project = WatchedProject(
-            slots=slots, gated=gated, batches=not one_by_one, reuses=not protected, timeout=0
+            slots=slots, gated=gated, batches=not one_by_one, reuses_ci=not protected, timeout=0
         )
         self.given_up = set()
 
@@ -152,7 +152,7 @@ class TrainMachine(RuleBasedStateMachine):
             if group and units and needs:
                 wanted = units[-1].pulls
             unit = project.unit(
-                *branches, needs=wanted, priority=priority, hotfix=hotfix, trial=trial, group=group
+                *branches, needs=wanted, priority=priority, hotfix=hotfix, trial=trial, plan=group
             )
             units.append(unit)
             if bad:
@@ -206,7 +206,7 @@ class TrainMachine(RuleBasedStateMachine):
 
     @precondition(lambda self: self.project.running)
     @rule(
-        at=index, outcome=st.sampled_from([None, None, None, CiStatus.CANCELLED, CiStatus.SILENT])
+        at=index, outcome=st.sampled_from([None, None, None, CiStatus.CANCELLED, CiStatus.MISSING])
     )
     def ci_answers(self, at, outcome):
         candidate = pick(self.project.running, at)
@@ -243,7 +243,7 @@ class TrainMachine(RuleBasedStateMachine):
         else:
             project.keep(
                 queueing.apply_readiness(
-                    project.train, {entry.id: Readiness(broken=Cause(ReasonCode.HEAD_MOVED))}
+                    project.train, {entry.id: Readiness(drop_cause=Cause(ReasonCode.HEAD_MOVED))}
                 )
             )
         if not project.train.entry(entry.id):
@@ -286,7 +286,7 @@ class TrainMachine(RuleBasedStateMachine):
             for each in train.entries_in(it.candidate)
             for pull in each.pulls
         }
-        on_the_way |= {pull for hold in train.holds for pull in hold.owed} | self.given_up
+        on_the_way |= {pull for hold in train.branch_holds for pull in hold.owed} | self.given_up
         for pull in landed & project.units.keys():
             unit = project.units[pull]
             assert unit.pulls | set(unit.follows) <= landed | on_the_way, "3 and 5"
@@ -311,12 +311,12 @@ class TrainMachine(RuleBasedStateMachine):
     def strangers_are_never_stacked(self):
         lineup = order_queue(self.project.train, self.project.targets)
         for entry in lineup.order:
-            *ahead, _ = stack = lineup.stack(entry.id)
+            *ahead, _ = stack = lineup.prefix(entry.id)
             for at, each in enumerate(ahead):
                 assert any(
                     each.branches & it.branches
                     or each.pulls & set(it.follows)
-                    or (it.group and it.group == each.group)
+                    or (it.plan and it.plan == each.plan)
                     for it in stack[at + 1 :]
                 )
 
@@ -335,7 +335,9 @@ class TrainMachine(RuleBasedStateMachine):
             queued = {
                 pull for entry in project.train.entries if entry.place for pull in entry.pulls
             }
-            for pull in {pull for hold in project.train.holds for pull in hold.owed} - queued:
+            for pull in {
+                pull for hold in project.train.branch_holds for pull in hold.owed
+            } - queued:
                 self.given_up.add(pull)
                 project.keep(queueing.release_holds(project.train, [pull], "maintainer"))
             if project.train == before:

@@ -82,9 +82,9 @@ def _content_unreadable(finding: files.ContentUnreadable, names: Names) -> Findi
 
 @describe_finding.register
 def _not_judged(finding: NotJudged, names: Names) -> FindingText:
-    if finding.cut_off is not None:
+    if finding.git_down is not None:
         return FindingText(
-            f"merge-train cannot read {text(names.repo(finding.cut_off))}",
+            f"merge-train cannot read {text(names.repo(finding.git_down))}",
             "Git keeps failing there, and this cannot be judged without it.",
             "It is tried again every few minutes. If it lasts, tell whoever runs merge-train.",
         )

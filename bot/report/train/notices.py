@@ -155,7 +155,7 @@ def candidate_check() -> tuple[str, str]:
 
 def combined_pull(part: CandidatePart, names: Names) -> tuple[str, str]:
     """Its title and description."""
-    pulls = [merge.pull for merge in part.made]
+    pulls = [merge.pull for merge in part.nonempty]
     title = f"Land {', '.join(f'#{pull.number}' for pull in pulls)}"[:200]
     lines = "\n".join(f"- {names.titled(pull)}" for pull in pulls)
     body = (

@@ -52,7 +52,7 @@ def _known_waits(entries: Sequence[QueueEntry], train: Train) -> list[Cause]:
     waits = [cause for entry in entries for cause in entry.waits]
     if missing := {pull for entry in entries for pull in entry.follows} - coming:
         waits.append(Cause(ReasonCode.NEEDS, others=tuple(sorted(missing))))
-    channels = {entry.channel for entry in entries if not (entry.hotfix or entry.urgent)}
+    channels = {entry.channel for entry in entries if not (entry.hotfix or entry.completes_unit)}
     return waits + [freeze.reason for freeze in train.freezes if freeze.channel in channels]
 
 

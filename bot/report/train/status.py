@@ -45,14 +45,16 @@ def render_position(place: QueuePosition, pull: PullKey, names: Names) -> str:
     entry = place.entry
     mates = [member.pull for member in entry.members if member.pull != pull]
     company = f" It goes with {names.refs(mates)}." if mates else ""
-    rest = " The rest of its landing is on the branches already." if entry.final else ""
+    rest = " The rest of its landing is on the branches already." if entry.partly_landed else ""
     opening = f"**Train:** {describe_position(place, names, pull.repo)}.{company}{rest}"
     return "\n\n".join([opening, *(explain(cause, names) for cause in place.waits)])
 
 
 def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) -> str:
     alarms = [freeze.reason for freeze in train.freezes]
-    alarms += [hold.reason for hold in train.holds] + [pause.reason for pause in train.pauses]
+    alarms += [hold.reason for hold in train.branch_holds] + [
+        pause.reason for pause in train.pauses
+    ]
     parts = [explain(cause, names) for cause in alarms]
     for channel in dict.fromkeys(place.entry.channel for place in places):
         here = [place for place in places if place.entry.channel == channel]

@@ -81,12 +81,12 @@ async def _load(connection: AsyncConnection, home: RepoId) -> ProjectCopy | None
     own = await repo_copies.get(connection, home)
     if own is None or own.installation is None:
         return None
-    names = _cached(repo_names_in, own.file)
+    names = _cached(repo_names_in, own.config)
     others = await repo_copies.by_name(connection, names) if names else []
     copies = {copy.repo.id: copy for copy in [own, *others]}
     if any(copy.cursors is None for copy in copies.values()):
         return None
-    membership = _cached(membership_of, home, tuple(copy.file for copy in copies.values()))
+    membership = _cached(membership_of, home, tuple(copy.config for copy in copies.values()))
     if membership.project.home != home:
         return None
     members = {repo: copies[repo] for repo in membership.project.repos}

@@ -26,9 +26,9 @@ class RefreshCursors:
     failures: int = 0
     """How many refreshes in a row have left something unread."""
     retry_at: datetime | None = None
-    cut_off: bool = False
+    git_down: bool = False
     """Git keeps failing, so the tips are as it last read them."""
-    reviewed: tuple[tuple[int, int], ...] = ()
+    review_counts: tuple[tuple[int, int], ...] = ()
     """By number: how often since the last sweep a pull request's reviews may have changed."""
 
 
@@ -80,12 +80,12 @@ def prune_with_repository(table: Table) -> None:
 class RepoCopy:
     """A repository as it was last read, with the state of its refresh."""
 
-    file: RepoConfigFile
+    config: RepoConfigFile
     installation: int | None
     """None once it is out of reach, which means that no installation of the App has it."""
     merge_methods: tuple[str, ...]
     commands_since: datetime
-    """Of anything older, only what restricts takes effect, and only when it comes into reach."""
+    """Older commands are ignored, but for restrictions found when the App gains access."""
     home: RepoId | None
     """Whose lanes a change wakes. None until it has been read, and once out of reach."""
     revision: int
@@ -101,11 +101,11 @@ class RepoCopy:
 
     @property
     def repo(self) -> Repo:
-        return self.file.repo
+        return self.config.repo
 
     @property
-    def cut_off(self) -> bool:
-        return self.cursors is not None and self.cursors.cut_off
+    def git_down(self) -> bool:
+        return self.cursors is not None and self.cursors.git_down
 
 
 async def get(connection: AsyncConnection, repo: RepoId) -> RepoCopy | None:
@@ -215,7 +215,7 @@ def _copy(row: Any, names: list[str | None]) -> RepoCopy:
     repo = Repo(row.id, row.full_name, row.default_branch, row.private)
     former = tuple(name for name in names if name and name != row.full_name.lower())
     return RepoCopy(
-        file=RepoConfigFile(repo, row.config, row.last_valid_config, row.config_path, former),
+        config=RepoConfigFile(repo, row.config, row.last_valid_config, row.config_path, former),
         installation=row.installation,
         merge_methods=row.merge_methods,
         commands_since=row.commands_since,

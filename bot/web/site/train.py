@@ -49,7 +49,7 @@ def train_alerts(
         )
 
     branches = {Branch(*pair) for pair in channel.branches.items()}
-    for hold in train.holds:
+    for hold in train.branch_holds:
         if hold.branches & branches:
             yield alert("landing_unfinished", "urgent", hold.reason)
     for freeze in train.freezes:

@@ -48,7 +48,7 @@ async def audit(command: CommandContext, args: AuditCommand) -> Accepted:
 
 
 async def note(command: CommandContext, args: NoteCommand) -> Accepted:
-    if args.subject is None and command.here is None:
+    if args.subject is None and command.pull_key is None:
         raise Declined(replies.note_needs_a_change())
     keys: list[ChangeKey] = await resolve_references(command, ReferenceResolver.key, [args.subject])
     key, post = keys[0], command.post

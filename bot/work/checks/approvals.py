@@ -34,7 +34,7 @@ class ApprovalWatcher:
         self._counts = {
             PullKey(repo, number): count
             for repo, copy in context.copy.repos.items()
-            for number, count in (copy.cursors.reviewed if copy.cursors else ())
+            for number, count in (copy.cursors.review_counts if copy.cursors else ())
         }
         news = {key for key, count in self._counts.items() if before.get(key) != count}
         due = {key for key, when in self._due.items() if when <= now}

@@ -20,7 +20,7 @@ class RecheckPriority(IntEnum):
 
     MAY_TURN_BLOCKED = 0
     TOUCHED = 1
-    REST = 2
+    LOW = 2
 
 
 class CheckCache:
@@ -37,7 +37,7 @@ class CheckCache:
         """Closed, and perhaps with a status comment that does not say so yet."""
         self.tips: dict[Branch, TipVerdict] = {}
         """Those that are posted and still hold."""
-        self.uncommented: set[PullKey] = set()
+        self.stale_comments: set[PullKey] = set()
         """Their checks are posted, and their status comments may be behind."""
         self.postponed_checks: PostponedWrites[tuple[RepoId, Sha]] = PostponedWrites()
         self.postponed_comments: PostponedWrites[PullKey] = PostponedWrites()
@@ -51,7 +51,7 @@ class CheckCache:
 
     def invalidate_all(self) -> None:
         for key in self._verdicts:
-            self._make_stale(key, RecheckPriority.REST)
+            self._make_stale(key, RecheckPriority.LOW)
         self.tips.clear()
 
     def invalidate_commit(
@@ -64,9 +64,9 @@ class CheckCache:
     def resume(self, now: float) -> None:
         """Take up the postponed writes that are due."""
         for repo, commit in self.postponed_checks.take_due(now):
-            self.invalidate_commit(repo, commit, RecheckPriority.REST)
+            self.invalidate_commit(repo, commit, RecheckPriority.LOW)
         for key in self.postponed_comments.take_due(now):
-            (self.uncommented if key in self._verdicts else self.ended).add(key)
+            (self.stale_comments if key in self._verdicts else self.ended).add(key)
 
     def resumes_in(self, now: float) -> float | None:
         kinds = (self.postponed_checks, self.postponed_comments)
@@ -76,7 +76,7 @@ class CheckCache:
     @property
     def urgency(self) -> RecheckPriority:
         """Of the most urgent verdict that is yet to be made or posted."""
-        return min((*self.stale.values(), *self.unposted.values()), default=RecheckPriority.REST)
+        return min((*self.stale.values(), *self.unposted.values()), default=RecheckPriority.LOW)
 
     def advance(self, snapshot: Snapshot) -> None:
         old, self._snapshot = self._snapshot, snapshot
@@ -92,7 +92,7 @@ class CheckCache:
         for key in still_open:
             last = self._verdicts.get(key)
             if last is None:
-                self._make_stale(key, RecheckPriority.TOUCHED if old else RecheckPriority.REST)
+                self._make_stale(key, RecheckPriority.TOUCHED if old else RecheckPriority.LOW)
             elif not last.read.isdisjoint(changed):
                 self._make_stale(key, _recheck_priority(last, changed))
         for keys in sharing_before.values():
@@ -123,7 +123,7 @@ class CheckCache:
 
     def next_to_judge(self, most: int) -> list[PullKey]:
         """The most urgent kind, unless more urgent ones wait to be posted."""
-        urgency = min(self.stale.values(), default=RecheckPriority.REST)
+        urgency = min(self.stale.values(), default=RecheckPriority.LOW)
         if any(waiting < urgency for key, waiting in self.unposted.items() if self._is_ready(key)):
             return []
         return sorted(key for key, each in self.stale.items() if each is urgency)[:most]
@@ -131,13 +131,13 @@ class CheckCache:
     def record(self, verdicts: Iterable[PullVerdict]) -> None:
         for new in verdicts:
             old = self._verdicts.get(new.key)
-            urgency = self.stale.pop(new.key, RecheckPriority.REST)
+            urgency = self.stale.pop(new.key, RecheckPriority.LOW)
             self._verdicts[new.key] = new
             if old is not None and not old.blockers and new.blockers:
                 urgency = RecheckPriority.MAY_TURN_BLOCKED
             elif old is not None:
                 # Even an equal one may be worded anew, as when a title that it quotes has changed.
-                urgency = RecheckPriority.REST if new == old else RecheckPriority.TOUCHED
+                urgency = RecheckPriority.LOW if new == old else RecheckPriority.TOUCHED
             self.repost([new.key], urgency)
             edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
             self._graph_changed |= edges != (new.follows, new.unit)
@@ -182,7 +182,7 @@ def _recheck_priority(last: PullVerdict, changed: set[SnapshotKey]) -> RecheckPr
         for each in last.findings
     )
     if not ruled and last.read & changed == {last.pull.base}:
-        return RecheckPriority.REST
+        return RecheckPriority.LOW
     return _priority_of_change(was_green=not last.blockers)
 
 

@@ -19,18 +19,18 @@ _STATUS = "status"
 
 async def update_status_comments(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
     written, postponed = 0, cache.postponed_comments
-    for key in sorted(cache.uncommented):
+    for key in sorted(cache.stale_comments):
         # One that is being judged or posted again comes back here afterwards.
         own = None if key in cache.unposted else cache.verdict(key)
         if own is not None:
             write = _update(context, lease, cache, own)
             try:
-                written += await postponed.attempt(key, write, WritePriority.REST, lease.clock)
+                written += await postponed.attempt(key, write, WritePriority.LOW, lease.clock)
             except Exception as error:
                 report_or_raise(error, "check")
                 if not any(isinstance(each, NotJudged) for each in own.findings):
                     cache.record([unjudged_verdict(context.snapshot, key)])
-        cache.uncommented.discard(key)
+        cache.stale_comments.discard(key)
         if written >= _WRITES_PER_RUN:
             break
 
@@ -41,7 +41,7 @@ async def close_status_comments(context: ProjectContext, lease: Lease, cache: Ch
         pull = context.snapshot.pulls.get(key)
         if pull is None or not pull.is_open:
             write = _close(context, lease, cache, key)
-            await cache.postponed_comments.attempt(key, write, WritePriority.REST, lease.clock)
+            await cache.postponed_comments.attempt(key, write, WritePriority.LOW, lease.clock)
         cache.ended.discard(key)
 
 

@@ -13,7 +13,7 @@ from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.cache import CheckCache, RecheckPriority
 from bot.work.checks.content import check_content, render_verdict
 from bot.work.context import ProjectContext
-from bot.work.failures import CutOff, report_or_raise, report_unless_cut_off
+from bot.work.failures import GitDown, report_or_raise, report_unless_git_down
 from bot.work.posting import confirm_check, post_check
 from rules.checks.conclusions import trim_shared_verdicts, worst_verdict
 from rules.checks.verdicts import PullVerdict, unjudged_verdict
@@ -26,7 +26,7 @@ _WRITES_PER_RUN = 5
 _SLICE_SECONDS = 5.0
 
 
-async def judge_as_checked(
+async def judge_for_check(
     context: ProjectContext, lease: Lease, keys: Iterable[PullKey]
 ) -> dict[PullKey, PullVerdict]:
     """As `judge_with_cycles`, with what freezes and approvals add to a check."""
@@ -60,7 +60,7 @@ async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCa
             await verdicts.put_pulls(connection, done)
     for key in done:
         del cache.unposted[key]
-        cache.uncommented.add(key)
+        cache.stale_comments.add(key)
 
 
 async def post_merge_groups(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -73,7 +73,7 @@ async def post_merge_groups(context: ProjectContext, lease: Lease, cache: CheckC
         asked = [IsAncestor(group.base.repo, other.commit, group.commit) for other in rivals]
         try:
             held = await context.resolver.decide_each(lambda it, facts: facts[it], asked)
-        except CutOff as outage:
+        except GitDown as outage:
             if group.pull in context.snapshot.pulls:
                 stand_in = unjudged_verdict(context.snapshot, group.pull, outage.repo)
                 await writer.post(group.commit, group.base.name, [stand_in])
@@ -92,9 +92,9 @@ async def _judge(
         found = await context.judge(keys)
         return await cache.approvals.with_findings(context, lease.database, found)
     except Exception as error:
-        cut_off = report_unless_cut_off(error, "check")
+        git_down = report_unless_git_down(error, "check")
     if len(keys) == 1:
-        return [unjudged_verdict(context.snapshot, keys[0], cut_off)]
+        return [unjudged_verdict(context.snapshot, keys[0], git_down)]
     clock, judged = lease.clock, []
     end = clock.monotonic() + _SLICE_SECONDS
     for key in keys:
@@ -154,4 +154,4 @@ class _CheckWriter:
         urgency = self.cache.unposted[own.key]
         if urgency is RecheckPriority.MAY_TURN_BLOCKED and own.blockers:
             return WritePriority.BLOCKING
-        return WritePriority.REST if urgency is RecheckPriority.REST else WritePriority.REPLY
+        return WritePriority.LOW if urgency is RecheckPriority.LOW else WritePriority.REPLY

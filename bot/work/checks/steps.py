@@ -43,7 +43,7 @@ async def post_comments_and_tips(context: ProjectContext, lease: Lease, cache: C
     stale_tips = tips.stale_tips(context, cache)
     if stale_tips:
         await tips.post_tip_check(context, lease, cache, stale_tips[0])
-    return any((stale_tips[1:], cache.stale, cache.unposted, cache.uncommented, cache.ended))
+    return any((stale_tips[1:], cache.stale, cache.unposted, cache.stale_comments, cache.ended))
 
 
 async def _start_over(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:

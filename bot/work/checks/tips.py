@@ -11,7 +11,7 @@ from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
 from bot.work.checks.content import check_content, render_verdict
 from bot.work.context import ProjectContext
-from bot.work.failures import report_unless_cut_off
+from bot.work.failures import report_unless_git_down
 from bot.work.freezes import report_breaches
 from bot.work.posting import post_check
 from rules.checks.fragments import holds_baseline_back
@@ -37,7 +37,7 @@ async def post_tip_check(
         judged = await context.judge_tips(branches)
         await _post(context, lease, cache, judged)
     except Exception as error:
-        finding = NotJudged(cut_off=report_unless_cut_off(error, "check"))
+        finding = NotJudged(git_down=report_unless_git_down(error, "check"))
         read = frozenset[SnapshotKey]({GlobalKey.PROJECT, *branches})
         judged = [TipVerdict(each, tips[each], (finding,), read) for each in branches]
         await _post(context, lease, cache, judged)
@@ -56,7 +56,7 @@ async def _post(
     report = render_tip_check(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
     write = post_check(context, lease, PostedKey(repo, commit, TIP_CHECK), content)
-    await cache.postponed_checks.attempt((repo, commit), write, WritePriority.REST, lease.clock)
+    await cache.postponed_checks.attempt((repo, commit), write, WritePriority.LOW, lease.clock)
     for each in judged:
         await _store(context, lease, each)
 

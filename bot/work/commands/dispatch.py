@@ -14,14 +14,14 @@ from bot.parsing import parse
 from bot.report import replies
 from bot.store import command_log, command_posts, last_seen, outbox, trains
 from bot.store.command_log import CommandResult
-from bot.store.command_posts import CommandPost, PostDoubt
+from bot.store.command_posts import CommandPost, PostState
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease, wake
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.commands.recovery import apply_effect, reconcile_with_replies, replay_receipt_entry
 from bot.work.context import ProjectContext
-from bot.work.failures import CutOff, report_or_raise
+from bot.work.failures import GitDown, report_or_raise
 from bot.work.receipts import Receipt
 from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
@@ -32,9 +32,9 @@ from rules.rulebook.questions import Access
 
 MOST_POSTS_A_MINUTE = 30
 _NOT_RUN = {
-    PostDoubt.EDITED: replies.EDITED,
-    PostDoubt.DELETED: replies.DELETED,
-    PostDoubt.OUT_OF_REACH: replies.OUT_OF_REACH,
+    PostState.EDITED: replies.EDITED,
+    PostState.DELETED: replies.DELETED,
+    PostState.OUT_OF_REACH: replies.OUT_OF_REACH,
 }
 
 
@@ -63,7 +63,7 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
         return
     except Declined as declined:
         result = CommandResult(line, False, declined.reply)
-    except CutOff as outage:
+    except GitDown as outage:
         result = CommandResult(line, False, replies.repo_unreadable(outage.repo, command.names))
     except Exception as error:
         report_or_raise(error, "command")
@@ -75,10 +75,10 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
 async def _parse_remaining(command: CommandContext, done: int) -> tuple[list[str], ParsedComment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
     post = command.post
-    if post.doubt is PostDoubt.RECEIPT:
+    if post.state is PostState.RECEIPT:
         return json.loads(post.body)[done:], ParsedComment()
     scope = await _scope(command)
-    if post.doubt:
+    if post.state:
         lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
         lines = lines[done : 2 * MAX_COMMANDS]
         return lines, await parse(parse_comment, "".join(lines[:1]), scope)
@@ -104,13 +104,13 @@ async def _run_command(
     command: CommandContext, comment: ParsedComment, line: str, position: int
 ) -> tuple[ParsedCommand | None, Accepted]:
     post = command.post
-    if post.doubt is PostDoubt.RECEIPT:
+    if post.state is PostState.RECEIPT:
         return None, await replay_receipt_entry(command, line) if line else Accepted("")
-    if post.doubt is not PostDoubt.ANSWERED and (position == 0 or post.doubt):
+    if post.state is not PostState.ANSWERED and (position == 0 or post.state):
         await _enforce_rate_limit(command)
     request = comment.requests[0] if comment.requests else None
-    if post.doubt and not (request and is_restriction(request.command)):
-        raise Declined(_NOT_RUN.get(post.doubt, ""))
+    if post.state and not (request and is_restriction(request.command)):
+        raise Declined(_NOT_RUN.get(post.state, ""))
     if comment.problems:
         raise Declined(replies.not_understood(comment.problems))
     if request is None:
@@ -124,11 +124,11 @@ async def _run_command(
 
 
 async def _only_unqueues(command: CommandContext, request: ParsedCommand) -> bool:
-    """Whoever can edit a comment could do as much by closing the pull request."""
+    """Whether it is a `cancel` that does no more than closing the pull request would."""
     if not isinstance(request.command, CancelCommand):
         return False
     async with command.lease.database.reading() as connection:
-        return not (await trains.get(connection, command.context.home)).holds
+        return not (await trains.get(connection, command.context.home)).branch_holds
 
 
 async def _enforce_rate_limit(command: CommandContext) -> None:
@@ -153,7 +153,7 @@ async def _record(
     """Logs the last result. If no more commands are to run, it also queues the reply."""
     post, home, result = command.post, command.context.home, done[-1]
     await command_log.record(connection, post, len(done) - 1, result)
-    if rest and (result.accepted or post.doubt):
+    if rest and (result.accepted or post.state):
         return
     await command_posts.mark_handled(connection, post)
     await wake(connection, "train", home)  # It lands nothing while a command waits.
@@ -163,14 +163,14 @@ async def _record(
 
 def _reply(post: CommandPost, done: list[CommandResult], rest: list[str]) -> OutboxMessage | None:
     answers = [(each.line, each.reply) for each in done if each.reply]
-    if post.doubt is PostDoubt.RECEIPT:
+    if post.state is PostState.RECEIPT:
         body = "\n\n".join(reply for _, reply in answers)
         marker = f"restored-{post.kind}-{post.id}"
         return OutboxMessage(marker, post.repo, post.number, body) if body else None
     accepted = all(each.accepted for each in done)
-    if post.doubt is PostDoubt.ANSWERED or not (answers or accepted):
+    if post.state is PostState.ANSWERED or not (answers or accepted):
         return None
-    lasting = tuple(each.lasting for each in done if each.lasting)
+    lasting = tuple(each.receipt_line for each in done if each.receipt_line)
     on = post.repo, post.number
     receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting, on=on)
     body = receipt.under(replies.join_answers(answers, rest)) if answers else ""

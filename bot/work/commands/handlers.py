@@ -6,7 +6,7 @@ from bot.report.help import help_text
 from bot.report.overview import render_overview
 from bot.work import locks
 from bot.work.audit import commands as audit
-from bot.work.checks.pulls import judge_as_checked
+from bot.work.checks.pulls import judge_for_check
 from bot.work.commands import rules
 from bot.work.plans import commands as plans
 from bot.work.train import commands as train
@@ -23,9 +23,12 @@ async def show_help(command: CommandContext, args: commands.HelpCommand) -> Acce
 
 async def show_status(command: CommandContext, args: commands.StatusCommand) -> Accepted:
     context, snapshot, names = command.context, command.snapshot, command.names
-    judged = await judge_as_checked(context, command.lease, (it.key for it in snapshot.open_pulls))
+    judged = await judge_for_check(context, command.lease, (it.key for it in snapshot.open_pulls))
     tips = await context.judge_tips(channel_branches(snapshot))
-    parts = [await train.render_status(command), render_overview(judged, tips, names, command.here)]
+    parts = [
+        await train.render_status(command),
+        render_overview(judged, tips, names, command.pull_key),
+    ]
     parts.append(await locks.render_status(command))
     return Accepted("\n\n".join(filter(None, parts)))
 

@@ -29,14 +29,14 @@ _MOST_WAIT = timedelta(minutes=1)
 """A repository that cannot be read must not stop the others' commands for good."""
 _log = logging.getLogger(__name__)
 
-Awaited = dict[int | str, datetime]
+UnreadSince = dict[int | str, datetime]
 """When each comment, or delivery of a review, was first found to be unread."""
 
 
 async def wait_for_joining_repos(context: ProjectContext, database: Database) -> None:
     """Waits a little, as a command may follow the push that brings a repository in."""
     members = {repo.full_name.lower() for repo in context.copy.project.repos.values()}
-    if repo_names_in(context.copy.repos[context.home].file) <= members:
+    if repo_names_in(context.copy.repos[context.home].config) <= members:
         return
     for _ in range(_MOST_PAUSES):
         async with database.reading() as connection:
@@ -46,7 +46,7 @@ async def wait_for_joining_repos(context: ProjectContext, database: Database) ->
 
 
 async def has_unread_predecessor(
-    context: ProjectContext, database: Database, post: CommandPost, awaited: Awaited
+    context: ProjectContext, database: Database, post: CommandPost, unread_since: UnreadSince
 ) -> bool:
     """Whether a command that may be older has yet to be read. If so, that is asked for."""
     now = database.clock.now()
@@ -54,12 +54,12 @@ async def has_unread_predecessor(
     for repo, copy in context.copy.repos.items():
         unread += await _unread_reviews(database, copy, post)
         found = await _unread_comments(context, database, copy, post)
-        if new := set(found) - awaited.keys():
+        if new := set(found) - unread_since.keys():
             await request_refresh(database, repo, "issue_comment", comment=max(1, *new))
         unread += found
-    since = {each: awaited.get(each, now) for each in unread}
-    awaited.clear()
-    awaited.update(since)
+    since = {each: unread_since.get(each, now) for each in unread}
+    unread_since.clear()
+    unread_since.update(since)
     return any(now - first < _MOST_WAIT for first in since.values())
 
 

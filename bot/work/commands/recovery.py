@@ -12,14 +12,14 @@ from bot.github.errors import NotFound, TransientRefusal
 from bot.parsing import parse
 from bot.report import replies
 from bot.store import plans, trains
-from bot.store.command_posts import CommandPost, PostDoubt
+from bot.store.command_posts import CommandPost, PostState
 from bot.store.copies import issue_copies
 from bot.work import receipts
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.commands.rules import declare, store_override
 from bot.work.context import ProjectContext
-from bot.work.failures import CutOff, report_unless_cut_off
+from bot.work.failures import GitDown, report_unless_git_down
 from bot.work.plans.updates import update_plan
 from bot.work.train.commands import new_freeze, store_freezes
 from bot.work.train.updates import TrainChange, update_and_wake_train
@@ -74,14 +74,14 @@ async def apply_effect(
 
 
 def _unlanded_pulls(train: Train) -> set[PullKey]:
-    return {pull for hold in train.holds for pull in hold.owed}
+    return {pull for hold in train.branch_holds for pull in hold.owed}
 
 
 async def reconcile_with_replies(
     context: ProjectContext, post: CommandPost, *, begun: bool
 ) -> CommandPost:
     """The post as it is to be treated, given the bot's replies and reactions to it on GitHub."""
-    if post.doubt is PostDoubt.RECEIPT:
+    if post.state is PostState.RECEIPT:
         return post
     api, own = context.resolver.api(post.repo), await context.resolver.login()
     try:
@@ -104,17 +104,17 @@ async def reconcile_with_replies(
     itself = next((it for it in listed if ("comment", it.id) == (post.kind, post.id)), None)
     has_reactions = itself and itself.reaction_count
     given = await comments.reactions_by(api, post.id, own) if has_reactions else set()
-    if not (answers or given) or (post.doubt is PostDoubt.ANSWERED and "+1" not in given):
+    if not (answers or given) or (post.state is PostState.ANSWERED and "+1" not in given):
         return post
     lines = await parse(command_lines, post.body)
-    accepted = "+1" in given and post.doubt is not PostDoubt.EDITED
+    accepted = "+1" in given and post.state is not PostState.EDITED
     if accepted and itself and not (await comments.last_edit(api, itself.node_id)).at:
         return _as_receipt(post, lines)
-    return replace(post, doubt=PostDoubt.ANSWERED, body="\n".join(lines))
+    return replace(post, state=PostState.ANSWERED, body="\n".join(lines))
 
 
 def _as_receipt(post: CommandPost, entries: Sequence[str]) -> CommandPost:
-    return replace(post, doubt=PostDoubt.RECEIPT, body=json.dumps(entries), added=None)
+    return replace(post, state=PostState.RECEIPT, body=json.dumps(entries), added=None)
 
 
 def _answers_original(sent: receipts.BotComment | None, post: CommandPost) -> bool:
@@ -145,7 +145,7 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
         return await _replay(command, args, meaning)
     except Exception as error:
         if not isinstance(error, Declined):
-            report_unless_cut_off(error, "command")
+            report_unless_git_down(error, "command")
     if args is None or is_restriction(args) or isinstance(args, _PLANS):
         return await _hold_for_review(command, args, line)
     return Accepted("")
@@ -177,7 +177,7 @@ def _freeze_or_unfreeze(command: CommandContext, args: _FREEZES, meaning: str) -
     name, branch = former
     found = [it.name for it in find_successors((name, stop.branch if stop else branch), project)]
     why = args.why if found else replies.restored_freeze_reason(name)
-    names, cause = found or list(project.channels), stop and replace(stop, pull=command.here)
+    names, cause = found or list(project.channels), stop and replace(stop, pull=command.pull_key)
     freezes = (new_freeze(command, each, why) for each in names)
     wanted = [replace(each, cause=cause, restored=frozenset([former])) for each in freezes]
     freeze = partial(replay_freezes, wanted=wanted)
@@ -195,21 +195,21 @@ async def _hold_for_review(command: CommandContext, args: Command | None, line: 
     holds = (Declaration(RuleKind.HOLD, each, why=replies.NOT_RESTORED) for each in subjects)
     try:
         held = await declare(command, commands.DeclareCommand(tuple(holds)))
-    except (Declined, CutOff):
+    except (Declined, GitDown):
         return Accepted(replies.not_restored(line, held=False))
     return replace(held, reply=replies.not_restored(line, held=True))
 
 
 async def _unqueue(command: CommandContext, then: TrainChange) -> Accepted:
     """Drops the stored entry, which is older than something that has happened to it since."""
-    cause, by = Cause(ReasonCode.CANCELLED, pull=command.here), command.author
+    cause, by = Cause(ReasonCode.CANCELLED, pull=command.pull_key), command.author
 
     def outdated(train: Train) -> list[QueueEntry]:
         return [
             entry
             for entry in train.entries
-            if command.thread in entry.pulls or entry.group == queue_group(command.thread)
-            if not queueing.is_committed(train, entry)
+            if command.thread in entry.pulls or entry.plan == queue_group(command.thread)
+            if not queueing.is_irreversible(train, entry)
         ]
 
     def drop(train: Train) -> TrainUpdate:
@@ -237,8 +237,8 @@ def _hold_or_release(command: CommandContext, meaning: str) -> TrainChange:
         meant = [channels[name]] if name in channels else snapshot.project.channels_of(pull.base)
         pairs = (pair for channel in meant for pair in channel.branches.items())
         branches = frozenset(Branch(*pair) for pair in pairs if pair[0] in repos)
-        holds = (*train.holds, BranchHold(branches, frozenset([key])))
-        return TrainUpdate(replace(train, holds=holds))
+        holds = (*train.branch_holds, BranchHold(branches, frozenset([key])))
+        return TrainUpdate(replace(train, branch_holds=holds))
 
     def release(train: Train) -> TrainUpdate:
         settled = (PullKey(*each) for each in json.loads(value))
@@ -249,7 +249,7 @@ def _hold_or_release(command: CommandContext, meaning: str) -> TrainChange:
 
 def _end_override(command: CommandContext) -> Accepted:
     """Voids the stored override, which had been replaced. The newer one is not given again."""
-    stored = command.snapshot.overrides.get(command.here) if command.here else None
+    stored = command.snapshot.overrides.get(command.pull_key) if command.pull_key else None
     if stored is None:
         return Accepted("")
     return Accepted("", partial(store_override, command, replace(stored, identities=frozenset())))

@@ -10,7 +10,7 @@ from bot.report import replies
 from bot.report.names import Names
 from bot.store import commanded_rules, last_seen
 from bot.store.copies.repo_copies import next_revision
-from bot.work.checks.pulls import judge_as_checked
+from bot.work.checks.pulls import judge_for_check
 from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext, resolve_references
 from bot.work.triggers.heads import saw_base, saw_head
 from bot.work.triggers.trigger import Accepted, Declined
@@ -99,7 +99,7 @@ async def override(command: CommandContext, args: OverrideCommand) -> Accepted:
     pull = command.open_pull()
     if not (await saw_head(command, pull) and await saw_base(command, pull)):
         raise Declined(replies.head_moved(pull, command.names))
-    verdict = (await judge_as_checked(command.context, command.lease, [pull.key]))[pull.key]
+    verdict = (await judge_for_check(command.context, command.lease, [pull.key]))[pull.key]
     blockers = [it for it in (replace(f, waived=False) for f in verdict.findings) if it.blocks]
     waived = [finding for finding in blockers if finding.waivable]
     kept = [finding for finding in blockers if not finding.waivable]

@@ -72,7 +72,7 @@ async def _follow_channels(
     known = await last_seen.channels_in(connection, project.repos)
     for repo, seen in copy.repos.items():
         latest = await repo_copies.get(connection, repo)
-        if latest is None or latest.file != seen.file:
+        if latest is None or latest.config != seen.config:
             return known  # Another replica may have followed a newer config. That must stand.
     for repo in sorted(project.repos.keys() - known.keys()):
         known[repo] = await _channels_from_verdicts(connection, repo, project)
@@ -110,7 +110,7 @@ async def with_lapsed_rules(
         stored = await last_seen.rules_in(connection, repos)
     known = dict.fromkeys(rule for _, rule in stored.values())
     mark = partial(mark_lapsed_rules, snapshot.rulebook, known, snapshot.membership, snapshot.pulls)
-    rulebook = await resolver.prepare(mark)
+    rulebook = await resolver.decide_or_stub(mark)
     rules = rules_that_can_lapse(rulebook)
     rows = dict.fromkeys((end.repo, it) for it in rules for end in it.ends if end.repo in repos)
     if rows.keys() != (old := set(stored.values())):
@@ -131,8 +131,8 @@ async def with_known_heads(
     if pulls := pulls_with_unrecorded_head(snapshot, before):
         async with database.reading() as connection:
             seen_at = await pull_copies.heads_seen_at(connection, repos)
-        new = await resolver.prepare(partial(read_known_heads, snapshot, pulls, seen_at))
-    landed = [] if before.pulls or resolver.cut_off else landed_pulls(snapshot)
+        new = await resolver.decide_or_stub(partial(read_known_heads, snapshot, pulls, seen_at))
+    landed = [] if before.pulls or resolver.git_down else landed_pulls(snapshot)
     if new or landed:
         async with database.transaction() as connection:
             await last_seen.drop_heads(connection, landed)

@@ -116,7 +116,7 @@ class ProjectLoader:
             seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
             changed = await pull_copies.changed_since(connection, seen)
             baselines = await checks.baselines_in(connection, copy.repos)
-            known = last.snapshot.rewritten if last else ()
+            known = last.snapshot.landed_heads if last else ()
             rewritten = await train_history.list_rewritten(connection, copy.repos, known)
             same_rules = last is not None and memory.version == version
             if last and same_rules:
@@ -131,7 +131,7 @@ class ProjectLoader:
         pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
         tips = {branch: tip.commit for branch, tip in copy.tips.items()}
         snapshot = replace(before, pulls=pulls, tips=tips, overrides=overrides, baselines=baselines)
-        snapshot = replace(snapshot, rewritten=rewritten)
+        snapshot = replace(snapshot, landed_heads=rewritten)
         if last is None:
             snapshot = await last_seen.with_former_channels(snapshot, copy, database)
         descriptions = await _parse_descriptions(memory, copy, pulls, changed)
@@ -140,16 +140,16 @@ class ProjectLoader:
         if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
             snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
             snapshot = await last_seen.with_lapsed_rules(snapshot, resolver, database)
-        commits = await resolver.prepare(partial(find_pending_commits, snapshot, before))
+        commits = await resolver.decide_or_stub(partial(find_pending_commits, snapshot, before))
         snapshot = replace(snapshot, commits=commits)
-        untrusted = await resolver.prepare(partial(find_untrusted_pulls, snapshot))
+        untrusted = await resolver.decide_or_stub(partial(find_untrusted_pulls, snapshot))
         snapshot = replace(snapshot, untrusted_pulls=untrusted)
-        snapshot = await resolver.prepare(partial(with_fragment_rules, snapshot, before))
+        snapshot = await resolver.decide_or_stub(partial(with_fragment_rules, snapshot, before))
         snapshot = await last_seen.with_known_heads(snapshot, before, resolver, database)
-        snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
+        snapshot = await resolver.decide_or_stub(partial(with_footprints, snapshot, before))
         snapshot = await last_seen.with_adapted_heads(snapshot, database)
         fetched = await _fetch_old_pulls(snapshot, resolver)
-        snapshot = replace(snapshot, cut_off=frozenset(resolver.cut_off))
+        snapshot = replace(snapshot, git_down=frozenset(resolver.git_down))
         memory.context = ProjectContext(copy, snapshot, resolver, stored, *self._urls, self.load)
         memory.version, memory.descriptions = version, descriptions
         return fetched
@@ -187,18 +187,20 @@ async def _with_rules(
         for each in stored
         if each.target_repo_name and each.rule.target and each.rule.target.repo not in members
     }
-    await resolver.prepare(lambda facts: facts.all(elsewhere))
+    await resolver.decide_or_stub(lambda facts: facts.all(elsewhere))
     rules = [each.rule for each in stored]
     build = partial(build_rulebook, snapshot.membership, pulls, descriptions, rules)
-    rulebook = await resolver.prepare(build)
+    rulebook = await resolver.decide_or_stub(build)
     named = {end.repo for rule in rulebook.index.rules for end in rule.ends}
     repos = {repo: found for repo, found in resolver.outside_repos.items() if repo in named}
-    outside = await resolver.prepare(partial(find_outside_changes, rulebook.index, pulls, repos))
+    outside = await resolver.decide_or_stub(
+        partial(find_outside_changes, rulebook.index, pulls, repos)
+    )
     return replace(snapshot, rulebook=rulebook, outside=outside, outside_repos=repos)
 
 
 async def _fetch_old_pulls(snapshot: Snapshot, resolver: FactResolver) -> bool:
     unknown = unknown_pulls(snapshot.rulebook.index, snapshot.pulls)
     asked = [FindPull(key) for key in unknown if key.repo in snapshot.project.repos]
-    found = await resolver.prepare(lambda facts: facts.all(asked))
+    found = await resolver.decide_or_stub(lambda facts: facts.all(asked))
     return any(isinstance(each, Pull) for each in found)

@@ -21,7 +21,7 @@ from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
 from bot.work.context.answer_cache import FROM_GITHUB, DecisionAnswers, GitAnswers
-from bot.work.failures import OUTAGE_GRACE, CutOff, GitOutages
+from bot.work.failures import OUTAGE_GRACE, GitDown, GitOutages
 from bot.work.services import open_mirror, repo_api
 from rules import content
 from rules.facts import Answer, Facts, Question
@@ -54,13 +54,13 @@ class FactResolver:
     """Answers the rules' questions from git and GitHub. GitHub's answers last until a sweep.
 
     A repository that git cannot read may have stale tips. So any question to git about it raises
-    `CutOff`, even one that was answered before.
+    `GitDown`, even one that was answered before.
     """
 
     def __init__(self, sources: FactSources, copy: ProjectCopy) -> None:
         self.copy = copy
         self.outside_repos: dict[RepoId, Repo] = {}
-        self.cut_off = {repo for repo, each in copy.repos.items() if each.cut_off}
+        self.git_down = {repo for repo, each in copy.repos.items() if each.git_down}
         self.has_unknown_access = False
         self.git_cache = sources.git_cache
         self._sources = sources
@@ -91,7 +91,7 @@ class FactResolver:
         (result,) = await self.decide_each(lambda _, facts: decide(facts), [None])
         return result
 
-    async def prepare(self, decide: Callable[[Facts], Result]) -> Result:
+    async def decide_or_stub(self, decide: Callable[[Facts], Result]) -> Result:
         """Decides a part of the snapshot, which must be built even if a repository is cut off.
 
         What it lacks of that repository misleads no verdict, as none may ask about that one.
@@ -103,8 +103,8 @@ class FactResolver:
         while True:
             try:
                 return (await self._run(guarded, [None]))[0]
-            except CutOff as outage:
-                self.cut_off.add(outage.repo)
+            except GitDown as outage:
+                self.git_down.add(outage.repo)
 
     def api(self, repo: RepoId) -> RepoApi:
         if repo in self.copy.repos:
@@ -117,8 +117,8 @@ class FactResolver:
         return self._sources.github.repo(installation, full_name)
 
     def mirror(self, repo: RepoId) -> GitRepository:
-        if repo in self.cut_off:
-            raise CutOff(repo)
+        if repo in self.git_down:
+            raise GitDown(repo)
         return open_mirror(self._sources.mirrors, repo, self.api(repo))
 
     async def app(self) -> App:
@@ -152,7 +152,7 @@ class FactResolver:
             known.keep()
 
     def _guarded(self, facts: Facts, instead: Callable[[Question[Any]], Any]) -> Facts:
-        return _Guarded(facts, self.cut_off, instead) if self.cut_off else facts
+        return _Guarded(facts, self.git_down, instead) if self.git_down else facts
 
     def _stand_in(self, question: Question[Any]) -> Any:
         known = self._sources.git_answers
@@ -259,13 +259,13 @@ class _Guarded(Facts):
     """Passes each question to git about a repository that is cut off to `instead`."""
 
     def __init__(
-        self, facts: Facts, cut_off: set[RepoId], instead: Callable[[Question[Any]], Any]
+        self, facts: Facts, git_down: set[RepoId], instead: Callable[[Question[Any]], Any]
     ) -> None:
         self.read = facts.read
-        self._facts, self._cut_off, self._instead = facts, cut_off, instead
+        self._facts, self._git_down, self._instead = facts, git_down, instead
 
     def __getitem__(self, question: Question[Answer]) -> Answer:
-        if not isinstance(question, FROM_GITHUB) and repo_of(question) in self._cut_off:
+        if not isinstance(question, FROM_GITHUB) and repo_of(question) in self._git_down:
             return cast("Answer", self._instead(question))
         return self._facts[question]
 
@@ -284,4 +284,4 @@ class _KnownAccess(Facts):
 
 
 def _refuse(question: Question[Any]) -> Any:
-    raise CutOff(repo_of(question))
+    raise GitDown(repo_of(question))

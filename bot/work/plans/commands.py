@@ -85,7 +85,7 @@ async def run(command: CommandContext, args: commands.RunCommand) -> Accepted:
     pulls = [pull for step in steps for pull in step.pulls]
     left_out = [step for step in steps if step.state in (StepState.MOVED, StepState.MISSING)]
     moved = {step.key for step in left_out if step.state is StepState.MOVED}
-    options = enqueue.EnqueueOptions(group=queue_group(key))
+    options = enqueue.EnqueueOptions(plan=queue_group(key))
     entries = await enqueue.make_entries(bound, pulls, options)
     # A unit would bring a member along at a head that the plan does not want.
     barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
@@ -234,7 +234,7 @@ async def cancel(command: CommandContext, args: commands.CancelCommand) -> Accep
         return await train.cancel(command, args)
     now = await enqueue.load_train(command)
     ours = [entry for entry in now.entries if _is_from_plan(command, entry)]
-    entries = [entry for entry in ours if not queueing.is_committed(now, entry)]
+    entries = [entry for entry in ours if not queueing.is_irreversible(now, entry)]
     if not entries:
         raise Declined(train_replies.TOO_LATE if ours else train_replies.NOT_QUEUED)
     await command.require_write(pull.repo for entry in entries for pull in entry.pulls)
@@ -248,4 +248,4 @@ async def cancel(command: CommandContext, args: commands.CancelCommand) -> Accep
 
 
 def _is_from_plan(command: CommandContext, entry: QueueEntry) -> bool:
-    return entry.group == queue_group(command.thread)
+    return entry.plan == queue_group(command.thread)

@@ -81,7 +81,7 @@ class ProgressReader:
             left_behind=await decide(left_behind),
             landed_exclusions=await decide(exclusions),
             rehearsals=await self._rehearse_all(done, pulls, judged),
-            running=any(entry.group == queue_group(self.issue) for entry in train.entries),
+            running=any(entry.plan == queue_group(self.issue) for entry in train.entries),
         )
 
     async def with_completion(self, record: PlanRecord) -> PlanRecord:
@@ -128,7 +128,7 @@ class ProgressReader:
         return {
             part.branch: part.commit
             for record in reversed(newest_first.values())
-            if any(request.group == queue_group(self.issue) for request in record.requests)
+            if any(request.plan == queue_group(self.issue) for request in record.requests)
             for part in record.parts
         }
 
@@ -152,7 +152,7 @@ class ProgressReader:
                     connection, self.context.home, pull=pull, kinds=_QUEUE_EVENTS, limit=1
                 )
                 for record in latest.values():
-                    ours = any(request.group == group for request in record.requests)
+                    ours = any(request.plan == group for request in record.requests)
                     if ours and record.cause and record.cause.code is not ReasonCode.CANCELLED:
                         found[pull] = record.cause
         return found

@@ -81,6 +81,6 @@ def dequeue_plan(
     """Take the plan's units off the train. A landing that has begun is finished."""
     update = TrainUpdate(train)
     for entry in train.entries:
-        if entry.group == queue_group(issue) and entry.pulls.isdisjoint(keeping):
+        if entry.plan == queue_group(issue) and entry.pulls.isdisjoint(keeping):
             update = update.then(partial(queueing.cancel, pull=entry.members[0].pull, by=by))
     return update

@@ -33,7 +33,7 @@ LONGEST_LAG = timedelta(minutes=10)
 """After this, a pull request or an issue that is not found has been removed or hidden for good."""
 
 
-class OutOfReach(Exception):
+class RepoGone(Exception):
     """The repository's name leads to nothing, or to another repository."""
 
 
@@ -68,7 +68,7 @@ class RefreshBatch:
     before: RepoCopy
     scope: RefreshScope
     api: RepoApi = field(init=False)
-    file: RepoConfigFile = field(init=False)
+    config: RepoConfigFile = field(init=False)
     merge_methods: tuple[str, ...] = field(init=False)
     cursors: RefreshCursors = field(init=False)
     stored_pulls: dict[int, PullCopy] = field(default_factory=dict)
@@ -79,10 +79,10 @@ class RefreshBatch:
     """Only those that changed, like `tips`. None where it is gone."""
     tips: dict[str, TipCopy | None] = field(default_factory=dict)
     commands: list[CommandPost] = field(default_factory=list)
-    passed: set[PostKey] = field(default_factory=set)
-    dismissed: set[PostKey] = field(default_factory=set)
-    """Those that need no record: they have one, or are too old."""
-    answers: dict[PostKey, BotComment] = field(default_factory=dict)
+    skipped: set[PostKey] = field(default_factory=set)
+    ignored: set[PostKey] = field(default_factory=set)
+    """Posts that are stored already, or too old. The `skipped` are stored, never to run."""
+    bot_replies: dict[PostKey, BotComment] = field(default_factory=dict)
     """The bot's own comments that the store does not know, by what they answer."""
     since: datetime = field(init=False)
     """No older post is read, unless the bot has answered it."""
@@ -91,7 +91,7 @@ class RefreshBatch:
 
     def __post_init__(self) -> None:
         before = self.before
-        self.api, self.file = repo_api(self.github, before), before.file
+        self.api, self.config = repo_api(self.github, before), before.config
         self.merge_methods, self.cursors = before.merge_methods, before.cursors or RefreshCursors()
         self.since = before.commands_since
         if before.cursors is None and before.unread_since:
@@ -107,7 +107,7 @@ class RefreshBatch:
 
     @property
     def settled(self) -> set[PostKey]:
-        return {(each.kind, each.id) for each in self.commands} | self.passed | self.dismissed
+        return {(each.kind, each.id) for each in self.commands} | self.skipped | self.ignored
 
     @property
     def changed_pulls(self) -> list[PullCopy]:
@@ -124,7 +124,7 @@ class RefreshBatch:
         """Leaves a step that fails to an early sweep, so that it holds up nothing else."""
         try:
             await step
-        except (RateLimited, NotInstalled, OutOfReach):
+        except (RateLimited, NotInstalled, RepoGone):
             raise
         except GitHubError as error:
             _log.warning("Left for the next sweep of %s: %s", self.api.full_name, error)
@@ -133,7 +133,9 @@ class RefreshBatch:
             _log.exception("Left for the next sweep of %s", self.api.full_name)
             self.failures += 1
 
-    async def each(self, read: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> bool:
+    async def try_all(
+        self, read: Callable[[int], Awaitable[object]], numbers: Iterable[int]
+    ) -> bool:
         """Reads several things at once. True if all could be read."""
 
         async def step(number: int) -> None:  # A step that is cancelled early never calls `read`.
@@ -150,12 +152,12 @@ class RefreshBatch:
         try:
             found = await repositories.get(self.api)
         except NotFound:
-            raise OutOfReach from None
+            raise RepoGone from None
         if found.id != self.repo_id or found.archived:
-            raise OutOfReach
-        self.file = replace(self.file, repo=found.repo)
+            raise RepoGone
+        self.config = replace(self.config, repo=found.repo)
         self.merge_methods = found.merge_methods
-        self.api = repo_api(self.github, replace(self.before, file=self.file))
+        self.api = repo_api(self.github, replace(self.before, config=self.config))
 
 
 def with_overlap(cursor: datetime | None) -> datetime | None:

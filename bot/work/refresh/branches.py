@@ -11,7 +11,7 @@ from bot.github.models import GHOST
 from bot.parsing import parse
 from bot.store.copies import tips
 from bot.store.copies.tips import TipCopy
-from bot.work.failures import CutOff
+from bot.work.failures import GitDown
 from bot.work.refresh.batch import RefreshBatch
 from bot.work.services import open_mirror
 from rules.config.document import MAX_CONFIG_BYTES, oversized_config
@@ -32,16 +32,16 @@ async def read_pushers(batch: RefreshBatch) -> None:
 
 async def read_branches(batch: RefreshBatch) -> None:
     """Once git is cut off, only sweeps try it, and the rest of the batch is stored without it."""
-    if batch.before.cut_off and not batch.scope.sweep:
-        if batch.scope.branches or batch.file.repo != batch.before.repo:
+    if batch.before.git_down and not batch.scope.sweep:
+        if batch.scope.branches or batch.config.repo != batch.before.repo:
             await _read_config_by_api(batch)
         return
     try:
         with batch.memory.outages.track(batch.repo_id, "refresh"):
             await _read_with_token_renewal(batch)
-        batch.cursors = replace(batch.cursors, cut_off=False)
-    except CutOff:
-        batch.tips, batch.cursors = {}, replace(batch.cursors, cut_off=True)
+        batch.cursors = replace(batch.cursors, git_down=False)
+    except GitDown:
+        batch.tips, batch.cursors = {}, replace(batch.cursors, git_down=True)
         batch.request_early_sweep()
         await _read_config_by_api(batch)
 
@@ -59,7 +59,7 @@ async def _read_branches(batch: RefreshBatch) -> None:
     scope, repo = batch.scope, batch.before.repo
     mirror = open_mirror(batch.mirrors, repo.id, batch.api)
     moved = [copy.pull for copy in batch.changed_pulls if _names_new_commits(batch, copy.pull)]
-    asked = scope.sweep or scope.branches or batch.file.repo != repo
+    asked = scope.sweep or scope.branches or batch.config.repo != repo
     if asked or any(_base_may_have_moved(batch, pull) for pull in moved):
         await _read_tips(batch, mirror)
     await mirror.fetch_commits(commit for pull in moved for commit in _commits(pull))
@@ -87,11 +87,11 @@ async def _read_tips(batch: RefreshBatch, mirror: GitRepository) -> None:
     # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.
     fetched = {name: tip for name, tip in (await mirror.fetch_branches()).items() if is_utf_8(name)}
     batch.tips = _moved_tips(known, fetched, batch.scope.pushers)
-    if fetched and batch.file.repo.default_branch not in fetched:
+    if fetched and batch.config.repo.default_branch not in fetched:
         await batch.read_repository()  # It has been renamed.
-    default = batch.file.repo.default_branch
+    default = batch.config.repo.default_branch
     moved = default in batch.tips or default != batch.before.repo.default_branch
-    if default in fetched and (moved or batch.before.cursors is None or batch.before.cut_off):
+    if default in fetched and (moved or batch.before.cursors is None or batch.before.git_down):
         await _read_config(batch, mirror, fetched[default])
 
 
@@ -131,7 +131,7 @@ async def _read_config_by_api(batch: RefreshBatch) -> None:
 async def _set_config(
     batch: RefreshBatch, content: bytes | None, path: str = CONFIG_PATHS[0]
 ) -> None:
-    is_new = content != batch.file.content
+    is_new = content != batch.config.content
     if content is None or (is_new and not (await parse(parse_config, content)).problems):
-        batch.file = replace(batch.file, last_valid=content)
-    batch.file = replace(batch.file, content=content, path=path)
+        batch.config = replace(batch.config, last_valid=content)
+    batch.config = replace(batch.config, content=content, path=path)

@@ -18,7 +18,7 @@ from bot.store.copies import issue_copies, pull_copies, repo_copies, tips
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
 from bot.work.failures import GitOutages
-from bot.work.refresh.batch import OutOfReach, RefreshBatch, RefreshMemory
+from bot.work.refresh.batch import RefreshBatch, RefreshMemory, RepoGone
 from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issue, sweep_issues
 from bot.work.refresh.posts import read_comments, read_reviews
@@ -54,7 +54,7 @@ class RefreshLane:
         batch = RefreshBatch(lease.database, github, self._mirrors, self._memory, app, copy, scope)
         try:
             posts_are_read = await _read(batch)
-        except (NotInstalled, OutOfReach):
+        except (NotInstalled, RepoGone):
             # That may pass, so the hints wait for the installation lane's listing.
             async with lease.transaction() as connection:
                 for installation in {copy.installation, *scope.installations}:
@@ -91,9 +91,9 @@ async def _read(batch: RefreshBatch) -> bool:
     retry_if_heads_lag(batch)
     if scope.sweep or scope.comments or has_new_heads(batch):
         await batch.try_step(read_comments(batch))
-    if reviews_are_read := await batch.each(partial(read_reviews, batch), scope.reviews):
+    if reviews_are_read := await batch.try_all(partial(read_reviews, batch), scope.reviewed_pulls):
         batch.cursors = replace(batch.cursors, pulls=next_cursor)
-    await batch.each(partial(read_issue, batch), scope.issues)
+    await batch.try_all(partial(read_issue, batch), scope.issues)
     await read_branches(batch)
     return batch.has_all_comments and reviews_are_read
 
@@ -113,7 +113,7 @@ def _schedule_retry(batch: RefreshBatch) -> float | None:
 
 
 async def _leave_to_installations(lease: Lease, deliveries: Sequence[Delivery]) -> None:
-    """If one of them does hold the repository, the sweep that follows covers these hints."""
+    """Drops the deliveries of an unknown repository. Waking their installations makes up for it."""
     named = {each.hint.installation_id for each in deliveries if each.hint.installation_id}
     async with lease.transaction() as connection:
         await inbox.mark_handled(connection, deliveries)
@@ -127,25 +127,27 @@ async def _store(
     """Stores the batch, and wakes the lanes that it concerns."""
     repo, now = batch.repo_id, batch.now()
     # The checks lane reads these pull requests' reviews again. After a sweep it reads all.
-    counts = Counter(dict(batch.cursors.reviewed)) + Counter(batch.scope.reviews)
+    counts = Counter(dict(batch.cursors.review_counts)) + Counter(batch.scope.reviewed_pulls)
     reviewed = () if batch.scope.sweep else tuple(sorted(counts.items()))
-    batch.cursors = replace(batch.cursors, reviewed=reviewed)
-    reshaped = batch.file != batch.before.file or batch.before.cursors is None
+    batch.cursors = replace(batch.cursors, review_counts=reviewed)
+    reshaped = batch.config != batch.before.config or batch.before.cursors is None
     changed_pulls = batch.changed_pulls
     changed = reshaped or bool(batch.tips or changed_pulls or batch.issues or batch.commands)
-    changed |= batch.cursors.cut_off != batch.before.cut_off
+    changed |= batch.cursors.git_down != batch.before.git_down
     lanes = _lanes_to_wake(batch.scope, changed)
     if changed:
         await repo_copies.next_revision(connection, repo)
     if values := _repository_values(batch):
         await repo_copies.update(connection, repo, **values)
-    if batch.file.repo != batch.before.repo:
-        await repo_copies.update_details(connection, batch.file.repo)
+    if batch.config.repo != batch.before.repo:
+        await repo_copies.update_details(connection, batch.config.repo)
     await tips.move(connection, repo, batch.tips)
     await pull_copies.store(connection, repo, changed_pulls)
     await issue_copies.store(connection, repo, batch.issues)
     await command_posts.receive(connection, batch.commands)
-    await command_posts.mark_skipped(connection, repo, batch.passed | batch.scope.edited_posts, now)
+    await command_posts.mark_skipped(
+        connection, repo, batch.skipped | batch.scope.edited_posts, now
+    )
     await command_posts.request_reruns(connection, repo, batch.scope.reruns, now)
     for installation in batch.scope.installations:
         await wake(connection, "installation", installation)
@@ -166,17 +168,17 @@ def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
         values["cursors"] = batch.cursors
     if batch.merge_methods != before.merge_methods:
         values["merge_methods"] = batch.merge_methods
-    if batch.file != before.file:
-        values["config_path"] = batch.file.path
-        values["config"] = batch.file.content
-        values["last_valid_config"] = batch.file.last_valid
+    if batch.config != before.config:
+        values["config_path"] = batch.config.path
+        values["config"] = batch.config.content
+        values["last_valid_config"] = batch.config.last_valid
     if batch.scope.sweep:
         values["sweeps_done"] = before.sweeps_wanted
     if batch.scope.sweep and not batch.failures:
         # Everything older has been read, so the records that stop it running twice can go.
         horizon = batch.now() - repo_copies.KEPT_FOR
         values["commands_since"] = max(before.commands_since, horizon)
-    if batch.scope.sweep or batch.scope.access or batch.cursors.cut_off != before.cut_off:
+    if batch.scope.sweep or batch.scope.access or batch.cursors.git_down != before.git_down:
         values["epoch"] = before.epoch + 1
     return values
 
@@ -184,6 +186,6 @@ def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
 def _lanes_to_wake(scope: RefreshScope, changed: bool) -> Iterable[str]:
     if changed or scope.sweep:
         return PROJECT_LANES
-    if scope.reruns or scope.access or scope.reviews:  # A command may wait for a review.
+    if scope.reruns or scope.access or scope.reviewed_pulls:  # A command may wait for a review.
         return ("checks", "train")
     return ("train",) if scope.ci_or_reviews or scope.repository else ()

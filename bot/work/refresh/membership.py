@@ -28,8 +28,8 @@ class MembershipLane:
     async def run(self, lease: Lease) -> None:
         async with lease.database.reading() as connection:
             copies = await repo_copies.in_reach(connection)
-        homes = await parse_configs(lambda: find_homes(copy.file for copy in copies))
-        named = await parse_configs(lambda: {it.repo.id: repo_names_in(it.file) for it in copies})
+        homes = await parse_configs(lambda: find_homes(copy.config for copy in copies))
+        named = await parse_configs(lambda: {it.repo.id: repo_names_in(it.config) for it in copies})
         unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
         # This lane runs again as each of those is read.
         ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(named[copy.repo.id])]
@@ -37,7 +37,7 @@ class MembershipLane:
         woken = {home for copy in moved for home in (copy.home, homes[copy.repo.id])}
         # A project with several repositories also shows who has not joined, and under what name.
         latest = _fingerprints(ready, copies, named)
-        before = self._fingerprints if lease.follows(self._token) else {}
+        before = self._fingerprints if lease.is_next_after(self._token) else {}
         woken |= {homes[repo] for repo, new in latest.items() if new != before.get(repo)}
         async with lease.transaction() as connection:
             for copy in moved:
@@ -50,7 +50,7 @@ class MembershipLane:
 def _fingerprints(
     ready: Sequence[RepoCopy], copies: Sequence[RepoCopy], named: Mapping[RepoId, frozenset[str]]
 ) -> dict[RepoId, _Fingerprint]:
-    by_name = {name: copy for copy in copies for name in copy.file.former_names}
+    by_name = {name: copy for copy in copies for name in copy.config.former_names}
     by_name |= {copy.repo.full_name.lower(): copy for copy in copies}
     return {
         copy.repo.id: frozenset(

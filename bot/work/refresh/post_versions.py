@@ -23,7 +23,7 @@ class PostVersions:
     author: str
     url: str
     at: datetime
-    reviewed: Sha | None = None
+    review_sha: Sha | None = None
     original: str | None = None
     """As it was posted, if that is known. Empty where that cannot have held a command."""
     authors: list[str] = field(default_factory=list)
@@ -76,7 +76,7 @@ def versions_from_webhooks(
         if not (hint.number and author and hint.post_url and hint.posted_at):
             continue
         post: PostKey = ("comment", comment) if comment else ("review", hint.review_id or 0)
-        new = PostVersions(hint.number, author, hint.post_url, hint.posted_at, hint.reviewed)
+        new = PostVersions(hint.number, author, hint.post_url, hint.posted_at, hint.review_sha)
         _add_delivery(found.setdefault(post, new), delivery)
     return found
 

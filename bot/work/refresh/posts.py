@@ -11,7 +11,7 @@ from bot.github.errors import Unavailable
 from bot.github.reviews import PullReview
 from bot.parsing import parse
 from bot.store import command_posts, inbox
-from bot.store.command_posts import CommandPost, PostDoubt, PostKey, PostKind
+from bot.store.command_posts import CommandPost, PostKey, PostKind, PostState
 from bot.work.receipts import UNQUEUE, BotComment, parse_bot_comment, verify_receipt
 from bot.work.refresh.batch import LONGEST_LAG, OldComments, RefreshBatch, newest, with_overlap
 from bot.work.refresh.issues import read_issue
@@ -48,7 +48,7 @@ async def read_comments(batch: RefreshBatch) -> None:
     threads: dict[int, list[CommandPost]] = {}
     for command in found:
         threads.setdefault(command.number, []).append(command)
-    await batch.each(lambda number: _add_commands(batch, threads[number]), threads)
+    await batch.try_all(lambda number: _add_commands(batch, threads[number]), threads)
     waiting = {each.number for each in found if (each.kind, each.id) not in batch.settled}
     await _skip_other_posts(batch, "comment", [it for it in listed if it.number not in waiting])
     mark_heads_seen(batch, (pull for pull in pulls_before if pull.key.number not in waiting))
@@ -70,12 +70,12 @@ async def _commands_from_receipts(
         sent = parse_bot_comment(comment, batch.app.login)
         assert sent is not None
         sent = await verify_receipt(batch.api, comment, sent)
-        if sent.receipt or sent.answers not in batch.answers:
-            batch.answers[sent.answers] = sent
+        if sent.receipt or sent.answers not in batch.bot_replies:
+            batch.bot_replies[sent.answers] = sent
         if sent.receipt:
             found += _from_receipt(batch, sent, comment.number)
         elif sent.answers[0] == "review":
-            batch.scope.reviews.add(comment.number)
+            batch.scope.reviewed_pulls.add(comment.number)
     return found
 
 
@@ -88,15 +88,15 @@ def _from_receipt(batch: RefreshBatch, sent: BotComment, number: int) -> list[Co
     lasting = [it for it in entries if it != UNQUEUE or recent or not batch.is_first_refresh]
     if not lasting:
         if recent:
-            batch.passed.add(sent.answers)
+            batch.skipped.add(sent.answers)
         return []
     post = PostVersions(number, receipt.author, receipt.url, receipt.at)
-    return [_command_post(batch, sent.answers, post, json.dumps(lasting), PostDoubt.RECEIPT)]
+    return [_command_post(batch, sent.answers, post, json.dumps(lasting), PostState.RECEIPT)]
 
 
 async def read_reviews(batch: RefreshBatch, number: int) -> None:
     listed = await reviews.list_on(batch.api, number)
-    answered = (it.submitted_at for it in listed if ("review", it.id) in batch.answers)
+    answered = (it.submitted_at for it in listed if ("review", it.id) in batch.bot_replies)
     since = min([batch.since, *filter(None, answered)])
     unread = await unread_posts(batch.database, batch.app.login, batch.before, listed, since)
     if found := await _commands_among(batch, "review", listed, unread, number):
@@ -122,11 +122,11 @@ async def _commands_among(
             versions.edited |= key in batch.scope.edited_posts
             await parse(versions.take_listed, post, await _last_edit(batch, post, versions))
         assert versions is not None
-        answer = batch.answers.get(key)
+        answer = batch.bot_replies.get(key)
         if (answer and answer.receipt) or (versions.at < batch.since and not answer):
-            batch.dismissed.add(key)
+            batch.ignored.add(key)
         elif not await versions.has_command():
-            batch.passed.add(key)
+            batch.skipped.add(key)
         elif post or versions.edited or versions.deleted or _is_overdue(batch, versions):
             versions.deleted |= not (post or versions.edited)
             found.append(await _command_from_versions(batch, key, versions))
@@ -140,7 +140,9 @@ async def _last_edit(
 ) -> LastEdit | None:
     """Asks GitHub about edits, but only where neither a webhook nor the list shows them."""
     key = kind_of(post), post.id
-    if versions.original is not None or (versions.at < batch.since and key not in batch.answers):
+    if versions.original is not None or (
+        versions.at < batch.since and key not in batch.bot_replies
+    ):
         return None
     if isinstance(post, IssueComment) and not post.edited:
         return None
@@ -163,7 +165,7 @@ async def _announced_versions(
         # A list may have shown it only as edited, before the webhook of its posting came.
         known -= {post for post in known if announced[post].original}
         known |= await command_posts.received_ids(connection, kind, announced)
-    batch.dismissed |= {(kind, post) for post in known}
+    batch.ignored |= {(kind, post) for post in known}
     return {post: versions for post, versions in announced.items() if post not in known}
 
 
@@ -176,12 +178,12 @@ async def _command_from_versions(
     batch: RefreshBatch, key: PostKey, versions: PostVersions
 ) -> CommandPost:
     doubt = None
-    if key in batch.answers:
-        doubt = PostDoubt.ANSWERED
+    if key in batch.bot_replies:
+        doubt = PostState.ANSWERED
     elif versions.deleted or versions.edited:
-        doubt = PostDoubt.DELETED if versions.deleted else PostDoubt.EDITED
+        doubt = PostState.DELETED if versions.deleted else PostState.EDITED
     elif versions.at < batch.before.commands_since:
-        doubt = PostDoubt.OUT_OF_REACH
+        doubt = PostState.OUT_OF_REACH
     if doubt is None:
         return _command_post(batch, key, versions, versions.texts[-1], None)
     own, more = await parse(versions.lines)
@@ -190,7 +192,7 @@ async def _command_from_versions(
 
 
 def _command_post(
-    batch: RefreshBatch, key: PostKey, post: PostVersions, body: str, doubt: PostDoubt | None
+    batch: RefreshBatch, key: PostKey, post: PostVersions, body: str, doubt: PostState | None
 ) -> CommandPost:
     return CommandPost(
         kind=key[0],
@@ -202,9 +204,9 @@ def _command_post(
         body=body,
         url=post.url,
         posted_at=post.at,
-        seen_head=post.reviewed,
+        seen_head=post.review_sha,
         current_head=None,
-        doubt=doubt,
+        state=doubt,
     )
 
 
@@ -216,7 +218,7 @@ async def _add_commands(batch: RefreshBatch, thread: Sequence[CommandPost]) -> N
         if batch.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
             batch.request_early_sweep()
         else:
-            batch.passed |= {(each.kind, each.id) for each in thread}
+            batch.skipped |= {(each.kind, each.id) for each in thread}
         return
     known = batch.stored_pulls.get(number)
     if known and pull and was_retargeted(known.pull, pull):
@@ -235,7 +237,7 @@ async def _skip_other_posts(batch: RefreshBatch, kind: PostKind, posts: Sequence
     if rest := {post for post in recent if (kind, post) not in settled}:
         async with batch.database.reading() as connection:
             known = await command_posts.known_ids(connection, kind, rest)
-        batch.passed |= {(kind, post) for post in rest - known}
+        batch.skipped |= {(kind, post) for post in rest - known}
 
 
 async def _old_comments(batch: RefreshBatch) -> list[IssueComment]:

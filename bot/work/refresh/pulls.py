@@ -11,7 +11,7 @@ from bot.github.errors import TransientRefusal
 from bot.github.pulls import PullRequest
 from bot.store.copies import pull_copies
 from bot.store.copies.pull_copies import PullCopy
-from bot.work.refresh.batch import LONGEST_LAG, OutOfReach, RefreshBatch, newest, with_overlap
+from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch, RepoGone, newest, with_overlap
 from rules.keys import PullKey
 from rules.pulls import Pull, PullState
 
@@ -34,13 +34,15 @@ async def sweep_pulls(batch: RefreshBatch) -> datetime | None:
     batch.scope.pulls |= kept - batch.pulls.keys()
     # Reviews have no list of their own, but each one marks its pull request as updated.
     active_since = newest(since, [batch.since]) or batch.since
-    batch.scope.reviews |= {each.number for each in listed if each.updated_at >= active_since}
+    batch.scope.reviewed_pulls |= {
+        each.number for each in listed if each.updated_at >= active_since
+    }
     return newest(batch.cursors.pulls, (each.updated_at for each in listed))
 
 
 async def read_pulls(batch: RefreshBatch, numbers: Collection[int]) -> None:
     await _load_stored(batch, numbers)
-    await batch.each(partial(read_pull, batch), numbers)
+    await batch.try_all(partial(read_pull, batch), numbers)
 
 
 async def read_pull(batch: RefreshBatch, number: int) -> Pull | None:
@@ -112,7 +114,7 @@ async def _load_stored(batch: RefreshBatch, numbers: Iterable[int]) -> None:
 
 def _add_pull(batch: RefreshBatch, pull: Pull) -> None:
     if pull.key.repo != batch.repo_id:
-        raise OutOfReach
+        raise RepoGone
     batch.memory.missing_since.pop(pull.key, None)
     number = pull.key.number
     known = batch.stored_pulls.get(number)

@@ -24,7 +24,7 @@ class RefreshScope:
     pulls: set[int] = field(default_factory=set)
     heads: dict[int, set[Sha]] = field(default_factory=dict)
     """The new heads that were announced for each pull request."""
-    reviews: set[int] = field(default_factory=set)
+    reviewed_pulls: set[int] = field(default_factory=set)
     issues: set[int] = field(default_factory=set)
     # The rest is known only from webhooks.
     pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
             if post[0] == "comment":
                 scope.comments.add(post[1])
             else:
-                scope.reviews.add(versions.number)
+                scope.reviewed_pulls.add(versions.number)
     return scope
 
 
@@ -94,7 +94,7 @@ def _add_thread_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: Ap
             if hint.body_edited and hint.review_id:
                 scope.edited_posts.add(("review", hint.review_id))
             elif hint.number:
-                scope.reviews.add(hint.number)
+                scope.reviewed_pulls.add(hint.number)
         case "issue_comment" if hint.comment_id and hint.sender_login != app.login:
             if hint.action == "created":
                 scope.comments.add(hint.comment_id)

@@ -77,21 +77,21 @@ async def _empty_part(run: TrainRun, branch: Branch, tip: Sha | None = None) -> 
 
 async def _with_squash(run: TrainRun, step: Build, part: CandidatePart) -> CandidatePart:
     """Adds the commit that shows CI all of the part as one diff, if it needs one."""
-    if not part.made:
+    if not part.nonempty:
         return part
     shown = choose_ci_commits(run.train, step.entries, part, run.targets)
     if not shown.squashed:
         return part
     mirror = run.mirror(part.branch.repo)
-    pulls = [each.pull.number for each in part.made]
+    pulls = [each.pull.number for each in part.nonempty]
     message = messages.squashed_for_ci(run.train.candidate_count + 1, pulls)
     bot = await bot_identity(run, run.now())
     squash = await commit_tree(mirror, part.tree, [part.base], message, bot)
-    earlier = part.made[:-1]
+    earlier = part.nonempty[:-1]
     pairs = [(start, part.commit) for start in (part.base, *(it.commit for it in earlier))]
     whole, *rests = ({it.path for it in files} for files in await changed_files(mirror, pairs))
     undone = frozenset(it.entry for it, rest in zip(earlier, rests, strict=True) if rest - whole)
-    return replace(part, squash=squash, as_is=shown.as_is, undone=undone)
+    return replace(part, squash=squash, ci_on_commit=shown.on_commit, masked=undone)
 
 
 async def _build_probe(run: TrainRun, step: Probe) -> CandidatePart:
@@ -113,8 +113,8 @@ async def _build_probe(run: TrainRun, step: Probe) -> CandidatePart:
 async def rebuild_lost_commits(run: TrainRun) -> None:
     """Makes again the commits that only a lost mirror had, so that no run of CI is lost."""
     for candidate in (*(each.candidate for each in run.train.landings), *run.train.candidates):
-        for part in candidate.changes:
-            on_github = part.as_is and not candidate.reused
+        for part in candidate.moving_parts:
+            on_github = part.ci_on_commit and not candidate.reused
             if not on_github and part.branch.repo in run.context.copy.repos:
                 async with isolate_fault(run, "lost commit"):
                     await _rebuild(run, candidate, part)

@@ -26,7 +26,7 @@ from rules.train import builds
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import TrainUpdate
-from rules.train.landing import providers_first
+from rules.train.landing import landing_order
 
 
 def refusal_cause(refused: PushRefused, branch: Branch) -> Cause:
@@ -72,8 +72,8 @@ class _CandidatePusher:
     async def push(self) -> None:
         run, candidate = self.run, self.candidate
         # Providers go first, so that CI in the others finds them under the same name.
-        order = providers_first(run.train.entries_in(candidate))
-        parts = list(candidate.changes)
+        order = landing_order(run.train.entries_in(candidate))
+        parts = list(candidate.moving_parts)
         parts.sort(key=lambda part: order.index(part.branch) if part.branch in order else -1)
         if taken := self._clashing_branch():
             await self._wait_for_name(taken)
@@ -134,7 +134,7 @@ class _CandidatePusher:
 
     def _clashing_branch(self) -> Branch | None:
         """A branch that is in the way of the candidate's, as git cannot have both `a` and `a/b`."""
-        repos = {part.branch.repo for part in self.candidate.changes}
+        repos = {part.branch.repo for part in self.candidate.moving_parts}
         below = tuple(f"{name}/" for name in self.candidate.names)
         for branch in (it for it in self.run.snapshot.tips if it.repo in repos):
             if self.candidate.name.startswith(f"{branch.name}/") or branch.name.startswith(below):
@@ -163,7 +163,7 @@ async def _first_push(
     (top,) = await mirror.commits([commit])
     if candidate.probe:
         return None if top.parents[0] == part.base else top.parents[0]
-    if not part.as_is and len(candidate.changes) > 1:
+    if not part.ci_on_commit and len(candidate.moving_parts) > 1:
         # Push rules look at each commit, and must not refuse one once another repository has moved.
         return await _skip_ci_commit(mirror, part.commit, part.base)
     start = part.base if part.squash else top.parents[0]

@@ -54,7 +54,7 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
 async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:
     verdict = await run.decide(lambda given, facts: judge_candidate_ci(given, candidate, facts))
     poll_at = run.lease.clock.monotonic() + POLL_SECONDS
-    for part in candidate.changes:
+    for part in candidate.moving_parts:
         for commit in {part.commit, *part.tested_commits}:
             run.facts.cache.expires.setdefault(ResultsOn(part.branch.repo, commit), poll_at)
     return verdict

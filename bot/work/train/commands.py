@@ -67,12 +67,12 @@ async def retry(command: CommandContext, args: commands.RetryCommand) -> Accepte
 
 
 async def cancel(command: CommandContext, args: commands.CancelCommand) -> Accepted:
-    key, train = command.here or command.open_pull().key, await load_train(command)
+    key, train = command.pull_key or command.open_pull().key, await load_train(command)
     entries, repos = train.entries_with(key), command.context.copy.repos.keys()
     # Nobody can write on a pull request that has left the project, so any other stands for it.
-    owed = (pull for hold in train.holds for pull in hold.owed)
+    owed = (pull for hold in train.branch_holds for pull in hold.owed)
     out_of_reach = set() if entries else {it for it in owed if it.repo not in repos}
-    holds = [hold for hold in train.holds if hold.owed & {key, *out_of_reach}]
+    holds = [hold for hold in train.branch_holds if hold.owed & {key, *out_of_reach}]
     if not entries and not holds:
         raise Declined(replies.NOT_QUEUED)
     branches = {branch for entry in entries for branch in entry.branches}
@@ -90,13 +90,13 @@ async def cancel(command: CommandContext, args: commands.CancelCommand) -> Accep
 
 def _own_channels(command: CommandContext) -> list[str]:
     snapshot = command.context.snapshot
-    pull = command.here and snapshot.pull(command.here)
+    pull = command.pull_key and snapshot.pull(command.pull_key)
     return [channel.name for channel in snapshot.project.channels_of(pull.base)] if pull else []
 
 
 def _former_channels(command: CommandContext) -> list[str]:
     snapshot = command.context.snapshot
-    pull = command.here and snapshot.pull(command.here)
+    pull = command.pull_key and snapshot.pull(command.pull_key)
     left = snapshot.former_channels.get(command.repo, ())
     return [it.name for it in left if pull and it.branch_in(pull.key.repo) == pull.base]
 

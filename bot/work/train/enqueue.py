@@ -27,7 +27,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
-from rules.train.pins import find_rule_waits, is_on_branch, is_urgent, pin_unit, with_needs
+from rules.train.pins import completes_unit, find_rule_waits, is_on_branch, pin_unit, with_needs
 from rules.train.questions import ProtectionOf
 from rules.train.state import Train
 
@@ -43,7 +43,7 @@ class EnqueueOptions:
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
     trial: bool = False
-    group: str | None = None
+    plan: str | None = None
     """Names a plan. Its units keep the order given, and are first tried as one candidate."""
     head: str | None = None
     """The head that the author named, for the pull request on which they wrote."""
@@ -89,9 +89,9 @@ async def make_entries(
             priority=options.priority,
             hotfix=options.hotfix,
             trial=options.trial,
-            group=options.group,
+            plan=options.plan,
             waits=() if options.trial else tuple(chain(*map(find_rule_waits, verdicts))),
-            urgent=is_urgent(facts),
+            completes_unit=completes_unit(facts),
         )
         entries.append(entry)
     if set(wanted) - set(keys):  # Any of their descriptions may be what brought the others.
@@ -136,7 +136,7 @@ async def _admit(
     trigger: Trigger, member: QueuedPull, verdict: PullVerdict, options: EnqueueOptions
 ) -> QueuedPull:
     """Adds what the gate must know of the request. Declines what its author has not seen."""
-    context, pull, here = trigger.context, verdict.pull, verdict.key == trigger.here
+    context, pull, here = trigger.context, verdict.pull, verdict.key == trigger.pull_key
     closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
     if not (await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)):
         raise Declined(replies.unseen_head(pull, here, trigger.names))
@@ -188,7 +188,9 @@ async def accept_entries(trigger: Trigger, entries: Sequence[QueueEntry]) -> Acc
 
 def require_not_landing(train: Train, pulls: Sequence[PullKey]) -> None:
     """Asked under the train's lock, as a landing may begin at any moment."""
-    if any(queueing.is_committed(train, it) for pull in pulls for it in train.entries_with(pull)):
+    if any(
+        queueing.is_irreversible(train, it) for pull in pulls for it in train.entries_with(pull)
+    ):
         raise Declined(replies.TOO_LATE)
 
 

@@ -8,7 +8,7 @@ from bot.github.errors import GitHubError
 from bot.report.train import notices
 from bot.store import command_posts, commanded_rules, inbox, trains
 from bot.store.hints import Delivery
-from bot.work.failures import CutOff, report_or_raise
+from bot.work.failures import GitDown, report_or_raise
 from bot.work.train import waiting
 from bot.work.train.facts import gate_input, load_pull_facts, questions_touched_by
 from bot.work.train.github_facts import READ_LAST
@@ -20,7 +20,7 @@ from rules.train import landing
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
-from rules.train.gate import GateDecision, Proceed, Reject, Stale, may_land
+from rules.train.gate import Blocked, GateDecision, Proceed, Stale, may_land
 from rules.train.landing import apply_decision
 from rules.train.pins import PullFacts
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
@@ -55,7 +55,9 @@ async def check_readiness(run: TrainRun, entry: QueueEntry, *, cached: bool) -> 
         waiting.end_wait(run, subject)
         return decision.readiness[entry.id]
     if cause := await waiting.wait(run, decision, [entry], subject):
-        return Readiness((cause,), urgent=entry.urgent, changes_config=entry.changes_config)
+        return Readiness(
+            (cause,), completes_unit=entry.completes_unit, changes_config=entry.changes_config
+        )
     return None
 
 
@@ -213,11 +215,11 @@ async def _handle_refusal(
         await move.undo()
     before, memory = run.train, run.memory
     await run.change(apply_decision, candidate=candidate, decision=decision)
-    if run.train == before and memory.refused == candidate:
+    if run.train == before and memory.last_rejected == candidate:
         run.leave_undecided(entries, waiting.WAIT_SECONDS)
     else:
         run.run_again_in(0)
-    memory.refused = candidate if run.train == before else None
+    memory.last_rejected = candidate if run.train == before else None
 
 
 async def _ask_gate(
@@ -230,13 +232,13 @@ async def _ask_gate(
             given = gate_input(run.context, run.train, seen, run.now())
             decide = partial(may_land, given, entries, candidate)
             return await run.facts.decide(run.context, decide, cached=cached)
-        except CutOff as outage:
+        except GitDown as outage:
             return Stale(unknown=Unknown(outage.repo, "git")), set()
         except Exception as error:
             report_or_raise(error, "unit")
         first = entries[0].members[0]
         fault = Cause(ReasonCode.BOT_FAULT, first.branch, first.pull)
         if candidate:
-            return Reject({}, fault, CiVerdict(CiStatus.FAILED, fault)), set()
-        return Reject({entries[0].id: Readiness(broken=fault)}, fault), set()
+            return Blocked({}, fault, CiVerdict(CiStatus.FAILED, fault)), set()
+        return Blocked({entries[0].id: Readiness(drop_cause=fault)}, fault), set()
     return Stale(unknown=Unknown(None, "git")), set()

@@ -10,10 +10,10 @@ from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
 from bot.query.driver import repo_of
 from bot.store import command_posts
-from bot.store.command_posts import PostDoubt
+from bot.store.command_posts import PostState
 from bot.store.database import Database
 from bot.work.context import ProjectContext
-from bot.work.failures import CutOff
+from bot.work.failures import GitDown
 from bot.work.metrics import count_error
 from bot.work.plans.pending_edits import changed_plans, has_unadopted_edit
 from bot.work.refresh.batch import comments_since, with_overlap
@@ -62,7 +62,7 @@ class LiveSource:
             return await ANSWERERS[type(question)](self, question)
         except RateLimited:
             raise
-        except (GitHubError, CutOff) as error:
+        except (GitHubError, GitDown) as error:
             count_error("train")
             _log.warning("The train waits for what it cannot read: %s", error)
             return q.Unknown(repo, question.subject)
@@ -101,13 +101,13 @@ class LiveSource:
         if tip == self._context.snapshot.tips.get(default):
             return False
         content, _ = await contents.read_config_file(api, tip)
-        return content != copy.file.content
+        return content != copy.config.content
 
     async def changed_plans(self, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
         return tuple(await changed_plans(self._context, self._database, asked.repo))
 
     async def unadopted_edit(self, asked: q.UnadoptedEdit) -> bool:
-        return await has_unadopted_edit(self._context, self._database, asked.group)
+        return await has_unadopted_edit(self._context, self._database, asked.plan)
 
     async def unread_comments(self, asked: q.UnreadComments) -> _Commands:
         since = comments_since(self._repos[asked.repo])
@@ -131,7 +131,7 @@ class LiveSource:
         found = [PendingCommand(repo, post.user, post.id) for post in announced]
         for post in posts:
             # What is being recovered binds even if its author has lost access since.
-            recovered = post.doubt in (PostDoubt.RECEIPT, PostDoubt.ANSWERED)
+            recovered = post.state in (PostState.RECEIPT, PostState.ANSWERED)
             found.append(PendingCommand(post.repo, own if recovered else post.author, post.id))
         return tuple(found)
 

@@ -128,7 +128,12 @@ class _PullCloser:
     async def _landed_as_rule(self, pull: Pull) -> Rule | None:
         """A rule that says where it landed, if content would not show that (a squashed child)."""
         context, merge, key = self.run.context, self.landed.merge, pull.key
-        if merge.present or merge.first is None or pull.head != merge.head or pull.merge_commit:
+        if (
+            merge.present
+            or merge.first_commit is None
+            or pull.head != merge.head
+            or pull.merge_commit
+        ):
             return None
 
         def is_present(facts: Facts) -> bool:

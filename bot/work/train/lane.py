@@ -71,7 +71,7 @@ async def _apply_webhooks(lease: Lease, cache: FactCache) -> None:
     """Drops the cached facts that webhooks have touched. The refresh lane passes them on."""
     async with lease.database.reading() as connection:
         deliveries = await inbox.pending(connection, lease.lane, lease.key, _HINTS_AT_ONCE)
-    if not lease.follows(cache.token):
+    if not lease.is_next_after(cache.token):
         cache.clear()  # Another replica has handled those in between.
     cache.token = lease.token
     cache.catch_up(deliveries, lease.clock.monotonic())
@@ -173,6 +173,6 @@ def _emptied(train: Train) -> TrainUpdate:
     update, cause = TrainUpdate(train), Cause(ReasonCode.NO_CHANNEL)
     for each in train.landings:
         update = update.then(partial(record_interruption, number=each.candidate.id, cause=cause))
-    gone = {entry.id: queueing.Readiness(broken=cause) for entry in train.entries}
+    gone = {entry.id: queueing.Readiness(drop_cause=cause) for entry in train.entries}
     update = update.then(lambda it: queueing.apply_readiness(replace(it, candidates=()), gone))
-    return TrainUpdate(replace(update.train, holds=(), freezes=(), pauses=()), update.events)
+    return TrainUpdate(replace(update.train, branch_holds=(), freezes=(), pauses=()), update.events)

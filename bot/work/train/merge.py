@@ -65,7 +65,7 @@ async def merge_member(
             bot = await bot_identity(run, max(entry.at.replace(microsecond=0), onto.committer.when))
             async with run.lease.database.reading() as connection:
                 # The snapshot lacks what has landed during this run.
-                repos, known = run.context.copy.repos, run.snapshot.rewritten
+                repos, known = run.context.copy.repos, run.snapshot.landed_heads
                 landed = await train_history.list_rewritten(connection, repos, known)
             merging = _MemberMerge(run, mirror, part, entry, member, bot, landed)
             made = run.memory.merges[key] = await merging.by(method)
@@ -123,16 +123,16 @@ class _MemberMerge:
         """Decides on the project as it would be with the branch at this commit."""
         snapshot, member = self.run.snapshot, self.member
         ahead = (
-            LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
+            LandedHead(each.pull, member.branch, each.head, each.commit, each.first_commit)
             for each in self.part.merges
-            if each.first
+            if each.first_commit
         )
         pull = replace(snapshot.pulls[member.pull], head=member.head)
         there = replace(
             snapshot,
             pulls={**snapshot.pulls, member.pull: pull},
             tips={**snapshot.tips, member.branch: commit},
-            rewritten=(*self.landed, *ahead),
+            landed_heads=(*self.landed, *ahead),
         )
         resolver = self.run.context.resolver
         return await resolver.decide(lambda facts: decide(CheckContext(there, facts)))

@@ -87,7 +87,7 @@ class ApiMerge:
         """The part's only pull request, or the combined one."""
         run, part, name = self.run, self.part, self.candidate.name
         if part.is_one_pull:
-            key = part.made[0].pull
+            key = part.nonempty[0].pull
         else:
             question = CombinedPull(part.branch, name, part.commit)
             if not run.facts.fresh.get(question):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bot.work.failures import CutOff, report_unless_cut_off
+from bot.work.failures import GitDown, report_unless_git_down
 from bot.work.train import gate
 from bot.work.train.run import TrainRun
 from rules.checks.context import CheckContext
@@ -24,18 +24,18 @@ async def update_readiness(run: TrainRun) -> None:
         if branch in run.snapshot.tips:
             await _read_target(run, branch)
     landing = train.landing_entries
-    entries = [it for it in train.entries if it.id <= run.newest and it.id not in landing]
+    entries = [it for it in train.entries if it.id <= run.max_entry_id and it.id not in landing]
     try:  # Only to ask git in batches.
         await gate.pull_facts(run, {pull for entry in entries for pull in entry.pulls})
     except Exception as error:
-        report_unless_cut_off(error, "unit")  # The entry that it concerns will meet it again.
+        report_unless_git_down(error, "unit")  # The entry that it concerns will meet it again.
     await _update_entries(run, entries, cached=True)
     async with run.deferring_outage():
         await _release_holds(run)
 
 
 async def confirm_ready(run: TrainRun, entries: Sequence[QueueEntry]) -> bool:
-    """True if these are still ready by facts read in this run, as CI has secrets."""
+    """Reads again whether these are ready, before their code reaches CI and its secrets."""
     tested = {each for candidate in run.train.candidates for each in candidate.entries}
     new = [entry for entry in entries if entry.id not in tested]
     await _update_entries(run, new, cached=False)
@@ -43,11 +43,11 @@ async def confirm_ready(run: TrainRun, entries: Sequence[QueueEntry]) -> bool:
 
 
 async def catch_up_with_landings(run: TrainRun) -> None:
-    """A need that the train has landed is taken on its word only while the copies lag."""
+    """Clears `landed_needs` once the stored tips match GitHub's, so that content decides."""
     snapshot = run.snapshot
     needs = {pull for entry in run.train.entries for pull in entry.landed_needs}
     # A squash may show only through the rule that `landed_pulls` has yet to record.
-    needs -= {it.merge.pull for it in run.train.just_landed if it.merge.first}
+    needs -= {it.merge.pull for it in run.train.just_landed if it.merge.first_commit}
     for repo in sorted({pull.repo for pull in needs}):
         branches = (it for it in channel_branches(snapshot) if it.repo == repo)
         tips = {TipOf(it): snapshot.tips[it] for it in branches}
@@ -62,7 +62,7 @@ def _likely_outdated(run: TrainRun) -> set[AnyLiveQuestion]:
     snapshot, found = run.snapshot, set[AnyLiveQuestion]()
     for member in (member for entry in run.train.entries for member in entry.members):
         pull = snapshot.pulls.get(member.pull)
-        if pull is None or member.branch.repo in snapshot.cut_off:
+        if pull is None or member.branch.repo in snapshot.git_down:
             continue
         found.add(TipOf(member.branch))
         parents = snapshot.pulls_by_head_branch.get(pull.base, ())
@@ -93,9 +93,9 @@ async def _release_holds(run: TrainRun) -> None:
             locate(context.within(channel), key).present for channel in context.channels_for(pull)
         )
 
-    owed = sorted({pull for hold in run.train.holds for pull in hold.owed})
+    owed = sorted({pull for hold in run.train.branch_holds for pull in hold.owed})
     idle = [key for key in owed if not run.train.entries_with(key)]
-    with suppress(CutOff):  # The hold stays, and the repository's recovery wakes the lane.
+    with suppress(GitDown):  # The hold stays, and the repository's recovery wakes the lane.
         answers = await run.context.resolver.decide_each(is_settled, idle)
         settled = [key for key, answer in zip(idle, answers, strict=True) if answer]
         await run.change(queueing.release_holds, settled)

@@ -60,7 +60,7 @@ class BranchMove:
         if branch in self.intent.by_api:
             run.memory.restored_checks.pop(branch, None)
             return await ApiMerge(run, self.intent.candidate, part).merge(required)
-        if required.protection.checks_bind and required.requires_own_check:
+        if required.protection.checks_enforced and required.requires_own_check:
             await candidate_branches.post_passing_check(run, part)
         try:
             return await _push(run, part)
@@ -93,7 +93,7 @@ class BranchMove:
             restored[part.branch] = part.commit
 
     async def _retarget(self, back: bool = False) -> None:
-        """Before the push: anyone may delete a merged branch at once, which closes its children."""
+        """Retargets stacked pull requests first, as deleting a merged base would close them."""
         run, branch = self.run, self.part.branch
         for child in self.intent.children:
             if child.branch != branch or branch.repo not in run.context.copy.repos:

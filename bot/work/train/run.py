@@ -49,7 +49,7 @@ class TrainMemory:
     snapshot: Snapshot | None = None
     pull_facts: dict[PullKey, PullFacts] = field(default_factory=dict)
     """What the rules say of queued pull requests, in that snapshot."""
-    refused: Candidate | None = None
+    last_rejected: Candidate | None = None
     """The last that the gate turned away with no change to the queue."""
     outdated_since: dict[Subject, dict[OutdatedCopy | None, float]] = field(default_factory=dict)
     """Since when each copy has been outdated. None stands for any unknown fact."""
@@ -80,12 +80,12 @@ class TrainRun:
     refresh_requested: set[OutdatedCopy] = field(default_factory=set)
     again_in: float | None = None
     deferred_error: Exception | None = None
-    newest: EntryId = field(init=False)
+    max_entry_id: EntryId = field(init=False)
     """Later entries were queued during this run, perhaps at heads that its snapshot lacks."""
 
     def __post_init__(self) -> None:
         self.facts = FactReader(self.lease.database, self.memory.facts)
-        self.newest = self.train.entry_count
+        self.max_entry_id = self.train.entry_count
 
     @property
     def snapshot(self) -> Snapshot:

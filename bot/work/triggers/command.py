@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
-from bot.store.command_posts import CommandPost, PostDoubt
+from bot.store.command_posts import CommandPost, PostState
 from bot.store.inbox import first_received_at
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
@@ -54,7 +54,7 @@ class CommandContext(Trigger):
         return RuleSource(SourceKind.COMMAND, *where, anchor=anchor, author=self.author)
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
-        if self.post.doubt is PostDoubt.RECEIPT:
+        if self.post.state is PostState.RECEIPT:
             return  # It was asked when the command first ran.
         repos = set(repos)
         if self.from_edit and repos - {self.repo}:
@@ -78,7 +78,7 @@ async def resolve_references(
     membership, pulls = command.snapshot.membership, command.snapshot.pulls
 
     def decide(facts: Facts) -> list[_Resolved | BadReference]:
-        resolver = ReferenceResolver(membership, pulls, facts, command.source, command.here)
+        resolver = ReferenceResolver(membership, pulls, facts, command.source, command.pull_key)
         return decide_each(lambda item: how(resolver, item), written)
 
     found = await command.context.resolver.decide(decide)

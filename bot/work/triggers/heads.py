@@ -30,7 +30,7 @@ class _FirstSeen:
 
 async def saw_head(trigger: Trigger, pull: Pull, named: str | None = None) -> bool:
     """`named` is the head that the command names for the pull request on which it is written."""
-    here = pull.key == trigger.here
+    here = pull.key == trigger.pull_key
     if here and named:
         if named == pull.head or not pull.head.startswith(named):
             return named == pull.head
@@ -68,7 +68,7 @@ async def saw_base(trigger: Trigger, pull: Pull) -> bool:
     if (retargets and pull.from_fork) or any(it.created_at > trigger.at for it in changes):
         return False
     seen = await _first_seen(trigger, pull)
-    read_first = pull.key != trigger.here or trigger.seen_head == pull.head
+    read_first = pull.key != trigger.pull_key or trigger.seen_head == pull.head
     return read_first and _before(seen.read, seen.request)
 
 

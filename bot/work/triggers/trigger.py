@@ -65,7 +65,7 @@ class Trigger:
         return PullKey(self.repo, self.number)
 
     @property
-    def here(self) -> PullKey | None:
+    def pull_key(self) -> PullKey | None:
         """The pull request on which it was made. None on an issue."""
         return self.thread if self.is_pull else None
 

@@ -10,7 +10,7 @@ from bot.github import pulls
 from bot.store import twins
 from bot.store.work import Lease, wake
 from bot.work.context import ProjectContext
-from bot.work.failures import CutOff, report_or_raise
+from bot.work.failures import GitDown, report_or_raise
 from rules.checks.context import CheckContext
 from rules.checks.locations import content_presence
 from rules.content import PresenceState
@@ -38,7 +38,7 @@ class LandingWatcher:
 
     async def wake_if_needed(self, context: ProjectContext, lease: Lease) -> None:
         if self._idle_config is not (membership := context.snapshot.membership):
-            with suppress(CutOff):  # Its cursor stays where it was, so no landing is missed.
+            with suppress(GitDown):  # Its cursor stays where it was, so no landing is missed.
                 is_active = await _request_auto_ports(context, lease)
                 self._idle_config = None if is_active else membership
         if self._to_delete(context):
