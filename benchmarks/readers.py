@@ -4,8 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.report import locks
-from bot.report.fragments import problems
+from bot.report import fragment_problems, locks
 from bot.report.problems import render_problems
 from rules.config.parser import parse_config
 from rules.content import TooLarge, TreeEntry
@@ -85,7 +84,9 @@ def _fragments(load: Callable[[_Files], Format], texts: Mapping[str, str]) -> st
 
 
 def _worded(found: Iterable[Problem]) -> str:
-    return next((problems.explain_fragment_problem(fault) for fault in found if fault.blocks), "")
+    return next(
+        (fragment_problems.explain_fragment_problem(fault) for fault in found if fault.blocks), ""
+    )
 
 
 def lil(fields: str) -> str:

@@ -12,8 +12,8 @@ import typer
 from bot.cli.fragment_settings import find_settings
 from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.cli.working_tree import WorkingTree
-from bot.report.fragments import problems as words
-from bot.report.fragments.drafts import render_draft_for_terminal
+from bot.report import fragment_problems as words
+from bot.report.findings.fragments import render_draft_for_terminal
 from bot.report.markdown import plain, printable
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.fragments.folders import FragmentFolder, load_format

@@ -12,8 +12,7 @@ from bot.git.sources import SourceRepository, find_web_url
 from bot.report import local_repo as problems
 from bot.report import verify as words
 from bot.report.markdown import plain
-from rules.locks.builders import rehearsal_lock
-from rules.locks.lock import LockBase, serialize_lock
+from rules.locks.lock import LockBase, rehearsal_lock, serialize_lock
 from rules.rehearsal import Rehearsal
 
 

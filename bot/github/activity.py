@@ -11,7 +11,7 @@ from bot.github.errors import GitHubError, RateLimited
 from bot.github.models import GHOST, GitHubModel, Login
 from bot.github.refs import PushActivity
 from rules.keys import Branch, Sha
-from rules.push_history import BranchPush
+from rules.pulls import BranchPush
 
 _LATEST = 100
 
@@ -40,9 +40,7 @@ async def pushes_to(repo: RepoApi, branch: Branch) -> list[BranchPush] | None:
         if isinstance(error, RateLimited) or error.status not in (403, 404, 409, 451):
             raise
         return None
-    return [
-        BranchPush(_commit(each.before), _commit(each.after), each.timestamp) for each in listed
-    ]
+    return [BranchPush(_commit(it.before), _commit(it.after), it.timestamp) for it in listed]
 
 
 def _commit(sha: Sha) -> Sha | None:

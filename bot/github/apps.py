@@ -1,10 +1,10 @@
-"""Reads Apps, their webhooks and their installations. An `app` parameter asks as the App itself."""
+"""Registers and reads Apps, their webhooks and installations. `app` asks as the App itself."""
 
 from collections.abc import Mapping
-from typing import Literal
-from urllib.parse import quote
+from typing import Any, Literal
+from urllib.parse import quote, urlencode
 
-from pydantic import AliasChoices, AliasPath, AwareDatetime, Field
+from pydantic import AliasChoices, AliasPath, AwareDatetime, Field, SecretStr
 
 from bot.github.api import Api, none_if_missing
 from bot.github.errors import Forbidden, NotFound, TransientRefusal
@@ -152,3 +152,40 @@ async def repositories(installed: Api) -> list[RepositorySummary]:
     return await installed.get_all(
         "/installation/repositories", RepositorySummary, key="repositories"
     )
+
+
+class RegisteredApp(GitHubModel):
+    """A new App with its secrets, which GitHub shows only once."""
+
+    id: int
+    html_url: str
+    pem: SecretStr
+    client_id: str
+    client_secret: SecretStr
+    webhook_secret: SecretStr | None
+
+
+def build_manifest(name: str, public_url: str, redirect_url: str, public: bool) -> dict[str, Any]:
+    return {
+        "name": name,
+        "url": public_url,
+        "description": "Orders, checks and lands pull requests across repositories and branches.",
+        "hook_attributes": {"url": f"{public_url}/webhook"},
+        "redirect_url": redirect_url,
+        "callback_urls": [f"{public_url}/login/callback"],
+        "public": public,
+        "default_permissions": PERMISSIONS,
+        "default_events": EVENTS,
+    }
+
+
+def form_url(web_url: str, organization: str | None, state: str) -> str:
+    """Where a browser posts the manifest."""
+    owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
+    return f"{web_url}{owner}/settings/apps/new?{urlencode({'state': state})}"
+
+
+async def redeem_code(anonymous: Api, code: str) -> RegisteredApp:
+    """A code works once, within an hour."""
+    path = f"/app-manifests/{quote(code, safe='')}/conversions"
+    return await anonymous.send("POST", path, RegisteredApp)

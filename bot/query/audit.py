@@ -13,15 +13,7 @@ from bot.query.cache import GitCache, RepoReader
 from bot.query.content import Repositories, content_answerers, git_answerers, one_by_one
 from bot.query.driver import Answerers
 from bot.query.reverts import commit_scratch
-from rules.audit.questions import (
-    CommitLog,
-    CommitSummary,
-    FileEdit,
-    FileEdits,
-    OnMainline,
-    Remerge,
-    RemergeResult,
-)
+from rules.audit import questions as q
 from rules.content import FileChange, Unreadable
 from rules.presence.edits import significant_lines
 
@@ -35,16 +27,16 @@ _MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 def audit_answerers(repositories: Repositories, cache: GitCache | None = None) -> Answerers:
     cache = cache or GitCache()
     readings: dict[Any, Any] = {
-        OnMainline: _on_mainline,
-        CommitLog: one_by_one(_log),
-        FileEdits: _edits,
-        Remerge: one_by_one(_remerge),
+        q.OnMainline: _on_mainline,
+        q.CommitLog: one_by_one(_log),
+        q.FileEdits: _edits,
+        q.Remerge: one_by_one(_remerge),
     }
     own = git_answerers(readings, repositories, cache)
     return {**content_answerers(repositories, cache), **own}
 
 
-async def _log(repository: GitRepository, question: CommitLog) -> tuple[CommitSummary, ...]:
+async def _log(repository: GitRepository, question: q.CommitLog) -> tuple[q.CommitSummary, ...]:
     await repository.require_commits(question.without)
     gone = await repository.fetch_commits(question.tips)
     revisions = [*(t for t in question.tips if t not in gone), *(f"^{w}" for w in question.without)]
@@ -52,7 +44,7 @@ async def _log(repository: GitRepository, question: CommitLog) -> tuple[CommitSu
         "rev-list", "--topo-order", "--reverse", "--stdin", stdin=encode_lines(revisions)
     )
     return tuple(
-        CommitSummary(it.sha, it.parents, it.author.name, it.subject, _title(it))
+        q.CommitSummary(it.sha, it.parents, it.author.name, it.subject, _title(it))
         for it in await repository.commits(listed.text.split())
     )
 
@@ -62,12 +54,14 @@ def _title(commit: GitCommit) -> str:
     return (found and found[1].strip()) or commit.subject
 
 
-async def _on_mainline(reader: RepoReader, questions: Sequence[OnMainline]) -> list[bool]:
+async def _on_mainline(reader: RepoReader, questions: Sequence[q.OnMainline]) -> list[bool]:
     await reader.history.load(reader.repository, (each.tip for each in questions))
     return [reader.history.graph.on_mainline(each.commit, each.tip) for each in questions]
 
 
-async def _edits(reader: RepoReader, questions: Sequence[FileEdits]) -> list[tuple[FileEdit, ...]]:
+async def _edits(
+    reader: RepoReader, questions: Sequence[q.FileEdits]
+) -> list[tuple[q.FileEdit, ...]]:
     repository = reader.repository
     await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
     changes = await changed_files(repository, [(each.old, each.new) for each in questions])
@@ -98,17 +92,17 @@ def _hashed(values: Iterable[object]) -> tuple[int, ...]:
     return tuple(map(hash, filter(None, values)))
 
 
-def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> FileEdit:
+def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> q.FileEdit:
     if SUBMODULE_MODE in (file.old_mode, file.new_mode):
         removed, added = _hashed([file.old_blob]), _hashed([file.new_blob])
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         removed, added = (*removed, hash(file.old_mode)), (*added, hash(file.new_mode))
     before = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
     after = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
-    return FileEdit(file.path, before, after, removed, added)
+    return q.FileEdit(file.path, before, after, removed, added)
 
 
-async def _remerge(repository: GitRepository, question: Remerge) -> RemergeResult | None:
+async def _remerge(repository: GitRepository, question: q.Remerge) -> q.RemergeResult | None:
     commit = question.ours
     conflicts: list[str] = []
     for theirs in question.theirs:
@@ -120,4 +114,4 @@ async def _remerge(repository: GitRepository, question: Remerge) -> RemergeResul
             conflicts += result.files
         tree = result.marked_tree if isinstance(result, MergeConflict) else result.tree
         commit = await commit_scratch(repository, tree, [commit, theirs], "Unaided merge")
-    return RemergeResult(commit, tuple(conflicts))
+    return q.RemergeResult(commit, tuple(conflicts))

@@ -13,15 +13,7 @@ from bot.git.output import GitIdentity
 from bot.git.repository import SUBMODULE_MODE, GitRepository
 from bot.query.cache import RepoReader
 from bot.query.presence import answer_presence
-from rules.content import (
-    Change,
-    FileChange,
-    Presence,
-    PresenceOn,
-    PresenceState,
-    UnknownReason,
-    Unreadable,
-)
+from rules import content
 from rules.keys import Sha
 from rules.presence.branch import is_ignored
 from rules.presence.edits import Diff, significant_lines
@@ -32,7 +24,7 @@ _NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
 _MOST_SHARED = 50
 """Of the commits that both lines have, so many are searched for each file."""
 _MOST_DIFFS = 5000
-_Diffs = LRUCache[FileChange, Diff]
+_Diffs = LRUCache[content.FileChange, Diff]
 """A cache, as each sync of a branch is compared with nearly the same commits as the last."""
 
 commit_scratch = partial(commit_tree, author=_NOBODY)
@@ -41,14 +33,14 @@ commit_scratch = partial(commit_tree, author=_NOBODY)
 
 async def answer_reverts_undone(
     reader: RepoReader, questions: Sequence[RevertsUndone]
-) -> list[tuple[RevertedChange, ...] | Unreadable]:
-    found: list[tuple[RevertedChange, ...] | Unreadable] = []
+) -> list[tuple[RevertedChange, ...] | content.Unreadable]:
+    found: list[tuple[RevertedChange, ...] | content.Unreadable] = []
     diffs: _Diffs = LRUCache(_MOST_DIFFS)
     for question in questions:
         try:
             found.append(await _undone(reader, question, diffs))
         except MissingGitObject as error:
-            found.append(Unreadable(error.object_id))
+            found.append(content.Unreadable(error.object_id))
     return found
 
 
@@ -86,14 +78,16 @@ async def _undone(
     # What the branch reverted may be older than the lines' parting.
     older = await _touching(repository, graph.first_parent(line[0]), paths)
     candidates = [
-        Change(question.repo, sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
+        content.Change(question.repo, sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
         for sha in (*older, *suspects)
     ]
 
-    async def on(commit: Sha, changes: Sequence[Change]) -> dict[Change, Presence]:
-        asked = [PresenceOn(change, commit, ignored=question.ignored) for change in changes]
+    async def on(
+        commit: Sha, changes: Sequence[content.Change]
+    ) -> dict[content.Change, content.Presence]:
+        asked = [content.PresenceOn(change, commit, ignored=question.ignored) for change in changes]
         answers = await answer_presence(reader, asked)
-        if any(each.doubt is UnknownReason.MISSING_OBJECT for each in answers):
+        if any(each.doubt is content.UnknownReason.MISSING_OBJECT for each in answers):
             raise MissingGitObject(commit)
         return dict(zip(changes, answers, strict=True))
 
@@ -102,7 +96,7 @@ async def _undone(
     return tuple(
         RevertedChange(change, before[change].commits)
         for change, after in (await on(result, reverted)).items()
-        if after.state in (PresenceState.PRESENT, PresenceState.PARTIAL)
+        if after.state in (content.PresenceState.PRESENT, content.PresenceState.PARTIAL)
         and after.state is not before[change].state
     )
 
@@ -132,8 +126,8 @@ async def _trial_merge(reader: RepoReader, tip: Sha, head: Sha) -> Sha | None:
 
 async def _taken_back(
     repository: GitRepository,
-    merged: Sequence[FileChange],
-    own: Sequence[Sequence[FileChange]],
+    merged: Sequence[content.FileChange],
+    own: Sequence[Sequence[content.FileChange]],
     known: _Diffs,
 ) -> set[str]:
     """The files in which the merge takes back a line of the branch's `own` commits, oldest first.
@@ -141,7 +135,7 @@ async def _taken_back(
     Most merges take back none, and then no history need be searched.
     """
     names = {file.path: {file} for file in merged}
-    pairs: set[tuple[FileChange, FileChange]] = set()
+    pairs: set[tuple[content.FileChange, content.FileChange]] = set()
     for files in reversed(own):
         pairs.update((file, later) for file in files for later in names.get(file.path, ()))
         # A file that it adds may be one that it deletes, renamed.
@@ -159,8 +153,8 @@ async def _taken_back(
 
 
 async def _diffs(
-    repository: GitRepository, files: Iterable[FileChange], known: _Diffs
-) -> dict[FileChange, Diff]:
+    repository: GitRepository, files: Iterable[content.FileChange], known: _Diffs
+) -> dict[content.FileChange, Diff]:
     """The diffs of those files that are text."""
     plain = [file for file in files if SUBMODULE_MODE not in (file.old_mode, file.new_mode)]
     found = {file: known[file] for file in plain if file in known}

@@ -47,8 +47,7 @@ def fill_in(wording: Wording, problem: Problem, **more: str) -> str:
 
 def render_problems(problems: Iterable[Problem]) -> str:
     return "\n".join(
-        f"- {f'Line {each.line}: ' if each.line else ''}{explain_problem(each)}"
-        for each in problems
+        f"- {f'Line {it.line}: ' if it.line else ''}{explain_problem(it)}" for it in problems
     )
 
 

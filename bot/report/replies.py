@@ -170,6 +170,6 @@ def overridden(head: Sha, waived: Sequence[Finding], kept: Sequence[Finding], na
     if kept:
         parts += [
             "An override does not waive this:",
-            *(render_finding(each, names) for each in kept),
+            *(render_finding(it, names) for it in kept),
         ]
     return "\n\n".join(parts)

@@ -15,7 +15,7 @@ from pydantic import (
 
 from rules.language.comments import may_contain_command
 from rules.language.text import normalize_text
-from rules.plans.edit_history import version_of
+from rules.plans.record import version_of
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]

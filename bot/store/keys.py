@@ -22,18 +22,8 @@ from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
 from rules.findings import RuleSource
 from rules.keys import Branch, CommitKey, PullKey
-from rules.plans.edit_history import EditHistory
+from rules.plans import record as plans
 from rules.plans.plan import Exclusion, Plan, PlanStep
-from rules.plans.record import (
-    BlockVersion,
-    ChecklistSignOff,
-    LandedCommit,
-    PendingClose,
-    PlanRecord,
-    PlanResult,
-    ResolvedPlan,
-    ResolvedStep,
-)
 from rules.project import Channel, Repo
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
@@ -77,18 +67,18 @@ KEYS: dict[type, str] = {
     PullKey: "repo number",
     CommitKey: "repo sha",
     Branch: "repo name",
-    EditHistory: "editors ends starts",
+    plans.EditHistory: "editors ends starts",
     Plan: "channel steps rules exclusions checklist",
     PlanStep: "change head note line",
     Exclusion: "change why line",
-    PlanRecord: "terms=resolved draft seen result signatures complete closed closing retired",
-    ResolvedPlan: "text channel by steps rules checklist repos drafted",
-    ResolvedStep: "key head note",
-    BlockVersion: "digest at",
-    PlanResult: "parts at",
-    LandedCommit: "branch commit tree",
-    ChecklistSignOff: "item result by",
-    PendingClose: "pull successors",
+    plans.PlanRecord: "terms=resolved draft seen result signatures complete closed closing retired",
+    plans.ResolvedPlan: "text channel by steps rules checklist repos drafted",
+    plans.ResolvedStep: "key head note",
+    plans.BlockVersion: "digest at",
+    plans.PlanResult: "parts at",
+    plans.LandedCommit: "branch commit tree",
+    plans.ChecklistSignOff: "item result by",
+    plans.PendingClose: "pull successors",
     Repo: "id full_name default_branch private",
     Pull: """
         key title author body state head head_branch base base_commit merge_commit draft labels

@@ -13,9 +13,8 @@ from bot.store.hints import Delivery
 from bot.store.tables import JsonColumn, at_pull, pull_table
 from bot.store.work import wake
 from rules.keys import ChangeKey, PullKey, RepoId
-from rules.plans.edit_history import NO_PLAN, EditHistory
 from rules.plans.progress import StepState
-from rules.plans.record import PlanPhase, PlanRecord
+from rules.plans.record import NO_PLAN, EditHistory, PlanPhase, PlanRecord
 
 
 @dataclass(frozen=True, slots=True)

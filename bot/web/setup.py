@@ -11,7 +11,7 @@ from html import escape
 
 from aiohttp import web
 
-from bot.github import manifest
+from bot.github import apps
 from bot.github.errors import GitHubError
 from bot.report import setup as words
 
@@ -66,10 +66,8 @@ class ManifestFlow:
     async def _start(self, request: web.Request) -> web.Response:
         self._require_state(request)
         app = self._app
-        fields = manifest.build_manifest(
-            app.name, app.public_url, f"{self._root}/created", app.public
-        )
-        action = manifest.form_url(app.github_url, app.organization, self._state)
+        fields = apps.build_manifest(app.name, app.public_url, f"{self._root}/created", app.public)
+        action = apps.form_url(app.github_url, app.organization, self._state)
         page = (
             '<!doctype html><html lang="en"><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width">'

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from bot.clock import Clock
 from bot.effects import Effects
-from bot.github import apps, manifest
+from bot.github import apps
 from bot.github.api import Api, FixedToken
-from bot.github.manifest import RegisteredApp
+from bot.github.apps import RegisteredApp
 from bot.github.transport import Transport
 from bot.work.services import github_client
 from bot.work.settings import load_settings
@@ -17,7 +17,7 @@ from bot.work.settings import load_settings
 async def redeem_manifest_code(api_url: str, code: str) -> RegisteredApp:
     transport = Transport(api_url, Clock(), Effects())
     try:
-        return await manifest.redeem_code(Api(transport, FixedToken(None)), code)
+        return await apps.redeem_code(Api(transport, FixedToken(None)), code)
     finally:
         await transport.close()
 

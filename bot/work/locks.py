@@ -12,8 +12,7 @@ from bot.work.context import ProjectContext, ProjectLoader
 from bot.work.posting import REFUSALS, raise_unless_permanent
 from bot.work.triggers.command import CommandContext
 from rules.checks.tips import channel_branches
-from rules.locks.builders import landing_lock
-from rules.locks.lock import serialize_lock
+from rules.locks.lock import landing_lock, serialize_lock
 from rules.train.events import EventKind, TrainEvent
 
 _LOCKS_PER_RUN = 5

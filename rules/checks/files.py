@@ -2,17 +2,9 @@
 
 from dataclasses import dataclass
 
+from rules import content
 from rules.checks.context import CheckContext
 from rules.config.settings import CONFIG_PATHS
-from rules.content import (
-    ChangedFiles,
-    ConfigProblems,
-    ConflictMarkers,
-    FileChange,
-    FileLine,
-    OwnCommits,
-    Unreadable,
-)
 from rules.findings import Finding, Severity
 from rules.keys import Sha
 from rules.membership import FileProblem
@@ -26,7 +18,7 @@ class AddsConflictMarkers(Finding):
 
     code = "conflict_markers"
     severity: Severity = Severity.FAILURE
-    places: tuple[FileLine, ...]
+    places: tuple[content.FileLine, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,14 +52,17 @@ class ContentUnreadable(Finding):
 
 def file_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     change = context.change_of(pull)
-    context.facts.prefetch(OwnCommits(change), ChangedFiles(change), ConflictMarkers(change))
-    commits, files = context.facts[OwnCommits(change)], context.facts[ChangedFiles(change)]
-    markers = context.facts[ConflictMarkers(change)]
+    context.facts.prefetch(
+        content.OwnCommits(change), content.ChangedFiles(change), content.ConflictMarkers(change)
+    )
+    commits = context.facts[content.OwnCommits(change)]
+    files = context.facts[content.ChangedFiles(change)]
+    markers = context.facts[content.ConflictMarkers(change)]
     for answer in (commits, files, markers):
-        if isinstance(answer, Unreadable):
+        if isinstance(answer, content.Unreadable):
             return [ContentUnreadable(object_id=answer.object_id)]
-    assert not isinstance(files, Unreadable)
-    assert not isinstance(markers, Unreadable)
+    assert not isinstance(files, content.Unreadable)
+    assert not isinstance(markers, content.Unreadable)
     configs = [file for file in files if file.path in CONFIG_PATHS]
     findings = [finding for file in configs for finding in _config_findings(context, pull, file)]
     if markers and context.project.channels_of(context.target(pull)):
@@ -79,10 +74,10 @@ def file_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     return findings
 
 
-def _config_findings(context: CheckContext, pull: Pull, file: FileChange) -> list[Finding]:
+def _config_findings(context: CheckContext, pull: Pull, file: content.FileChange) -> list[Finding]:
     if file.new_blob is None:
         return []
-    problems = context.facts[ConfigProblems(pull.key.repo, file.new_blob)]
-    if isinstance(problems, Unreadable):
+    problems = context.facts[content.ConfigProblems(pull.key.repo, file.new_blob)]
+    if isinstance(problems, content.Unreadable):
         return [ContentUnreadable(object_id=problems.object_id)]
     return [BreaksConfig(path=file.path, problems=problems)] if problems else []

@@ -1,4 +1,4 @@
-"""The format of `integration.lock.json`, field for field."""
+"""The format of `integration.lock.json`, and the locks of a rehearsal and of a landing."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from pydantic_core import PydanticCustomError
+
+from rules.rehearsal import Rehearsal, RehearsalOutcome
+from rules.train.candidates import CandidatePart
 
 MAX_PINS = 1_000
 
@@ -135,3 +138,36 @@ def serialize_lock(lock: Lock) -> str:
 
 def _without_unset(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: value for name, value in fields if value is not None}
+
+
+_DISPOSITIONS = {
+    RehearsalOutcome.MERGED: Disposition.MERGED,
+    RehearsalOutcome.ALREADY_PRESENT: Disposition.ALREADY_IN_BASE,
+}
+
+
+def rehearsal_lock(rehearsal: Rehearsal, base: LockBase, name: str) -> Lock:
+    """The rehearsal must have no conflict, and one head for each pull request."""
+    pins: dict[int, PinnedPull] = {}
+    for step in rehearsal.steps:
+        assert step.part.pr
+        pin = PinnedPull(
+            step.part.pr, step.part.head, _DISPOSITIONS[step.outcome], merge_base=step.merge_base
+        )
+        pins.setdefault(pin.number, pin)
+    return Lock(base, LockResult(rehearsal.tree, rehearsal.commit), tuple(pins.values()), name=name)
+
+
+def landing_lock(part: CandidatePart, url: str, name: str) -> Lock:
+    """What one landing put on one branch. Every method gives the tree that merging does."""
+    pins = tuple(
+        PinnedPull(
+            merge.pull.number,
+            merge.head,
+            Disposition.ALREADY_IN_BASE if merge.present else Disposition.MERGED,
+            stacked_on=merge.parent_heads or None,
+        )
+        for merge in part.merges
+    )
+    base = LockBase(part.base, f"refs/heads/{part.branch.name}", url)
+    return Lock(base, LockResult(part.tree, part.commit), pins, name=name)

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from inline_snapshot import snapshot
 
-from bot.report.fragments.drafts import creation_url, render_draft
-from bot.report.fragments.problems import explain_fragment_problem
+from bot.report.findings.fragments import creation_url, render_draft
+from bot.report.fragment_problems import explain_fragment_problem
 from rules.content import Change, FilesUnder, Unreadable
 from rules.facts import Facts
 from rules.fragments.formats import DraftSource, FragmentDraft

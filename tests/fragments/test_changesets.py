@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.report.fragments.problems import explain_fragment_problem
+from bot.report.fragment_problems import explain_fragment_problem
 from tests.fragments.repository import Link, applied, faults_of, flaws, judge
 from tests.fragments.tools import branched, git
 

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from bot.report.fragments.problems import explain_fragment_problem
+from bot.report.fragment_problems import explain_fragment_problem
 from tests.fragments.repository import faults_of, flaws, judge
 
 SETTINGS = {"pattern": "changes/**/*.*", "schema": "changes/schema.json"}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from pydantic_core import to_json
 
-from bot.report.fragments.drafts import render_draft
-from bot.report.fragments.problems import explain_fragment_problem
+from bot.report.findings.fragments import render_draft
+from bot.report.fragment_problems import explain_fragment_problem
 from rules.fragments.documents import read_json
 from rules.fragments.problems import FragmentCode, ValueType, file_problem
 from rules.fragments.yaml_documents import parse_yaml

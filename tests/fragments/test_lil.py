@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.report.fragments.problems import explain_fragment_problem
+from bot.report.fragment_problems import explain_fragment_problem
 from tests.fragments.repository import Link, faults_of, flaws, lil
 
 PATH = ".lil/changes/app-1.json"

@@ -18,7 +18,6 @@ from bot.github import (
     contents,
     errors,
     issues,
-    manifest,
     protection,
     pulls,
     refs,
@@ -116,7 +115,7 @@ def test_a_shape_reads_only_described_fields_and_takes_the_poorest_reply(shape, 
 
 
 def test_the_manifest_asks_only_for_permissions_and_events_that_exist():
-    fields = manifest.build_manifest("name", "https://bot", "http://127.0.0.1", public=False)
+    fields = apps.build_manifest("name", "https://bot", "http://127.0.0.1", public=False)
     permissions = described("app-permissions")["properties"]
     asked = fields["default_permissions"]
     assert all(level in permissions[name]["enum"] for name, level in asked.items())

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from rules.plans.edit_history import EditHistory, version_of
+from rules.plans.record import EditHistory, version_of
 from tests.plans.stories import fenced
 
 A, B, C = map(fenced, "abc")

@@ -25,7 +25,7 @@ from rules.findings import Finding, RuleSource, SourceKind
 from rules.fragments import problems
 from rules.keys import Branch, CommitKey, PullKey
 from rules.plans import record
-from rules.plans.edit_history import version_of
+from rules.plans.record import version_of
 from rules.problems import Problem, ProblemCode
 from rules.rulebook.faults import (
     BadReference,

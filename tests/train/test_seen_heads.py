@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from inline_snapshot import snapshot
 
-from rules.push_history import BranchPush, WasTip, was_tip
+from rules.pulls import BranchPush, WasTip, was_tip
 from tests.support.replies import stable
 from tests.train.stories import builds, ci_finishes, config, one_repo, queue, state
 

@@ -13,24 +13,16 @@ from bot.report.audit.references import (
     unlinked,
 )
 from bot.report.markdown import code, counted, link, text
+from rules.audit import record
 from rules.audit.comparison import AuditStatus
-from rules.audit.record import (
-    Audit,
-    AuditEntry,
-    AuditNote,
-    LinkedChange,
-    LinkState,
-    MentionedPull,
-    RepoAudit,
-)
 from rules.content import Evidence, PresenceState
 from rules.keys import ChangeKey, CommitKey, PullKey, Sha
 
 _ADDRESS = re.compile(r"https?://[!-~]{1,300}")
 _PROGRESS = {
-    LinkState.LANDED: "landed",
-    LinkState.OPEN: "open",
-    LinkState.NOWHERE: "not on its way",
+    record.LinkState.LANDED: "landed",
+    record.LinkState.OPEN: "open",
+    record.LinkState.NOWHERE: "not on its way",
 }
 _ARRIVALS = {
     Evidence.ANCESTOR: "has the same commits",
@@ -45,7 +37,7 @@ _ARRIVALS = {
 }
 
 
-def changes_section(audit: Audit, part: RepoAudit) -> list[Block]:
+def changes_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
     source, target = code(part.source_name), code(part.target_name)
     relation = "is an ancestor" if part.ancestor else "is not an ancestor"
     blocks: list[Block] = [
@@ -78,7 +70,7 @@ def changes_section(audit: Audit, part: RepoAudit) -> list[Block]:
     return blocks
 
 
-def _lacking(audit: Audit, part: RepoAudit) -> TableBlock:
+def _lacking(audit: record.Audit, part: record.RepoAudit) -> TableBlock:
     rows = [
         (
             ref(audit, entry.key),
@@ -96,17 +88,17 @@ def _lacking(audit: Audit, part: RepoAudit) -> TableBlock:
     return TableBlock(header, rows)
 
 
-def _twins(audit: Audit, entry: AuditEntry) -> str:
+def _twins(audit: record.Audit, entry: record.AuditEntry) -> str:
     if entry.excuse and not entry.twins:
         return ": ".join(filter(None, ["none wanted", text(entry.excuse.text, 120)]))
     return _links(audit, entry.twins) or ("none" if audit.of_channels else "")
 
 
-def _links(audit: Audit, links: Sequence[LinkedChange]) -> str:
+def _links(audit: record.Audit, links: Sequence[record.LinkedChange]) -> str:
     return ", ".join(f"{ref(audit, each.key)} ({_PROGRESS[each.progress]})" for each in links)
 
 
-def _summary(entry: AuditEntry) -> str:
+def _summary(entry: record.AuditEntry) -> str:
     body = [text(entry.summary or entry.title, 300)]
     if entry.proofs:
         body.append(f"*Evidence:* {abridged([_proof(proof) for proof in entry.proofs], 3)}")
@@ -119,16 +111,16 @@ def _proof(proof: str) -> str:
     return text(proof, 200)
 
 
-def _note(note: AuditNote) -> str:
+def _note(note: record.AuditNote) -> str:
     return f"*Note by {text(note.by)}:* {text(note.text)}"
 
 
-def _mention(audit: Audit, mention: MentionedPull) -> str:
+def _mention(audit: record.Audit, mention: record.MentionedPull) -> str:
     body = f"{ref(audit, mention.key)} {text(mention.title, 120)}, by {text(mention.author, 40)}"
     return " · ".join([body, *map(_note, mention.notes)])
 
 
-def _why_not_needed(audit: Audit, entry: AuditEntry) -> str:
+def _why_not_needed(audit: record.Audit, entry: record.AuditEntry) -> str:
     repo, target = entry.key.repo, code(audit.target)
     match entry.status:
         case AuditStatus.SYNC:
@@ -148,7 +140,7 @@ def _why_not_needed(audit: Audit, entry: AuditEntry) -> str:
     return "changes nothing" if is_empty else "none of its lines differ now"
 
 
-def files_section(audit: Audit, part: RepoAudit) -> list[Block]:
+def files_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
     if not part.differences:
         return []
     keys: dict[Sha, ChangeKey] = {sha: e.key for e in part.entries for sha in e.commits}

@@ -53,9 +53,7 @@ def _describe_problem(found: FileProblem, names: Names) -> str:
 
 @describe_finding.register
 def _live_config_broken(finding: files.LiveConfigBroken, names: Names) -> FindingText:
-    lines = dict.fromkeys(
-        _describe_problem(each, names) for each in finding.problems[:_MOST_PLACES]
-    )
+    lines = dict.fromkeys(_describe_problem(it, names) for it in finding.problems[:_MOST_PLACES])
     return FindingText(
         "The project's config is broken",
         "\n".join(f"- {line}" for line in lines),

@@ -1,14 +1,44 @@
-"""Words the findings on release fragments."""
+"""Words the findings on release fragments, with the draft of a missing one."""
+
+import posixpath
+from urllib.parse import quote, urlencode
 
 from bot.report.advice import comes_from_channel
 from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding, in_channel
-from bot.report.fragments.drafts import creation_url, render_draft
-from bot.report.fragments.problems import explain_fragment_problem
-from bot.report.markdown import code, counted, listed, plain
+from bot.report.fragment_problems import explain_fragment_problem
+from bot.report.markdown import code, code_block, counted, link, listed, plain
 from bot.report.names import Names
 from rules.checks import fragments
 from rules.findings import Severity
+from rules.fragments.formats import FragmentDraft
 from rules.fragments.problems import FragmentCode
+
+_LONGEST_URL = 8000
+_LANGUAGES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".md": "markdown", ".rst": "rst"}
+
+
+def creation_url(repository_url: str, branch: str, draft: FragmentDraft) -> str:
+    """GitHub's page for a new file on that branch, filled in as far as an address can hold."""
+    page = f"{repository_url}/new/{quote(branch)}?"
+    filled = page + urlencode({"filename": draft.path, "value": draft.text}, quote_via=quote)
+    if len(filled) <= _LONGEST_URL:
+        return filled
+    return page + urlencode({"filename": draft.path}, quote_via=quote)
+
+
+def render_draft(draft: FragmentDraft, url: str | None) -> str:
+    """A draft to check and commit. `url` is None where no link may create it."""
+    action = link("create it in this branch", url) if url else "commit it"
+    language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
+    return (
+        f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"
+        f"{code_block(draft.text, language)}"
+    )
+
+
+def render_draft_for_terminal(draft: FragmentDraft) -> str:
+    return f"\nA draft of {draft.path}, from the last commit:\n\n{draft.text}"
+
 
 _MOST_FAULTS = 50
 

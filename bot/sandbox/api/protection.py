@@ -83,10 +83,8 @@ def _settings(call: Call) -> Json:
 
 @route("GET ~/branches/{branch}/protection", "administration:read")
 def get_protection(call: Call) -> Json:
-    settings, url = (
-        _settings(call),
-        f"{call.repo.url}/branches/{quote(call.args['branch'])}/protection",
-    )
+    settings = _settings(call)
+    url = f"{call.repo.url}/branches/{quote(call.args['branch'])}/protection"
     shown: Json = {"url": url, **{name: {"enabled": settings[name]} for name in SWITCHES}}
     shown["enforce_admins"] = {
         "url": f"{url}/enforce_admins",

@@ -170,10 +170,8 @@ def get_review(call: Call) -> Json:
 @route("POST ~/pulls/{pull_number}/reviews", WRITE, role="read")
 def create_review(call: Call) -> Json:
     hub, pull = call.hub, call.pull
-    state, body = (
-        VERDICTS[call.body.choice("event", VERDICTS)],
-        call.body.text("body", "", LONGEST_BODY),
-    )
+    state = VERDICTS[call.body.choice("event", VERDICTS)]
+    body = call.body.text("body", "", LONGEST_BODY)
     if state != "COMMENTED" and call.actor is pull.user:
         verb = "approve" if state == "APPROVED" else "request changes on"
         raise Refusal(422, f"Review Can not {verb} your own pull request")

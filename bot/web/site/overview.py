@@ -1,23 +1,62 @@
-"""Builds a project's page, channel by channel."""
+"""Builds a project's page, channel by channel, and the pages of its plans."""
 
 from collections.abc import Mapping, Sequence
+from urllib.parse import quote
 
 from bot.report.findings import describe_finding
 from bot.report.site import documents
+from bot.report.site.documents import SitePlan, SitePlanStep, SitePlanSummary
 from bot.report.site.labels import OPEN_STATES
 from bot.store import audits, plans, site_queries, trains, verdicts
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedVerdict
-from bot.web.site import audit, plan, refs, train
+from bot.web.site import audit, refs, train
 from bot.web.site.pulls import PullStates
-from bot.web.site.refs import RefBuilder, fields_of, may_show
-from bot.web.site.visits import Site
+from bot.web.site.refs import RefBuilder, fields_of, load_ref_builder, may_show
+from bot.web.site.visits import Site, SiteError
 from rules.checks.files import LiveConfigBroken
 from rules.checks.tips import RepoLeftOut
 from rules.findings import Finding, Severity
-from rules.keys import Branch
+from rules.keys import Branch, PullKey
+from rules.plans.progress import StepState
 from rules.project import Channel
 from rules.train.state import Train
+
+
+def plan_summary(issue: PullKey, page: plans.RenderedPlan, builder: RefBuilder) -> SitePlanSummary:
+    repo = builder.names.repo(issue.repo)
+    return SitePlanSummary(
+        repo=repo,
+        issue=issue.number,
+        title=page.title,
+        url=builder.names.url(issue.repo, "issues", issue.number),
+        page=f"{builder.page}/plans/{quote(repo, safe='')}/{issue.number}",
+        channel=page.channel or None,
+        phase=page.phase.value,
+        step_count=len(page.steps),
+        landed_count=sum(step.state is StepState.LANDED for step in page.steps),
+    )
+
+
+async def load_plan(site: Site, copy: ProjectCopy, issue: PullKey) -> SitePlan:
+    async with site.services.database.reading() as connection:
+        page = (await plans.pages_in(connection, [issue.repo])).get(issue)
+        if page is None or not may_show(page.private, copy):
+            raise SiteError
+        builder = await load_ref_builder(site, connection, copy, [step.key for step in page.steps])
+    steps = tuple(
+        SitePlanStep(
+            **fields_of(builder.ref(step.key)),
+            state=step.state.value,
+            mates=builder.refs(key for key in step.mates if key != step.key),
+            prerequisites=builder.refs(step.follows),
+            detail=step.line,
+        )
+        for step in page.steps
+    )
+    head = fields_of(plan_summary(issue, page, builder))
+    return SitePlan(**head, summary=page.opening, steps=steps, report=page.rest)
+
 
 _ATTENTION = ("urgent", "failure", "blocked", "warning")
 _OF_THE_PROJECT = (LiveConfigBroken.code, RepoLeftOut.code)
@@ -54,7 +93,7 @@ async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
         ),
         other_pulls=tuple(row for row in rows if channels.keys().isdisjoint(row.channels)),
         plans=tuple(
-            plan.plan_summary(issue, page, builder)
+            plan_summary(issue, page, builder)
             for issue, page in planned.items()
             if may_show(page.private, copy)
         ),

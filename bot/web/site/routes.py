@@ -15,7 +15,7 @@ from bot.store import locks as audit_locks
 from bot.store import train_history
 from bot.store.copies import repo_copies
 from bot.store.copies.projects import ProjectCopy, load_project
-from bot.web.site import audit, login, plan, pulls, train
+from bot.web.site import audit, login, overview, pulls, train
 from bot.web.site.overview import load_overview
 from bot.web.site.refs import load_ref_builder, project_summary
 from bot.web.site.visits import ASSETS, Site, SiteError, Visit, asset
@@ -88,7 +88,7 @@ async def _pull(visit: Visit) -> web.Response:
 
 async def _plan(visit: Visit) -> web.Response:
     copy = await visit.project()
-    document = await plan.load_plan(visit.site, copy, _pull_key(visit, copy))
+    document = await overview.load_plan(visit.site, copy, _pull_key(visit, copy))
     return await visit.reply(document, "plan", project=project_summary(visit.site, copy))
 
 

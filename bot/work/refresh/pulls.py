@@ -34,9 +34,7 @@ async def sweep_pulls(batch: RefreshBatch) -> datetime | None:
     batch.scope.pulls |= kept - batch.pulls.keys()
     # Reviews have no list of their own, but each one marks its pull request as updated.
     active_since = newest(since, [batch.since]) or batch.since
-    batch.scope.reviewed_pulls |= {
-        each.number for each in listed if each.updated_at >= active_since
-    }
+    batch.scope.reviewed_pulls |= {it.number for it in listed if it.updated_at >= active_since}
     return newest(batch.cursors.pulls, (each.updated_at for each in listed))
 
 

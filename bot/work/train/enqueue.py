@@ -13,9 +13,14 @@ from bot.store import trains
 from bot.work.train.facts import gate_input, load_pull_facts
 from bot.work.train.github_facts import read_protection
 from bot.work.train.updates import TrainChange, update_and_wake_train
-from bot.work.triggers.heads import saw_base, saw_description, saw_head
+from bot.work.triggers.heads import (
+    has_outsiders_workflows,
+    is_approved,
+    saw_base,
+    saw_description,
+    saw_head,
+)
 from bot.work.triggers.trigger import Accepted, Declined, Trigger
-from bot.work.triggers.workflows import has_outsiders_workflows, is_approved
 from rules.checks.merge_order import merge_order, units_of
 from rules.checks.verdicts import PullVerdict
 from rules.config.settings import EnforcementMode

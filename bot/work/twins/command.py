@@ -7,9 +7,8 @@ from bot.report.replies import unreviewed_workflows
 from bot.store import command_log, twins
 from bot.work.audit import commands as audit
 from bot.work.triggers.command import CommandContext
-from bot.work.triggers.heads import saw_head
+from bot.work.triggers.heads import has_outsiders_workflows, is_approved, saw_head
 from bot.work.triggers.trigger import Accepted, Declined
-from bot.work.triggers.workflows import has_outsiders_workflows, is_approved
 from rules.checks.context import CheckContext
 from rules.config.settings import EnforcementMode
 from rules.facts import Facts

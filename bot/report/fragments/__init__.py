@@ -1,1 +1,0 @@
-"""The text about release fragments: their problems and drafts."""
