@@ -6,6 +6,7 @@ It looks like `repr`, but no name of a class, a field or an enum's member goes i
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from hashlib import sha256
 
 from rules.keys import Branch
 
@@ -39,3 +40,7 @@ def encode(value: object) -> str:
 
 def _joined(values: Sequence[object]) -> str:
     return ", ".join(map(encode, values))
+
+
+def text_digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:32]

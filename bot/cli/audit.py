@@ -19,10 +19,10 @@ from bot.report import local_repo as problems
 from bot.report.audit import replies as words
 from bot.report.audit.blocks import as_markdown, as_text
 from bot.report.audit.document import audit_blocks
+from rules.audit.channels import expected_between, find_repo_key
 from rules.audit.comparison import BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit, build_standalone_audit
 from rules.audit.record import Audit, RepoLabel
-from rules.audit.standalone import expected_between, find_repo_key
 from rules.config.document import MAX_CONFIG_BYTES
 from rules.config.parser import parse_config
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings

@@ -190,11 +190,7 @@ class Git:
             raise GitMissing(f"git {found[0] if found else 'here'} is too old. {_INSTALL}")
 
     async def _finish(
-        self,
-        process: Popen[bytes],
-        work: Awaitable[Result],
-        command: str,
-        seconds: float,
+        self, process: Popen[bytes], work: Awaitable[Result], command: str, seconds: float
     ) -> Result:
         done = asyncio.Event()
         talk = asyncio.ensure_future(work)

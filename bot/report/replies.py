@@ -168,8 +168,5 @@ def overridden(head: Sha, waived: Sequence[Finding], kept: Sequence[Finding], na
     if waived:
         parts = [f"Waived for {code(head[:8])}, until the next push:\n\n{titles}"]
     if kept:
-        parts += [
-            "An override does not waive this:",
-            *(render_finding(it, names) for it in kept),
-        ]
+        parts += ["An override does not waive this:", *(render_finding(it, names) for it in kept)]
     return "\n\n".join(parts)

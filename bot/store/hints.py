@@ -4,14 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import (
-    AliasChoices,
-    AliasPath,
-    AwareDatetime,
-    BaseModel,
-    BeforeValidator,
-    Field,
-)
+from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, BeforeValidator, Field
 
 from rules.language.comments import may_contain_command
 from rules.language.text import normalize_text

@@ -11,7 +11,7 @@ from bot.report.findings.train import render_freeze_breach
 from bot.store import outbox, train_history
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from rules.config.settings import EnforcementMode
 from rules.keys import Branch, Sha
 from rules.train.events import EventKind

@@ -13,7 +13,7 @@ from bot.report.names import Names
 from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
-from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_unless_git_down
 from bot.work.per_project import PerProject
 from rules.checks.locations import LocatedChange, locate_everywhere

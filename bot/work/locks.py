@@ -8,7 +8,7 @@ from bot.report.locks import LOCK_CHECK, render_lock_check, render_lock_links
 from bot.store import locks, train_history
 from bot.store.locks import LandingLock
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.posting import REFUSALS, raise_unless_permanent
 from bot.work.triggers.command import CommandContext
 from rules.checks.tips import channel_branches

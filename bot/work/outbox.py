@@ -9,7 +9,7 @@ from bot.store import outbox
 from bot.store.outbox import OutboxMessage, UnsentMessage
 from bot.store.work import Lease, LeaseLost
 from bot.work import posting
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.postponed import PostponedWrites
 from rules.keys import RepoId, Sha
 

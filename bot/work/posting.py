@@ -6,7 +6,6 @@ A write that GitHub refuses for now raises `TransientRefusal`, and must be tried
 import logging
 from contextlib import nullcontext
 from dataclasses import replace
-from hashlib import sha256
 
 from bot.github import checks, comments, errors, issues
 from bot.github.api import none_if_missing
@@ -19,9 +18,9 @@ from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.store import command_posts, posted
 from bot.store.posted import PostedKey, PostedState
 from bot.store.work import Lease, LeaseLost, wake
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.metrics import current_metrics
-from rules.encoding import Labelled, encode
+from rules.encoding import Labelled, encode, text_digest
 from rules.keys import RepoId, Sha
 
 _log = logging.getLogger(__name__)
@@ -95,7 +94,7 @@ async def upsert_comment(
     """Creates or edits the one comment of this name. True if it had to ask or write."""
     slot, body = PostedKey(repo, f"#{number}", name), with_marker(markdown, name, rest_url)
     last = await _last_posted(lease, slot)
-    if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
+    if last.digest == text_digest(body) or (last == _NO_COMMENT and not create):
         return False
     api, comment = context.resolver.api(repo), last.github_id
     if create and not comment:
@@ -105,7 +104,7 @@ async def upsert_comment(
             found = await find_own_comment(context, api, number, name)
             comment = found.id if found else None
             if found and found.body == body:
-                await _record(lease, slot, PostedState(comment, _digest(body)))
+                await _record(lease, slot, PostedState(comment, text_digest(body)))
                 return True
         if comment or create:
             await _record(lease, slot, PostedState())
@@ -118,7 +117,9 @@ async def upsert_comment(
         await handle_refused_comment(api, number, error)
         return True
     try:
-        await _record(lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT)
+        await _record(
+            lease, slot, PostedState(comment, text_digest(body)) if comment else _NO_COMMENT
+        )
     except LeaseLost:
         await find_own_comment(context, api, number, name)
         async with lease.database.transaction() as connection:
@@ -159,11 +160,7 @@ def check_digest(content: CheckContent) -> str:
         "annotations": tuple(Labelled("Annotation", each) for each in annotations),
         "buttons": tuple(Labelled("Button", each) for each in buttons),
     }
-    return _digest(encode(Labelled("CheckContent", values)))
-
-
-def _digest(value: str) -> str:
-    return sha256(value.encode(errors="replace")).hexdigest()[:32]
+    return text_digest(encode(Labelled("CheckContent", values)))
 
 
 def marker_of(name: str) -> str:

@@ -12,7 +12,7 @@ from bot.work.checks import pulls, steps
 from bot.work.checks.cache import CheckCache, RecheckPriority
 from bot.work.commands.ordering import UnreadSince
 from bot.work.commands.pending import is_recovering, run_commands
-from bot.work.context import ProjectLoader
+from bot.work.context.loader import ProjectLoader
 from bot.work.locations import LocationsLane
 from bot.work.outbox import OutboxSender
 from bot.work.per_project import PerProject

@@ -16,7 +16,7 @@ from bot.github.comments import IssueComment, last_edit
 from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.report.train.notices import HAD_STOPPED
 from bot.store.command_posts import PostKey
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from rules.keys import Branch, RepoId, Sha
 from rules.train.causes import Cause, ReasonCode
 from rules.train.channel_renames import FormerChannel

@@ -7,12 +7,7 @@ from enum import StrEnum
 from functools import partial
 
 from rules.audit.blame import FileDifference, KnownSteps, blame_files, find_cleanups
-from rules.audit.mainline import (
-    Mainline,
-    MainlineStep,
-    UndoneRevert,
-    read_mainline,
-)
+from rules.audit.mainline import Mainline, MainlineStep, UndoneRevert, read_mainline
 from rules.audit.origins import OriginFinder, PullOrigin, edit_signature
 from rules.audit.questions import FileEdits
 from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState, Unreadable

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from hashlib import sha256
 
+from rules.encoding import text_digest
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 from rules.plans.plan import FENCE, Plan
 from rules.rulebook.rule import Rule
@@ -87,7 +87,7 @@ class PlanResult:
     @property
     def identity(self) -> str:
         """A digest of the commits, to which sign-offs are bound."""
-        return digest(" ".join(f"{part.branch.repo}@{part.commit}" for part in self.parts))
+        return text_digest(" ".join(f"{part.branch.repo}@{part.commit}" for part in self.parts))
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,10 +150,6 @@ class PlanRecord:
         return [item for item in items if self.signer(item) is None]
 
 
-def digest(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:32]
-
-
 def queue_group(issue: PullKey) -> str:
     """The `group` of the plan's entries in the queue."""
     return f"plan-{issue.repo}-{issue.number}"
@@ -164,7 +160,7 @@ NO_PLAN = ""
 
 
 def version_of(body: str) -> str:
-    return digest(body) if FENCE in body.lower() else NO_PLAN
+    return text_digest(body) if FENCE in body.lower() else NO_PLAN
 
 
 @dataclass(frozen=True, slots=True)

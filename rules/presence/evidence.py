@@ -7,18 +7,9 @@ from functools import partial
 from rules.content import Evidence, FileChange
 from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
-from rules.presence.matches import (
-    contains_patch,
-    is_same_patch,
-)
+from rules.presence.matches import contains_patch, is_same_patch
 from rules.presence.patches import FilePatch, Patch, Piece, PieceKind, read_diff
-from rules.presence.piece_states import (
-    APPLIED,
-    PieceState,
-    applies_piece,
-    piece_state,
-    takes_back,
-)
+from rules.presence.piece_states import APPLIED, PieceState, applies_piece, piece_state, takes_back
 from rules.presence.placement import find_misplaced
 from rules.presence.questions import ReplayResult, UnreadableAnswer
 from rules.presence.sought_change import SoughtChange

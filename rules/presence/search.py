@@ -6,10 +6,7 @@ from functools import cached_property
 from rules.content import Hunk, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.presence.branch import BranchHistory, is_ignored
 from rules.presence.commit_range import CommitRange
-from rules.presence.evidence import (
-    EVIDENCE_FINDERS,
-    LandingEvidence,
-)
+from rules.presence.evidence import EVIDENCE_FINDERS, LandingEvidence
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.patches import Piece, PieceKind
 from rules.presence.piece_states import PieceState

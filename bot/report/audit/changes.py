@@ -4,14 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.report.audit.blocks import Block, Bullets, Heading, TableBlock
-from bot.report.audit.references import (
-    abridged,
-    commit,
-    commits,
-    ref,
-    repo_name,
-    unlinked,
-)
+from bot.report.audit.references import abridged, commit, commits, ref, repo_name, unlinked
 from bot.report.markdown import code, counted, link, text
 from rules.audit import record
 from rules.audit.comparison import AuditStatus

@@ -1,4 +1,4 @@
-"""Stores each repository's names and config, and how far it has been read."""
+"""Stores the installations, and each repository's names, config and reading cursors."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,6 +14,41 @@ from rules.config.settings import CONFIG_PATHS
 from rules.keys import RepoId
 from rules.membership import RepoConfigFile
 from rules.project import Repo
+
+installations = Table(
+    "installations",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("listed_at", UtcDateTime),
+    Column("sweep_wanted", Boolean),
+)
+
+
+async def installation_ids(connection: AsyncConnection) -> set[int]:
+    return set(await connection.scalars(select(installations.c.id)))
+
+
+async def request_installation_sweeps(connection: AsyncConnection, ids: Collection[int]) -> None:
+    rows = [{"id": each, "sweep_wanted": True} for each in sorted(ids)]
+    await upsert(connection, installations, *rows)
+
+
+async def last_listing(
+    connection: AsyncConnection, installation: int
+) -> tuple[datetime | None, bool]:
+    """When its repositories were last listed, and whether they are to be swept. Locks the row."""
+    query = select(installations).where(installations.c.id == installation).with_for_update()
+    row = (await connection.execute(query)).first()
+    return (row.listed_at, bool(row.sweep_wanted)) if row else (None, False)
+
+
+async def mark_listed(connection: AsyncConnection, installation: int, at: datetime) -> None:
+    row = {"id": installation, "listed_at": at, "sweep_wanted": False}
+    await upsert(connection, installations, row)
+
+
+async def forget_installation(connection: AsyncConnection, installation: int) -> None:
+    await connection.execute(installations.delete().where(installations.c.id == installation))
 
 
 @dataclass(frozen=True, slots=True)

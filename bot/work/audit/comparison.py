@@ -10,7 +10,7 @@ from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
 from bot.query.driver import Answers, run_decision
 from bot.query.rehearsal import rehearse
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.plans.progress import presence_checker
 from rules.audit import channels
 from rules.audit.channels import NotesAndQueue, Promotion

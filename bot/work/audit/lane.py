@@ -13,7 +13,7 @@ from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.audit.comparison import AuditCache, ChannelAuditor
-from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.per_project import PerProject
 from bot.work.posting import upsert_comment
 from rules.audit.channels import NotesAndQueue, promoting_channels

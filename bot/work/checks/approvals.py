@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.store import trains
 from bot.store.database import Database
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
 from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey

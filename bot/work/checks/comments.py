@@ -6,7 +6,7 @@ from bot.store import checks, posted, verdicts
 from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.posting import upsert_comment
 from rules.checks.verdicts import NotJudged, PullVerdict, unjudged_verdict

@@ -12,7 +12,7 @@ from bot.store.work import Lease
 from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.cache import CheckCache, RecheckPriority
 from bot.work.checks.content import check_content, render_verdict
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise, report_unless_git_down
 from bot.work.posting import confirm_check, post_check
 from rules.checks.conclusions import trim_shared_verdicts, worst_verdict

@@ -4,7 +4,7 @@ from bot.store import checks, command_posts, posted, trains, verdicts
 from bot.store.work import Lease
 from bot.work.checks import comments, tips
 from bot.work.checks.cache import CheckCache
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from rules.train.freezes import active_freezes
 
 

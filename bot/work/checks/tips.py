@@ -10,7 +10,7 @@ from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
 from bot.work.checks.content import check_content, render_verdict
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_unless_git_down
 from bot.work.freezes import report_breaches
 from bot.work.posting import post_check

@@ -20,7 +20,7 @@ from bot.store.work import Lease, wake
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.commands.recovery import apply_effect, reconcile_with_replies, replay_receipt_entry
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise
 from bot.work.receipts import Receipt
 from bot.work.triggers.command import CommandContext

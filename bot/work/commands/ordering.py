@@ -12,7 +12,7 @@ from bot.store.command_posts import CommandPost
 from bot.store.copies.projects import repo_names_in
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.database import Database
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.refresh.batch import comments_since
 from bot.work.refresh.unread import unread_posts
 from bot.work.triggers.command import CommandContext

@@ -5,7 +5,7 @@ from bot.store.command_posts import CommandPost, PostState
 from bot.store.work import Lease
 from bot.work.commands.dispatch import run_next_command
 from bot.work.commands.ordering import UnreadSince, has_unread_predecessor, wait_for_joining_repos
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 
 _RECOVERED = (PostState.RECEIPT, PostState.ANSWERED, PostState.OUT_OF_REACH)
 _COMMANDS_PER_RUN = 10

@@ -18,7 +18,7 @@ from bot.work import receipts
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.commands.rules import declare, store_override
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_unless_git_down
 from bot.work.plans.updates import update_plan
 from bot.work.train.commands import new_freeze, store_freezes

@@ -9,14 +9,15 @@ from bot.parsing import parse
 from bot.store import plans
 from bot.store.copies.issue_copies import IssueCopy
 from bot.store.database import Database
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
+from rules.encoding import text_digest
 from rules.keys import PullKey, RepoId
 from rules.parse_cache import CachedParser
 from rules.plans.adoption import adopt_plan, resolve_plan
 from rules.plans.parser import ParsedPlan, parse_plan
 from rules.plans.plan import Plan, plan_to_yaml
 from rules.plans.progress import UnadoptedChange
-from rules.plans.record import BlockVersion, PlanRecord, ResolvedPlan, digest
+from rules.plans.record import BlockVersion, PlanRecord, ResolvedPlan
 from rules.rulebook.questions import Access, AccessOf
 
 _read = CachedParser(parse_plan)
@@ -102,8 +103,10 @@ class PlanIssue:
         self, record: PlanRecord, plan: Plan
     ) -> tuple[PlanRecord, UnadoptedChange | None]:
         context, author, text = self.context, self.copy.author, plan_to_yaml(plan)
-        if record.seen is None or record.seen.digest != digest(text):
-            record = replace(record, seen=BlockVersion(digest(text), self.database.clock.now()))
+        if record.seen is None or record.seen.digest != text_digest(text):
+            record = replace(
+                record, seen=BlockVersion(text_digest(text), self.database.clock.now())
+            )
         if record.resolved and record.resolved.text == text and not record.closed:
             return record, None
         # A stranger's references are not even looked up: the answers could tell of private things.

@@ -16,7 +16,7 @@ from bot.store import plans, posted
 from bot.store.copies import issue_copies
 from bot.store.posted import PostedKey
 from bot.store.work import wake
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.plans import updates
 from bot.work.plans.authority import PlanIssue, affected_repos
 from bot.work.plans.lane import COMMENT
@@ -26,13 +26,14 @@ from bot.work.train import enqueue
 from bot.work.train.updates import update_and_wake_train
 from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
+from rules.encoding import text_digest
 from rules.keys import PullKey, RepoId
 from rules.language import commands
 from rules.plans.adoption import adopt_plan, resolve_plan
 from rules.plans.drafts import draft_plan
 from rules.plans.plan import Plan, plan_to_yaml
 from rules.plans.progress import StepState, locate_steps
-from rules.plans.record import ChecklistSignOff, PlanRecord, ResolvedPlan, digest, queue_group
+from rules.plans.record import ChecklistSignOff, PlanRecord, ResolvedPlan, queue_group
 from rules.rulebook.rule import RuleIndex
 from rules.train import queueing
 from rules.train.batching import lands_at_once
@@ -164,7 +165,7 @@ async def _resolve(
 def _was_seen(command: CommandContext, record: PlanRecord, plan: Plan) -> bool:
     """Whether the bot knew this block before the command, so that its author could have too."""
     seen = record.seen
-    if seen is None or seen.digest != digest(plan_to_yaml(plan)):
+    if seen is None or seen.digest != text_digest(plan_to_yaml(plan)):
         return False
     # GitHub gives the comment's time in whole seconds.
     return seen.at < command.at + timedelta(seconds=1)

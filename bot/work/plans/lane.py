@@ -13,7 +13,7 @@ from bot.store.copies.issue_copies import IssueCopy
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.work import Lease
-from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
 from bot.work.plans.authority import PlanIssue, affected_repos
@@ -22,10 +22,11 @@ from bot.work.plans.updates import update_plan
 from bot.work.posting import raise_unless_permanent, upsert_comment
 from bot.work.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
 from rules.config.settings import EnforcementMode
+from rules.encoding import text_digest
 from rules.keys import PullKey
 from rules.plans.adoption import close_plan
 from rules.plans.progress import PlanStatus, UnadoptedChange
-from rules.plans.record import PendingClose, PlanRecord, digest
+from rules.plans.record import PendingClose, PlanRecord
 from rules.pulls import PullState
 
 COMMENT = "plan"
@@ -197,7 +198,7 @@ class _PlanSync:
             return None
         on = issue.repo, issue.number
         receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",), on=on)
-        marker = f"{WITH_RECEIPT}plan-{issue.number}-{digest(f'{now} {meaning}')}"
+        marker = f"{WITH_RECEIPT}plan-{issue.number}-{text_digest(f'{now} {meaning}')}"
         return OutboxMessage(marker, issue.repo, issue.number, receipt.under(body))
 
     def _announcement(self, before: PlanRecord, after: PlanRecord) -> OutboxMessage | None:
@@ -205,7 +206,10 @@ class _PlanSync:
         if result is None or after.resolved is None:
             return None
         if after.complete and not before.complete:
-            event, body = f"complete-{digest(after.resolved.text)}", notices.complete(after, names)
+            event, body = (
+                f"complete-{text_digest(after.resolved.text)}",
+                notices.complete(after, names),
+            )
         elif before.result != result:
             event, body = "landed", notices.landed(after, names)
         else:

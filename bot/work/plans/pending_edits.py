@@ -6,7 +6,7 @@ from bot.github import issues
 from bot.store import plans
 from bot.store.copies import issue_copies
 from bot.store.database import Database
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.plans.authority import PlanIssue, all_may_write
 from bot.work.refresh.batch import with_overlap
 from bot.work.refresh.issues import holds_plan

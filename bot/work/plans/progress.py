@@ -11,7 +11,7 @@ from bot.query.landed import PresenceChecker
 from bot.query.rehearsal import rehearse
 from bot.store import train_history, trains
 from bot.store.database import Database
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from rules.audit.plan import order_pulls
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.merge_order import units_of

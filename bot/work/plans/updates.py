@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store import commanded_rules, plans
 from bot.store.database import current_time
 from bot.store.work import wake
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.train.updates import update_and_wake_train
 from bot.work.wakeups import wake_project
 from rules.findings import SourceKind

@@ -9,7 +9,7 @@ from bot.github import apps
 from bot.github.apps import Installation, RepositorySummary
 from bot.github.client import GitHub
 from bot.store import inbox
-from bot.store.copies import installations, repo_copies
+from bot.store.copies import repo_copies
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease, wake
 from bot.work.refresh.batch import OVERLAP
@@ -27,8 +27,8 @@ async def run(github: GitHub, sweep_interval: float, lease: Lease) -> float | No
         listed = {each.id for each in await apps.installations(github.app)}
         async with lease.transaction() as connection:
             await inbox.mark_handled(connection, deliveries)
-            everyone = listed | await installations.all_ids(connection)
-            await installations.request_sweep(connection, everyone)
+            everyone = listed | await repo_copies.installation_ids(connection)
+            await repo_copies.request_installation_sweeps(connection, everyone)
             for each_id in everyone:
                 await wake(connection, "installation", each_id)
         return sweep_interval
@@ -62,7 +62,7 @@ async def _reconcile(
     repos: list[RepositorySummary],
     now: datetime,
 ) -> None:
-    listed_at, sweep = await installations.last_listing(connection, key)
+    listed_at, sweep = await repo_copies.last_listing(connection, key)
     known = {copy.repo.id: copy for copy in await repo_copies.of_installation(connection, key)}
     listed = {each.id: each.repo for each in repos}
     for repo in sorted(known.keys() | listed.keys()):
@@ -83,9 +83,9 @@ async def _reconcile(
         await repo_copies.request_sweep(connection, repo)
         await wake(connection, "refresh", repo)
     if installation is None:
-        await installations.forget(connection, key)
+        await repo_copies.forget_installation(connection, key)
     else:
-        await installations.mark_listed(connection, key, now)
+        await repo_copies.mark_listed(connection, key, now)
 
 
 async def _wake_after_change(connection: AsyncConnection, copy: RepoCopy) -> None:

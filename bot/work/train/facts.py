@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from bot.query.driver import repo_of
 from bot.store.database import Database
 from bot.store.hints import Delivery
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.train.github_facts import ANSWERERS, LiveSource
 from rules.checks.verdicts import PullVerdict
 from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide

@@ -12,7 +12,7 @@ from bot.query.driver import repo_of
 from bot.store import command_posts
 from bot.store.command_posts import PostState
 from bot.store.database import Database
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown
 from bot.work.metrics import count_error
 from bot.work.plans.pending_edits import changed_plans, has_unadopted_edit

@@ -7,7 +7,7 @@ from bot.report.train.status import FALLBACK_STATUS, render_position
 from bot.store import checks, inbox, trains
 from bot.store.copies import repo_copies
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
 from bot.work.train import gate, landed_pulls, readiness

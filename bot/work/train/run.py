@@ -15,7 +15,7 @@ from bot.github.client import RepoApi
 from bot.github.errors import RequestRefused, TransientRefusal, Unavailable
 from bot.store import outbox
 from bot.store.work import Lease
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.train.facts import FactCache, FactReader, gate_input
 from bot.work.train.updates import update_train

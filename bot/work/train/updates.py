@@ -11,7 +11,7 @@ from bot.store import checks, outbox, plans, train_history, trains
 from bot.store.database import current_time
 from bot.store.outbox import OutboxMessage
 from bot.store.work import wake
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.locks import record_locks
 from bot.work.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt, stop_entry

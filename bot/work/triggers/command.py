@@ -11,7 +11,7 @@ from bot.report import replies
 from bot.store.command_posts import CommandPost, PostState
 from bot.store.inbox import first_received_at
 from bot.store.work import Lease
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.triggers.trigger import Accepted, Declined, Trigger
 from rules.facts import Facts, decide_each
 from rules.findings import RuleSource, SourceKind

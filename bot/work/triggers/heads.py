@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from bot.github import activity, comments, pulls, reviews
 from bot.store.copies import pull_copies
 from bot.store.inbox import first_received_at
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.triggers.trigger import Trigger
 from rules.content import Change, ChangedFiles, Unreadable
 from rules.keys import Branch

@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report import replies
 from bot.report.names import Names
 from bot.store.work import Lease
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, RepoId, Sha
 from rules.pulls import Pull

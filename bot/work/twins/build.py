@@ -8,7 +8,7 @@ from bot.git.output import GitCommit
 from bot.query.driver import run_decision
 from bot.query.presence import diff_answerers
 from bot.store.twins import TwinBranchState
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.twins.fragments import copy_fixed_fragments
 from bot.work.twins.original import OriginalChange, commit_range, picked_from, without_merges
 from rules.checks.context import CheckContext

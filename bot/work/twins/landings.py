@@ -9,7 +9,7 @@ from bot.git.pushes import push
 from bot.github import pulls
 from bot.store import twins
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise
 from rules.checks.context import CheckContext
 from rules.checks.locations import content_presence

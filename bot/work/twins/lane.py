@@ -10,7 +10,7 @@ from bot.store import outbox, twins
 from bot.store.outbox import OutboxMessage
 from bot.store.twins import PendingTwinRequest
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
 from bot.work.twins.landings import LandingWatcher

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from bot.git.diffs import changed_files, line_edits
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
 from bot.git.repository import GitRepository, encode_lines
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.twins.original import commit_ranges
 from rules.checks.context import CheckContext
 from rules.content import Change, FileChange, Unreadable

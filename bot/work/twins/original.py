@@ -9,7 +9,7 @@ from bot.git.merges import CleanMerge, MergeConflict, cherry_pick, commit_tree, 
 from bot.git.output import GitCommit, GitIdentity
 from bot.git.repository import GitRepository
 from bot.report import twins as words
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from rules.content import Change, Unreadable
 from rules.keys import Sha
 from rules.presence.commit_range import CommitRange

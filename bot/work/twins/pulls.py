@@ -19,7 +19,7 @@ from bot.store import twins
 from bot.store.copies import pull_copies
 from bot.store.twins import TwinBranchState
 from bot.store.work import Lease
-from bot.work.context import ProjectContext
+from bot.work.context.loader import ProjectContext
 from bot.work.twins.build import TwinBranch, TwinBuilder, pull_with_head
 from bot.work.twins.original import OriginalChange, commit_range
 from rules.checks.context import CheckContext
