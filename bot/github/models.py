@@ -1,17 +1,17 @@
 """The types that GitHub's replies share. Each model names only the fields that the bot uses."""
 
-import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from rules.language.text import UNSTORABLE
+
 GHOST = "ghost"
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def _storable(value: Any) -> Any:
     # JSON can carry a NUL or half a surrogate pair; PostgreSQL and UTF-8 cannot.
-    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value or ""
+    return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value or ""
 
 
 def _login(user: Any) -> Any:

@@ -1,6 +1,5 @@
 """Declares and prunes tables. The column types mean the same on SQLite and on PostgreSQL."""
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
@@ -28,6 +27,7 @@ from sqlalchemy.schema import SchemaItem
 import bot.store
 from bot.store.json_codec import JsonCodec
 from rules.keys import PullKey
+from rules.language.text import UNSTORABLE
 
 metadata = MetaData(
     # SQLite can only alter a constraint that has a name.
@@ -44,7 +44,6 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 """A primary key that counts by itself. On SQLite only `INTEGER` does."""
 
 MAX_IN_LIST = 1000
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class SafeText(TypeDecorator[str]):
@@ -54,7 +53,7 @@ class SafeText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return None if value is None else _UNSTORABLE.sub("\ufffd", value)
+        return None if value is None else UNSTORABLE.sub("\ufffd", value)
 
 
 class UtcDateTime(TypeDecorator[datetime]):
