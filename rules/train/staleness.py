@@ -10,7 +10,7 @@ from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId
 from rules.pulls import Pull
-from rules.train import questions
+from rules.train import questions as q
 from rules.train.entries import QueuedPull
 from rules.train.questions import PendingCommand, require
 from rules.vocabulary import RuleKind
@@ -36,7 +36,7 @@ def outdated_members(
     here = [member for member in members if member.pull in snapshot.pulls]
     found = _outdated_tips(snapshot, {member.branch for member in here}, facts)
     for key in (member.pull for member in here):
-        copy, pull = snapshot.pulls[key], require(facts, questions.PullOf(key))
+        copy, pull = snapshot.pulls[key], require(facts, q.PullOf(key))
         if pull is None:
             same = not copy.is_open
         else:
@@ -55,26 +55,24 @@ def outdated_rules(
     own = [member.pull for member in members]
     for key in own:
         again = OutdatedCopy(key.repo, "pull_request_review", key.number)
-        pending += [(post, again) for post in require(facts, questions.UnreadReviews(key))]
+        pending += [(post, again) for post in require(facts, q.UnreadReviews(key))]
     for repo in sorted(snapshot.project.repos):
-        if require(facts, questions.ConfigChanged(repo)):
+        if require(facts, q.ConfigChanged(repo)):
             found.append(OutdatedCopy(repo, "push"))
-        plans = require(facts, questions.ChangedPlans(repo))
+        plans = require(facts, q.ChangedPlans(repo))
         found += [OutdatedCopy(repo, "issues", issue.number) for issue in plans]
         found += [
             OutdatedCopy(repo, "pull_request", pull.key.number)
-            for pull in require(facts, questions.UpdatedPulls(repo))
+            for pull in require(facts, q.UpdatedPulls(repo))
             if _is_relevant(snapshot, pull, own, read, facts)
         ]
-        unread = require(facts, questions.UnreadComments(repo))
+        unread = require(facts, q.UnreadComments(repo))
         pending += [(post, OutdatedCopy(repo, "issue_comment", comment=post.id)) for post in unread]
-        unhandled = require(facts, questions.UnhandledCommands(repo))
+        unhandled = require(facts, q.UnhandledCommands(repo))
         pending += [(post, OutdatedCopy(repo, None)) for post in unhandled]
     # Without write access, a command changes nothing.
     found += [
-        again
-        for post, again in pending
-        if require(facts, questions.MayWrite(post.repo, post.author))
+        again for post, again in pending if require(facts, q.MayWrite(post.repo, post.author))
     ]
     return [*found, *_outdated_outside(snapshot, read, facts)]
 
@@ -86,7 +84,7 @@ def _outdated_tips(
         OutdatedCopy(branch.repo, "push")
         for branch in sorted(branches)
         if branch.repo in snapshot.project.repos or branch in snapshot.outside.tips
-        if require(facts, questions.TipOf(branch)) != snapshot.tip(branch)
+        if require(facts, q.TipOf(branch)) != snapshot.tip(branch)
     ]
 
 
@@ -94,7 +92,7 @@ def _outdated_outside(
     snapshot: Snapshot, read: Collection[SnapshotKey], facts: Facts
 ) -> Iterator[OutdatedCopy]:
     for key, copy in snapshot.outside.pulls.items():
-        pull = require(facts, questions.PullOf(key)) if key in read else copy
+        pull = require(facts, q.PullOf(key)) if key in read else copy
         if pull is None or _position(pull) != _position(copy):
             yield OutdatedCopy(key.repo, "pull_request", key.number)
 
@@ -118,11 +116,11 @@ def _is_relevant(
     if not moved and pull.body == before:
         return False
     # An outsider's description or push restricts their own pull request, and no other.
-    if not require(facts, questions.MayWrite(key.repo, pull.author)):
+    if not require(facts, q.MayWrite(key.repo, pull.author)):
         return False
     if (moved and key in read) or (restricted and close):
         return True
-    old, new = (require(facts, questions.RulesIn(key.repo, body)) for body in (before, pull.body))
+    old, new = (require(facts, q.RulesIn(key.repo, body)) for body in (before, pull.body))
     if close:
         return old != new
     return any(it.kind not in _BIND_ONLY_THEIR_SUBJECT for it in {*old.rules} ^ {*new.rules})
@@ -131,7 +129,7 @@ def _is_relevant(
 def _rules_differ(copy: Pull, pull: Pull, facts: Facts) -> bool:
     if pull.body == copy.body or not copy.is_open:
         return False
-    old, new = (require(facts, questions.RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
+    old, new = (require(facts, q.RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
     return old != new
 
 
