@@ -10,6 +10,18 @@ from rules.keys import Branch, PullKey, Sha
 
 
 @dataclass(frozen=True, slots=True)
+class LabelEvent:
+    """A `labeled` or `unlabeled` event in a pull request's timeline."""
+
+    id: int
+    label: str
+    """In lower case, as GitHub ignores a label's case."""
+    added: bool
+    actor: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
 class BranchPush:
     """One move of a branch."""
 

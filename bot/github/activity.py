@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import AwareDatetime
+from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github import repositories
 from bot.github.api import expect_found
@@ -11,7 +11,7 @@ from bot.github.errors import GitHubError, RateLimited
 from bot.github.models import GHOST, GitHubModel, Login
 from bot.github.refs import PushActivity
 from rules.keys import Branch, Sha
-from rules.pulls import BranchPush
+from rules.pulls import BranchPush, LabelEvent
 
 _LATEST = 100
 
@@ -23,7 +23,9 @@ class _Opened(GitHubModel):
 class IssueEvent(GitHubModel):
     """An event of an issue or pull request, such as `closed`."""
 
+    id: int
     event: str
+    label: str = Field("", validation_alias=AliasPath("label", "name"))
     actor: Login = GHOST
     created_at: AwareDatetime
 
@@ -58,6 +60,15 @@ async def close_times(repo: RepoApi, number: int) -> tuple[datetime, ...]:
 async def events_since(repo: RepoApi, number: int, since: datetime) -> list[IssueEvent]:
     """The events of that second, or later."""
     return [each for each in await _events(repo, number) if each.created_at >= since]
+
+
+async def label_events(repo: RepoApi, number: int) -> tuple[LabelEvent, ...]:
+    """Who added or removed each label, and when. Oldest first, which GitHub does not promise."""
+    return tuple(
+        LabelEvent(it.id, it.label.lower(), it.event == "labeled", it.actor, it.created_at)
+        for it in sorted(await _events(repo, number), key=lambda it: (it.created_at, it.id))
+        if it.event in ("labeled", "unlabeled")
+    )
 
 
 async def _events(repo: RepoApi, number: int) -> list[IssueEvent]:

@@ -24,6 +24,7 @@ _FORMS = {
     "duration": "a time with its unit, such as `90s`, `30m` or `2h`",
     "name": "a name of letters, digits, `-`, `_` and `.`",
     "channel": "names of letters, digits, `-`, `_` and `.` that start and end with no punctuation",
+    "app": 'an App\'s login in quotes, such as `"renovate[bot]"`',
     "branch": "a branch's name, as git would accept it",
     "repository": "a repository as `owner/name`",
     "path": "a path inside the repository, with `/` between folders and no `..`",

@@ -37,6 +37,7 @@ _DESCRIPTIONS = {
     "start_timeout": "How soon each required check must appear on a candidate.",
     "timeout": "How soon a candidate's checks must finish.",
     "overrides": "Fragment and train settings for one repository.",
+    "apps": "Apps whose labels count as those of someone with write access, such as renovate[bot].",
     "rules": "Rules between pull requests. Quote a reference that starts with #.",
     "pr": "The pull requests or commits that the entry is about.",
     "needs": "Changes that must be in the channel first.",

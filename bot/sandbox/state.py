@@ -163,6 +163,7 @@ class IssueEvent:
     event: str
     actor: Account
     at: datetime
+    label: Label | None = None
 
 
 @dataclass(eq=False, kw_only=True, slots=True)

@@ -80,5 +80,6 @@ _KEYS = {
     **_REPO_SECTIONS,
     "overrides": map_of(values.REPO_KEY, section(_REPO_SECTIONS)),
     "rules": RULES,
+    "apps": list_of(values.text("app", r"[A-Za-z0-9][\w.-]{0,99}\[bot\]")),
 }
 CONFIG_FILE: TypeAdapter[Any] = TypeAdapter(section(_KEYS, non_empty=("project",)))

@@ -17,6 +17,7 @@ EVERY_REPO = "*"
 """Stands for a key under `repos:` where one value is given for all: `branches: main`."""
 
 Seconds = Annotated[int, "written with a unit"]
+AppLogin = Annotated[str, "an App's login, which ends in `[bot]`"]
 BranchName = Annotated[str, "a branch"]
 ChannelName = Annotated[str, "a key under `channels:`"]
 RepoKey = Annotated[str, "a key under `repos:`, or `EVERY_REPO`"]
@@ -146,10 +147,15 @@ class Config:
     """By key under `repos:`, and already laid over the defaults."""
     rules: tuple[Declaration, ...] = ()
     """Each has a subject. A bare number means the home repository."""
+    apps: tuple[AppLogin, ...] = ()
+    """The Apps whose labels count as a writer's."""
     repo_lines: Mapping[str, int] = field(default_factory=dict, compare=False)
     """Where each repository's key is first written."""
     channel_lines: Mapping[str, int] = field(default_factory=dict, compare=False)
     """Where a setting first refers to each channel."""
+
+    def names_app(self, login: str) -> bool:
+        return login.lower() in map(str.lower, self.apps)
 
     def settings_of(self, key: str) -> RepoSettings:
         return self.overrides.get(key, self.defaults)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from rules.facts import Facts, Question
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription
-from rules.pulls import Pull
+from rules.pulls import LabelEvent, Pull
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import CiResults
 from rules.train.protection import Protection
@@ -198,6 +198,14 @@ class TeamMembers(LiveQuestion[frozenset[str] | None]):
 @dataclass(frozen=True, slots=True)
 class ClosedAt(LiveQuestion[tuple[datetime, ...]]):
     """Each time that it has been closed."""
+
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class LabelEventsOf(LiveQuestion[tuple[LabelEvent, ...]]):
+    """Who has added or removed each of its labels, oldest first."""
 
     subject = "pulls"
     pull: PullKey

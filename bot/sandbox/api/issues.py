@@ -8,7 +8,7 @@ from bot.sandbox import events, pulls
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Fields, Reply, route
 from bot.sandbox.shapes import issues
-from bot.sandbox.state import Account, Comment, Issue, Json, Label, Reaction
+from bot.sandbox.state import Account, Comment, Issue, IssueEvent, Json, Label, Reaction
 
 READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
 LONGEST_TITLE = 256
@@ -230,19 +230,22 @@ def _offer_labels(call: Call, issue: Issue, names: list[str]) -> None:
 
 
 def _set_labels(call: Call, issue: Issue, names: list[str]) -> list[Json]:
-    repo = call.repo
-    wanted = [repo.labels.setdefault(n.lower(), Label(call.hub.next_id(), n)) for n in names]
+    hub, repo = call.hub, call.repo
+    wanted = [repo.labels.setdefault(n.lower(), Label(hub.next_id(), n)) for n in names]
     for label in dict.fromkeys(issue.labels + wanted):
         if (label in wanted) != (label in issue.labels):
             (issue.labels.append if label in wanted else issue.labels.remove)(label)
             action = "labeled" if label in wanted else "unlabeled"
-            events.changed(call.hub, issue, action, call.actor, label=issues.label(repo, label))
+            by, now = call.actor, hub.now()
+            noted = IssueEvent(id=hub.next_id(), event=action, actor=by, at=now, label=label)
+            issue.events.append(noted)
+            events.changed(hub, issue, action, by, label=issues.label(repo, label))
     return [issues.label(repo, label) for label in issue.labels]
 
 
 @route("GET ~/issues/{issue_number}/events", READ)
 def list_issue_events(call: Call) -> Reply:
-    """Only closing, reopening, and changes of base."""
+    """Only closing, reopening, labels, and changes of base."""
     return call.page(call.issue.events, partial(issues.event, call.repo))
 
 
@@ -273,6 +276,13 @@ def remove_label(call: Call) -> list[Json]:
 @route("GET ~/labels", READ)
 def list_labels(call: Call) -> Reply:
     return call.page(list(call.repo.labels.values()), partial(issues.label, call.repo))
+
+
+@route("GET ~/labels/{name}", READ)
+def get_label(call: Call) -> Json:
+    if (label := call.repo.labels.get(call.args["name"].lower())) is None:
+        raise not_found()
+    return issues.label(call.repo, label)
 
 
 @route("POST ~/labels", WRITE)

@@ -132,7 +132,8 @@ def comment(known: Comment) -> Json:
 
 
 def event(repo: Repo, known: IssueEvent) -> Json:
-    return {
+    about = {"label": {"name": known.label.name, "color": known.label.color}} if known.label else {}
+    return about | {
         **ids("IssueEvent", known.id),
         "url": f"{repo.url}/issues/events/{known.id}",
         "actor": user(known.actor),

@@ -28,7 +28,7 @@ _LAG_SECONDS = 15.0
 """The API may not yet show what a webhook reported, so what that touched is read once more."""
 
 _CACHED = (
-    *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.ResultsOn),
+    *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.LabelEventsOf, q.ResultsOn),
     *(q.MayWrite, q.MayReview, q.TeamMembers, q.OriginalOf, q.CommitAuthors),
 )
 """Kept between runs. The others have no webhook, or cost the same however long the queue is."""
@@ -94,7 +94,7 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
             return event in _CI_EVENTS and hint.head_sha == commit
         case q.ReviewsOn(pull) | q.HasOpenThreads(pull) | q.UnreadReviews(pull):
             return hint.number == pull.number and (event, hint.action) != _COMMENT_EDITED
-        case q.PullOf(pull) | q.ClosedAt(pull):
+        case q.PullOf(pull) | q.ClosedAt(pull) | q.LabelEventsOf(pull):
             return event == "pull_request" and hint.number == pull.number
         case q.MayReview(user=user):
             return event == "pull_request_review" and hint.sender_login == user

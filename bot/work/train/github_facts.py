@@ -147,6 +147,9 @@ class LiveSource:
     async def closed_at(self, asked: q.ClosedAt) -> object:
         return await activity.close_times(self._api(asked.pull.repo), asked.pull.number)
 
+    async def label_events(self, asked: q.LabelEventsOf) -> object:
+        return await activity.label_events(self._api(asked.pull.repo), asked.pull.number)
+
     async def combined_pull(self, asked: q.CombinedPull) -> Pull | None:
         api, own = self._api(asked.branch.repo), await self._context.resolver.login()
         listed = await pulls.list_open(api, base=asked.branch.name, head=asked.name)
@@ -191,6 +194,7 @@ READ_FIRST: Answerers = {
 READ_LAST: Answerers = {
     q.TipOf: LiveSource.tip,
     q.PullOf: LiveSource.pull,
+    q.LabelEventsOf: LiveSource.label_events,
     q.CombinedPull: LiveSource.combined_pull,
     q.ProtectionOf: LiveSource.protection_of,
     q.ResultsOn: LiveSource.results,
