@@ -86,7 +86,7 @@ KEYS: dict[type, str] = {
     """,
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
-    PullMerge: "entry pull head commit tree present first=first_commit bases=parent_heads",
+    PullMerge: "entry pull head commit tree present first=first_commit bases=parent_heads method",
     CandidatePart: """
         branch base commit tree merges checks method squash as_is=ci_on_commit undone=masked
     """,
@@ -102,6 +102,7 @@ KEYS: dict[type, str] = {
     """,
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
+        method
     """,
     Stall: "cause under=digest",
     Candidate: """

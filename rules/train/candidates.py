@@ -28,6 +28,8 @@ class PullMerge:
     """Its oldest own commit, by which a child is known once this has been squashed."""
     parent_heads: tuple[Sha, ...] = ()
     """Old heads of squashed or rebased parents, which the merge treats as ancestors."""
+    method: MergeMethod | None = None
+    """None: that of its part."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,9 @@ class CandidatePart:
     def nonempty(self) -> tuple[PullMerge, ...]:
         """The merges that made a commit."""
         return tuple(each for each in self.merges if not each.present)
+
+    def method_of(self, merge: PullMerge) -> MergeMethod:
+        return merge.method or self.method
 
     @property
     def is_one_pull(self) -> bool:

@@ -46,6 +46,8 @@ class ReasonCode(StrEnum):
     RULE_SKIPPED = "rule_skipped"
     RULE_UNJUDGED = "rule_unjudged"
     METHOD_BARRED = "method_barred"
+    OWN_METHOD_BARRED = "own_method_barred"
+    NO_TRIGGER = "no_trigger"
     NATIVE_STACK = "native_stack"
     NAME_TAKEN = "name_taken"
     # Its branch is closed to it.
@@ -77,6 +79,7 @@ class ReasonCode(StrEnum):
     WORKFLOWS_REFUSED = "workflows_refused"
     MERGE_REFUSED = "merge_refused"
     TREE_DIFFERS = "tree_differs"
+    PARENT_DIFFERS = "parent_differs"
 
 
 FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)

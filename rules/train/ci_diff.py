@@ -65,7 +65,8 @@ def must_pass_as_is(
 
 
 def _is_one_commit(part: CandidatePart, merge: PullMerge) -> bool:
-    return part.method is not MergeMethod.REBASE or merge.first_commit in (None, merge.head)
+    rebased = part.method_of(merge) is MergeMethod.REBASE
+    return not rebased or merge.first_commit in (None, merge.head)
 
 
 def _tested_ahead(

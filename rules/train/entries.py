@@ -55,6 +55,12 @@ class QueuedPull:
     """How often it had been closed. Closing it once more takes the command back."""
     needs_approval: bool = False
     """It has an outsider's workflow, so it is pushed only while this head is approved."""
+    method: MergeMethod | None = None
+    """In place of its branch's. Like `follows`, it is kept up to date."""
+
+    def method_or(self, usual: MergeMethod) -> MergeMethod:
+        """How it lands on a branch whose own method is `usual`."""
+        return MergeMethod.MERGE if self.as_merge else self.method or usual
 
     def allows_base(self, name: str) -> bool:
         """Whether it may target this branch. A child is retargeted as its parent lands."""

@@ -26,7 +26,7 @@ from rules.train.protection import MergeRequirements
 from rules.train.questions import ClosedAt, MayWrite, UnadoptedEdit, Unknown, UnknownFact, require
 from rules.train.queueing import Readiness
 from rules.train.revert_guard import find_lost_change
-from rules.train.scheduler import is_up_to_date, missing_sign_offs
+from rules.train.scheduler import has_methods_of, is_up_to_date, missing_sign_offs
 from rules.train.staleness import OutdatedCopy, outdated_members, outdated_rules
 from rules.train.state import SignOff
 from rules.train.verdicts import judge_candidate_ci
@@ -114,7 +114,8 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         waits.append(Cause(ReasonCode.REPORT_MODE))
     if entry.plan and require(facts, UnadoptedEdit(snapshot.project.home, entry.plan)):
         waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
-    for member in entry.members:
+    members = [replace(it, method=_own_method(given, it, facts)) for it in entry.members]
+    for member in members:
         known, required = given.pull_facts[member.pull], requirements[member.branch]
         pull, methods = known.verdict.pull, given.merge_methods[member.pull.repo]
         problems = find_setup_problems(entry, member, pull, required, methods)
@@ -131,7 +132,13 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
             )
             waits += find_pull_waits(given, pull, member.branch, required, facts)
     changes_config = any(_changes_config(given, member, facts) for member in entry.members)
+    by_rules = replace(by_rules, methods=tuple(member.method for member in members))
     return replace(by_rules, waits=tuple(dict.fromkeys(waits)), changes_config=changes_config)
+
+
+def _own_method(given: GateInput, member: QueuedPull, facts: Facts) -> MergeMethod | None:
+    """The method that it is to have in place of its branch's. A barred one makes it wait."""
+    return member.method
 
 
 def _check_command(entry: QueueEntry, facts: Facts) -> Cause | None:
@@ -165,6 +172,9 @@ def find_setup_problems(
     allowed = required.protection.methods.intersection(methods if required.by_api else MergeMethod)
     if member.as_merge and MergeMethod.MERGE not in allowed:
         found.append(Cause(ReasonCode.METHOD_BARRED, branch, member.pull, detail=MergeMethod.MERGE))
+    if member.method and member.method not in required.methods and not member.as_merge:
+        barred = Cause(ReasonCode.OWN_METHOD_BARRED, branch, member.pull, detail=member.method)
+        found.append(replace(barred, names=required.methods))
     alone = sum(it.branch == branch for it in entry.members) == 1 and not entry.plan
     if pull.stack_base and not (required.by_api and alone):
         found.append(Cause(ReasonCode.NATIVE_STACK, branch, member.pull))
@@ -180,8 +190,9 @@ def _submodule_waits(
         for key in sorted((known.submodule_pulls & known.verdict.follows) - entry.pulls)
         for queued in given.train.entries_with(key)
         for provider in queued.members
-        if provider.pull == key and not provider.as_merge
-        if given.requirements(provider.branch, facts).method is not MergeMethod.MERGE
+        if provider.pull == key
+        if provider.method_or(given.requirements(provider.branch, facts).method)
+        != MergeMethod.MERGE
     ]
 
 
@@ -212,7 +223,7 @@ def _judge_candidate(
     if cause := _find_blocker(given, entries, targets):
         return Blocked(readiness, cause)
     current = not candidate.not_in_diff and is_up_to_date(candidate, targets)
-    if not (current and lands_at_once(entries, targets)):
+    if not (current and has_methods_of(candidate, entries) and lands_at_once(entries, targets)):
         return Retest(readiness)
     verdict = judge_candidate_ci(given, candidate, facts)
     if verdict.outcome is not CiStatus.PASSED:
@@ -237,8 +248,8 @@ def _judge_candidate(
 def _with_readiness(entry: QueueEntry, now: Readiness) -> QueueEntry:
     if entry.partly_landed:
         return entry
-    pairs = zip(entry.members, now.follows, strict=True)
-    members = tuple(replace(member, follows=follows) for member, follows in pairs)
+    each = zip(entry.members, now.follows, now.methods, strict=True)
+    members = tuple(replace(it, follows=follows, method=method) for it, follows, method in each)
     return replace(
         entry, members=members, completes_unit=now.completes_unit, changes_config=now.changes_config
     )

@@ -64,7 +64,7 @@ def _final_commits(
     if not (by_api and made):
         return made
     own = _commits(part, onto, merge.head, facts)
-    if part.method is MergeMethod.REBASE and merge.first_commit:
+    if part.method_of(merge) is MergeMethod.REBASE and merge.first_commit:
         return [replace(each, committer=made[-1].committer) for each in own if not each.is_merge]
     # GitHub's pages disagree on whether a squash's own commits count, so half a unit is not risked.
     squashed = own if merge.first_commit and in_steps else ()

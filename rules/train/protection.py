@@ -120,6 +120,8 @@ class MergeRequirements:
     """What someone must change before anything can land."""
     waived: tuple[ProtectionRule, ...] = ()
     """Rules that a landing skips, as the config allows."""
+    methods: tuple[MergeMethod, ...] = ()
+    """All that the repository and protection allow."""
 
     @property
     def by_api(self) -> bool:
@@ -165,7 +167,15 @@ def merge_requirements(
     if by_api:
         on_pulls |= protected  # GitHub would refuse the merge, perhaps with half a unit landed.
     return MergeRequirements(
-        settings, protection, checks, on_pulls, reviews, method, tuple(problems), waived
+        settings,
+        protection,
+        checks,
+        on_pulls,
+        reviews,
+        method,
+        tuple(problems),
+        waived,
+        tuple(methods),
     )
 
 

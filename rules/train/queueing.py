@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from rules.config.settings import MergeMethod
 from rules.keys import PullKey
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
@@ -131,6 +132,8 @@ class Readiness:
     """What was pinned no longer holds."""
     present: bool = False
     """All of it has reached its branches some other way."""
+    methods: tuple[MergeMethod | None, ...] = ()
+    """For each member, the method that it has in place of its branch's."""
 
     @property
     def lost_channel(self) -> bool:
@@ -156,9 +159,10 @@ def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpd
         return drop(train, entry, found.drop_cause, entry.cancelled_by)
     follows = found.follows or [member.follows for member in entry.members]
     landed = frozenset(pull for each in follows for pull in each & entry.landed_needs)
+    methods = found.methods or [member.method for member in entry.members]
     members = tuple(
-        replace(member, follows=each - landed)
-        for member, each in zip(entry.members, follows, strict=True)
+        replace(member, follows=each - landed, method=method)
+        for member, each, method in zip(entry.members, follows, methods, strict=True)
     )
     changed = replace(
         entry,

@@ -1,6 +1,6 @@
 """Chooses the train's next step: land, blame, probe, build or discard."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 from rules.keys import Branch, Sha
@@ -116,7 +116,18 @@ def _is_current(candidate: Candidate, queue: QueueOrder, targets: BranchTargets)
         for it in candidate.moving_parts
     ):
         return False
-    return is_up_to_date(candidate, targets)
+    return is_up_to_date(candidate, targets) and has_methods_of(candidate, entries)
+
+
+def has_methods_of(candidate: Candidate, entries: Sequence[QueueEntry]) -> bool:
+    """Whether each member was merged by the method that it has now."""
+    members = {member.pull: member for entry in entries for member in entry.members}
+    return all(
+        merge.method in (None, members[merge.pull].method_or(part.method))
+        for part in candidate.parts
+        for merge in part.merges
+        if merge.pull in members
+    )
 
 
 def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:

@@ -281,6 +281,11 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         "another channel, just after its revert. Land the revert first: the check then says more."
     ),
     ReasonCode.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
+    ReasonCode.PARENT_DIFFERS: lambda c, n: (
+        f"GitHub merged {pull(c, n)} as {_short(c)}, with the tested tree but not onto the tested "
+        f"commit: someone moved {branch(c, n)} in that moment, and the merge may have undone "
+        "what they did. Look at its history, then write `/merge-train unfreeze`."
+    ),
     ReasonCode.TREE_DIFFERS: lambda c, n: (
         f"GitHub merged {pull(c, n)} as {_short(c)}, whose tree is "
         f"not the one that was tested, so the train has stopped on {branch(c, n)}. "

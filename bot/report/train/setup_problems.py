@@ -9,6 +9,7 @@ from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show
 from rules.train.causes import Cause, CheckNote, ReasonCode
 
 _CONFIG = "`.github/merge-train.yml`"
+_TRIGGER = code_block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
 _WAIVE = "let the App bypass that ruleset, and list the rule under `may_bypass`"
 _RULES = {
     "pull_request": "requires a pull request",
@@ -82,13 +83,31 @@ def _method_barred(cause: Cause, names: Names) -> str:
     return f"{branch(cause, names)} does not allow the method {code(cause.detail)}. {fix}"
 
 
+def _own_method_barred(cause: Cause, names: Names) -> str:
+    allowed = listed([code(name) for name in cause.names], "or") or "none"
+    return (
+        f"A policy gives {pull(cause, names)} the method {code(cause.detail)}, and "
+        f"{branch(cause, names)} allows {allowed}. Change the policy in {_CONFIG}, or allow "
+        "that method."
+    )
+
+
+def _no_trigger(cause: Cause, names: Names) -> str:
+    shown = may_show(cause, names)
+    files = listed([code(path) for path in cause.names]) if shown else "its workflow"
+    return (
+        f"The train waits for {checks(cause, names)} on a branch of its own, where nothing "
+        f"starts that. Add this trigger to {files}, beside the present ones:\n\n{_TRIGGER}\n\n"
+        f"Once that is on {branch(cause, names)}, this goes on by itself."
+    )
+
+
 def _checks_missing(cause: Cause, names: Names) -> str:
-    trigger = code_block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
     known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
     line = code_block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
     return (
         f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
-        f"Its workflow needs this trigger:\n\n{trigger}\n\n"
+        f"Its workflow needs this trigger:\n\n{_TRIGGER}\n\n"
         f"If it runs only on pull requests, have it judged there, in {_CONFIG}:\n\n{line}\n\n"
         f"Afterwards, {RETRY}"
     )
@@ -158,6 +177,8 @@ EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.MAY_NOT_PUSH: _may_not_push,
     ReasonCode.RULE_SKIPPED: _rule_skipped,
     ReasonCode.METHOD_BARRED: _method_barred,
+    ReasonCode.OWN_METHOD_BARRED: _own_method_barred,
+    ReasonCode.NO_TRIGGER: _no_trigger,
     ReasonCode.NATIVE_STACK: lambda c, n: (
         f"{pull(c, n)} is in a native GitHub stack, which only GitHub's API can merge, one "
         "pull request at a time. Unstack it, or set `train: {landing: api}` and queue it by itself."

@@ -57,7 +57,7 @@ async def merge_member(
 ) -> CandidatePart | Cause:
     """The part with the member merged on top, or why that cannot be."""
     mirror = run.mirror(member.branch.repo)
-    method = MergeMethod.MERGE if member.as_merge else part.method
+    method = member.method_or(part.method)
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
     try:
         if (made := run.memory.merges.get(key)) is None:
@@ -68,7 +68,7 @@ async def merge_member(
                 repos, known = run.context.copy.repos, run.snapshot.landed_heads
                 landed = await train_history.list_rewritten(connection, repos, known)
             merging = _MemberMerge(run, mirror, part, entry, member, bot, landed)
-            made = run.memory.merges[key] = await merging.by(method)
+            made = run.memory.merges[key] = replace(await merging.by(method), method=method)
     except _Unbuildable as stop:
         return replace(stop.cause, branch=member.branch, pull=member.pull)
     except UnrelatedHistories:

@@ -101,16 +101,18 @@ class ApiMerge:
         return await pulls.get(run.api(key.repo), key.number)
 
     def _method(self, required: MergeRequirements) -> MergeMethod:
+        part = self.part
         members = [it for entry in self.run.train.entries for it in entry.members]
-        pulled = {(each.pull, each.head) for each in self.part.merges}
-        if any(member.as_merge for member in members if (member.pull, member.head) in pulled):
+        pulled = {(each.pull, each.head) for each in part.merges}
+        methods = {part.method_of(each) for each in part.nonempty}
+        if MergeMethod.MERGE in methods or any(
+            member.as_merge for member in members if (member.pull, member.head) in pulled
+        ):
             return MergeMethod.MERGE
-        enabled = self.run.context.copy.repos[self.part.branch.repo].merge_methods
-        may_rebase = MergeMethod.REBASE in required.protection.methods.intersection(enabled)
         # A combined pull request holds one commit for each squashed member. Rebasing keeps them.
-        if required.method is MergeMethod.SQUASH and not self.part.is_one_pull and may_rebase:
-            return MergeMethod.REBASE
-        return required.method
+        keeps_them = not part.is_one_pull and MergeMethod.REBASE in required.methods
+        rebases = keeps_them or MergeMethod.REBASE in methods
+        return MergeMethod.REBASE if rebases else MergeMethod.SQUASH
 
     async def _request_merge(
         self, found: pulls.PullRequest, required: MergeRequirements
