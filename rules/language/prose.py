@@ -57,7 +57,7 @@ def prose_lines(body: str) -> list[ProseLine]:
 
 
 def fenced_blocks(body: str) -> list[FencedBlock]:
-    """The fenced blocks outside quotes and comments. Raises `Unreadable` past a limit."""
+    """The fenced blocks outside quotes and comments. Raises `ParseError` past a limit."""
     return _ProseExtractor(body).fences
 
 

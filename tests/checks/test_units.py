@@ -74,7 +74,7 @@ async def test_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_once(w
     assert await tip_verdict(world, app) == broken
     assert broken[1] in stable(await world.command(v883, "/merge-train status"))
     (told,) = await app.request("GET", f"/commits/{merged}/comments")
-    assert stable(told["body"]).partition("\n")[2] == snapshot("""\
+    assert stable(told["body"]) == snapshot("""\
 @contributor, you pushed last to `main`, and it now breaks a rule.
 
 - ❌ **Broken unit: app#864 landed without app#883**

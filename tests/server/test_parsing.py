@@ -57,7 +57,7 @@ async def parsers(world, monkeypatch):
 
 
 async def test_a_config_is_parsed_once_when_it_is_pushed_and_once_at_a_start(world, parsers):
-    parsers.watch("rules.config.document", "_compose")
+    parsers.watch("rules.config.document", "_unquoted_hashes")
     app = await world.repo()
     await app.commit("main", {CONFIG: f"mode: report  # {parsers.mark}\n"})
     assert await parsers.statuses() == [202]
@@ -74,7 +74,7 @@ async def test_a_config_is_parsed_once_when_it_is_pushed_and_once_at_a_start(wor
 
 
 async def test_descriptions_comments_and_plans(world, parsers):
-    parsers.watch("rules.language.prose", "tokens_of")
+    parsers.watch("rules.language.prose", "_ProseExtractor")
     app = await world.repo()
     pull = await app.open_pull("Held", body=f"Do-Not-Merge: {parsers.mark}")
     assert await parsers.statuses() == [202]

@@ -20,7 +20,7 @@ from bot.work.posting import check_digest
 from rules.checks.fragments import FragmentInvalid
 from rules.checks.holds import Held
 from rules.content import Hunk
-from rules.encoding import encode
+from rules.encoding import encode, text_digest
 from rules.findings import Finding, RuleSource, SourceKind
 from rules.fragments import problems
 from rules.keys import Branch, CommitKey, PullKey
@@ -97,7 +97,7 @@ IDENTITIES = {
     "plan's result": lambda: (
         record.PlanResult((record.LandedCommit(MAIN, "c", "t"),) * 2, AT).identity
     ),
-    "plan's text": lambda: record.digest(ODD),
+    "plan's text": lambda: text_digest(ODD),
     "plan's issue": lambda: version_of(f"```merge-train\n{ODD}\n```"),
     "check": lambda: check_digest(CHECK),
     "bare check": lambda: check_digest(CheckContent(None, "t", "s")),
