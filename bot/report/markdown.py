@@ -138,3 +138,8 @@ def plain(markdown: str) -> str:
 def mention(login: str) -> str:
     """An @-mention that notifies a person. An App cannot be notified, so it is only named."""
     return text(login) if login.endswith("[bot]") else f"@{login}"
+
+
+def describe_share(part: int, whole: int, noun: str) -> str:
+    """Such as “2 of the last 40 runs (5.0%)”."""
+    return f"{part:,} of the last {counted(whole, noun)} ({part / whole:.1%})"

@@ -30,6 +30,7 @@ from rules.rulebook.rule import Rule
 from rules.train import state
 from rules.train.candidates import Candidate, CandidatePart, CiRun, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote
+from rules.train.ci_history import FinishedRun
 from rules.train.entries import BranchTarget, QueuedPull, QueueEntry, Stall
 from rules.twins.auto_port import AutoPortCursor
 from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress, TwinRequest, TwinStep
@@ -93,12 +94,13 @@ KEYS: dict[type, str] = {
     state.Train: """
         entries candidates landings freezes holds=branch_holds pauses blames=last_failures sign_offs
         verdicts record=recent_results arrivals=just_landed tracks=targets entry_count
-        candidate_count place_count
+        candidate_count place_count runs
     """,
     QueueEntry: """
         id members channel by at priority hotfix trial group=plan place waits urgent=completes_unit
         final=partly_landed clash=conflicts_with doubt=pending_failure stall cancellations salt
-        just_met=landed_needs sets_rules=changes_config cancelled_by
+        just_met=landed_needs sets_rules=changes_config cancelled_by failures likely_to_fail
+        ready_at has_waited estimate
     """,
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
@@ -107,9 +109,11 @@ KEYS: dict[type, str] = {
     Stall: "cause under=digest",
     Candidate: """
         id name entries parts verdict built_at pushed_at idle_since probe reused squash_name
+        passed_on_heads
     """,
     CiVerdict: "outcome cause run",
     CiRun: "name commits bases",
+    FinishedRun: "candidate trees branches failed seconds",
     state.LandingIntent: "candidate order moved children by_api",
     state.StackedPull: "pull base branch",
     state.Freeze: "channel by why at cause repo tips restored",
@@ -118,7 +122,10 @@ KEYS: dict[type, str] = {
     state.LastFailure: "cause pulls",
     state.SignOff: "trees=trees_digest name by landed",
     state.LandedPull: "branch merge by at merged",
-    BranchTarget: "tip channels slots checks sign_offs batches reuses=reuses_ci method timeout",
+    BranchTarget: """
+        tip channels slots checks sign_offs batches reuses=reuses_ci method timeout retries
+        batch_size batch_wait
+    """,
     AutoPortCursor: "highest waiting",
     TwinRequest: "marker changes source target reply_to seen",
     TwinProgress: "steps outcomes",

@@ -117,6 +117,12 @@ class TrainSettings:
     method: MergeMethod | None = None
     """None: the first that the repository allows."""
     slots: Annotated[int, Between(1, 64)] = 4
+    batch_size: Annotated[int, Between(1, 50)] | None = None
+    """The most units in a batch. None: as many as recent failures allow."""
+    batch_wait: Seconds | None = None
+    """Seconds for which a unit waits for its batch to fill."""
+    retries: Annotated[int, Between(0, 10)] | None = None
+    """More runs for a unit that fails. None: one, if there is reason to doubt the failure."""
     sign_offs: tuple[str, ...] = ()
     landing: LandingMode = LandingMode.PUSH
     start_timeout: Seconds = 10 * 60

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 from rules.keys import Branch
 from rules.train.candidates import Candidate, CiStatus
@@ -27,10 +27,25 @@ def add_results(train: Train, marks: str) -> Train:
     return replace(train, recent_results=(train.recent_results + marks)[-RESULTS_KEPT:])
 
 
+def failure_rate(recent_results: str) -> float:
+    return (recent_results.count("x") + _PRIOR_FAILURES) / (len(recent_results) + _PRIOR_UNITS)
+
+
 def batch_size(recent_results: str, slots: int) -> int:
     """The size at which all slots together expect one bad unit, as tests behind it are wasted."""
-    rate = (recent_results.count("x") + _PRIOR_FAILURES) / (len(recent_results) + _PRIOR_UNITS)
+    rate = failure_rate(recent_results)
     return max(1, min(LARGEST_BATCH, int(_FAILURES_PER_ROUND / rate / max(slots, 2))))
+
+
+def size_for(entry: QueueEntry, targets: BranchTargets, recent_results: str) -> int:
+    """The size of a full batch that begins with the entry."""
+    slots = min(targets[branch].slots for branch in entry.branches)
+    return min(batch_size(recent_results, slots), _size_cap(entry, targets))
+
+
+def _size_cap(entry: QueueEntry, targets: BranchTargets) -> int:
+    found = (targets[branch] for branch in entry.branches)
+    return min((it.batch_size or LARGEST_BATCH) if it.batches else 1 for it in found)
 
 
 def next_batch(
@@ -46,8 +61,7 @@ def next_batch(
     for at in range(len(queue.order)):
         if cutter.covered >> at & 1 or not cutter.free_slots(at):
             continue
-        slots = min(targets[branch].slots for branch in queue.order[at].branches)
-        end = cutter.cut(at, fixed_size or batch_size(recent_results, slots))
+        end = cutter.cut(at, fixed_size or size_for(queue.order[at], targets, recent_results))
         if end is not None:
             return queue.entries(queue.prefixes[end])
     return None
@@ -71,10 +85,10 @@ class _Cutter:
             stack, unseen = queue.prefix(candidate.entries[-1]), candidate.not_in_diff
             first = max((at + 1 for at, it in enumerate(stack) if it.id in unseen), default=0)
             own = landable_entries(stack[first:], targets) if stack[first:] else ()
-            self.covered |= queue.bits(each.id for each in own)
+            # One that is run again gets a candidate of its own, whatever else holds it.
+            self.covered |= queue.bits(it.id for it in own if not it.failures or it is stack[-1])
             # One that has passed waits for people or for those ahead, and needs no runner.
-            verdict = candidate.verdict
-            if not (verdict.outcome is CiStatus.PASSED or verdict.awaits_approval):
+            if not candidate.verdict.checks_passed:
                 self._busy.update(part.branch for part in candidate.open_parts)
         self._full = {it for it, target in targets.items() if self._busy[it] >= target.slots}
         self._need_sign_off = {it for it, target in targets.items() if target.sign_offs}
@@ -91,6 +105,8 @@ class _Cutter:
         if not self._can_test(start):
             return None
         entry, free = self._queue.order[start], self.free_slots(start)
+        if entry.failures:
+            return start
         suspects = next((bits for bits in self._failed if bits >> start & 1), 0)
         if entry.plan and not suspects:
             return self._end_of_group(start)
@@ -99,9 +115,25 @@ class _Cutter:
         if suspects:
             # The last piece needs no slot: it is known to fail.
             size = max(1, (suspects & ~self.covered).bit_count() // (free + 1))
-            return self._chain(start, size, suspects)[-1]
+            return self._capped(self._chain(start, size, suspects))[-1]
         chain = self._chain(start, size * free, 0)
-        return chain[-(-len(chain) // free) - 1]
+        if all(self._queue.order[at].batch_wait(self._targets) for at in chain[:size]):
+            # A team that waits wants fewer runs, so its units are not spread over the slots.
+            batch = self._capped(chain[:size])
+            return None if len(batch) < size and self._may_grow(batch) else batch[-1]
+        return self._capped(chain[: -(-len(chain) // free)])[-1]
+
+    def _capped(self, batch: list[int]) -> list[int]:
+        """As much of it as the `batch_size` of each of its branches allows."""
+        caps = accumulate((_size_cap(self._queue.order[at], self._targets) for at in batch), min)
+        return batch[: sum(cap >= length for length, cap in enumerate(caps, start=1))]
+
+    def _may_grow(self, batch: list[int]) -> bool:
+        """Whether to wait: none of it has yet, and a unit that came next could join it."""
+        entries = [self._queue.order[at] for at in batch]
+        if entries[-1].changes_config or any(each.has_waited for each in entries):
+            return False
+        return not any(stack >> batch[-1] & 1 for stack in self._queue.prefixes[batch[-1] + 1 :])
 
     def _chain(self, start: int, longest: int, suspects: int) -> list[int]:
         """Entries each directly behind the last. A fork or a join would mix unrelated units."""
@@ -113,7 +145,7 @@ class _Cutter:
             if queue.prefixes[at] != queue.prefixes[chain[-1]] | 1 << at:
                 continue
             entry = queue.order[at]
-            joins = suspects >> at & 1 if suspects else not entry.plan
+            joins = (suspects >> at & 1 if suspects else not entry.plan) and not entry.failures
             batches = all(self._targets[branch].batches for branch in entry.branches)
             if not (joins and batches) or self.covered >> at & 1 or not self._can_test(at):
                 break

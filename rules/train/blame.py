@@ -10,13 +10,14 @@ from rules.train.entries import BranchTargets, QueueEntry, Stall
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import stall_digest
 from rules.train.queueing import drop
+from rules.train.retries import has_retry_left, retries_for, run_again
 from rules.train.state import LastFailure, QueuePause, Train
 
 MAX_CANCELLATIONS = 3
 
 
 def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
-    """Drop or park the only entry of a failed candidate, or have the bare tip tested first."""
+    """Drop, park or retry the only entry of a failed candidate, or have the bare tip tested."""
     (entry,) = train.entries_in(candidate)
     cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_FAILED)
     train = train.without_candidates([candidate])
@@ -26,6 +27,8 @@ def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -
     if pause and not (entry.hotfix or entry.partly_landed):
         parked = replace(pause, parked=pause.parked | {entry.id})
         return TrainUpdate(_with_pause(train, cause.branch, parked))
+    if has_retry_left(train, candidate, targets):
+        return run_again(train, candidate, targets)
     unrelated = (it.cause for it in train.last_failures if not it.pulls & entry.pulls)
     if (
         any(_same_check(earlier, cause) for earlier in unrelated)
@@ -108,7 +111,11 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
         return _resume(train, pause) if outcome is CiStatus.PASSED else None
     entry, doubt = doubted[0]
     if outcome is not CiStatus.FAILED or cause is None or not _same_check(cause, doubt):
-        return _blame(train, entry, replace(doubt, commit=None), None)
+        return _blame(train, entry, replace(doubt, commit=None, count=0), None)
+    if not (pause or doubt.count) and retries_for(train, probe, targets):
+        # A flake must not pause the queue either, so the tip gets one more run.
+        again = (replace(it, pending_failure=replace(why, count=1)) for it, why in doubted)
+        return TrainUpdate(train.with_entries(again).without_candidates([probe]))
     train = train.with_entries(replace(each, pending_failure=None) for each, _ in doubted)
     if pause or branch not in targets or targets[branch].tip != tip:
         return TrainUpdate(_retest(train, branch, {each.id for each, _ in doubted}))
@@ -137,7 +144,11 @@ def _resume(train: Train, pause: QueuePause) -> TrainUpdate:
 
 def _retest(train: Train, branch: Branch, entries: set[int]) -> Train:
     """Forget the failures that a broken branch caused."""
-    fresh = (replace(each, salt=each.salt + 1) for each in train.entries if each.id in entries)
+    fresh = (
+        replace(each, salt=each.salt + 1, failures=(), likely_to_fail=False)
+        for each in train.entries
+        if each.id in entries
+    )
     others = tuple(each for each in train.last_failures if each.cause.branch != branch)
     return replace(train.with_entries(fresh).without_failures(), last_failures=others)
 

@@ -9,6 +9,7 @@ from rules.keys import Branch
 from rules.train.candidates import Candidate, CandidatePart, CiRun, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci_diff import is_in_ci_diff
+from rules.train.ci_history import add_run
 from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.queueing import drop
@@ -111,6 +112,8 @@ def _known_verdict(train: Train, candidate: Candidate, targets: BranchTargets) -
     if not all(targets[part.branch].reuses_ci for part in candidate.parts):
         return None
     known = dict(train.verdicts).get(candidate.verdict_key)
+    if known and known.outcome is CiStatus.FAILED and train.entries_in(candidate)[-1].failures:
+        return None  # It is owed a real run.
     if known is None or known.outcome is not CiStatus.PASSED:
         return known
     bases = {part.branch: part.base for part in candidate.parts}
@@ -128,6 +131,7 @@ def record_merge_failure(train: Train, step: Build, culprit: int, cause: Cause) 
         for each in earlier
         if each.branches & entry.branches or each.pulls.intersection(entry.follows)
     )
+    ahead |= {awaited for held, awaited in step.held if held == culprit}
     if ahead and cause.code in _MERGE_FAILURES:
         return TrainUpdate(train.with_entries([replace(entry, conflicts_with=ahead)]))
     return drop(train, entry, cause)
@@ -157,14 +161,16 @@ def record_push(train: Train, number: int, at: datetime) -> TrainUpdate:
     return emit(train.with_candidate(candidate), event)
 
 
-def record_verdict(train: Train, number: int, verdict: CiVerdict) -> TrainUpdate:
+def record_verdict(
+    train: Train, number: int, verdict: CiVerdict, at: datetime | None = None
+) -> TrainUpdate:
     """Record what CI says now. A job that is run again can take a verdict back."""
     old = train.candidate(number)
     # With no open part, it has all landed under another, and nothing was left to read.
     if old is None or old.verdict == verdict or not old.open_parts:
         return TrainUpdate(train)
     candidate = replace(old, verdict=verdict)
-    train = train.with_candidate(candidate)
+    train = replace(train.with_candidate(candidate), runs=add_run(train.runs, candidate, at))
     if verdict.outcome is old.verdict.outcome:
         return TrainUpdate(train)
     if not candidate.probe:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from rules.config.settings import MergeMethod
 from rules.encoding import encode
 from rules.keys import Branch, PullKey, Sha
-from rules.train.causes import Cause, ReasonCode
+from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.entries import EntryId
 
 
@@ -110,6 +110,10 @@ class CiVerdict:
         """CI has passed, but the combined pull request cannot be merged yet."""
         return self.cause is not None and self.cause.code is ReasonCode.COMBINED_PULL
 
+    @property
+    def checks_passed(self) -> bool:
+        return self.outcome is CiStatus.PASSED or self.awaits_approval
+
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
@@ -129,6 +133,8 @@ class Candidate:
     """Its verdict is that of an earlier candidate with the same trees."""
     squash_name: str | None = None
     """A second branch, for the squashes, where the commits that land are tested too."""
+    passed_on_heads: frozenset[str] = frozenset()
+    """Those of its failed checks that passed on the heads of its last entry."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -138,6 +144,17 @@ class Candidate:
     @property
     def not_in_diff(self) -> frozenset[EntryId]:
         return frozenset(entry for part in self.parts for entry in part.not_in_diff)
+
+    @property
+    def failed_checks(self) -> frozenset[tuple[Branch, str]]:
+        """The required checks that failed or timed out, each with its branch."""
+        cause = self.verdict.cause if self.verdict.outcome is CiStatus.FAILED else None
+        if cause is None or cause.code not in FAILED_IN_CI:
+            return frozenset()
+        parts = (part for part in self.parts if part.branch == cause.branch)
+        return frozenset(
+            (it.branch, name) for it in parts for name in it.checks & cause.check_names
+        )
 
     @property
     def trees_digest(self) -> str:

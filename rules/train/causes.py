@@ -71,6 +71,8 @@ class ReasonCode(StrEnum):
     CHECKS_CANCELLED = "checks_cancelled"
     TIMED_OUT = "timed_out"
     TIP_IN_DOUBT = "tip_in_doubt"
+    RETRYING = "retrying"
+    BEHIND_RETRY = "behind_retry"
     # Landing.
     TAKES_AWAY = "takes_away"
     UNDOES_REVERT = "undoes_revert"

@@ -31,7 +31,8 @@ def choose_ci_commits(
     if not must_pass_as_is(entries, part, targets):
         # A push that brings no new commit has no diff.
         alone = not earlier and _is_one_commit(part, last)
-        as_is = alone and all(it.commit != part.commit for it in others)
+        retried = any(entry.failures for entry in entries)
+        as_is = alone and not retried and all(it.commit != part.commit for it in others)
         return CiCommits(as_is, squashed=not as_is)
     # Its own commit has to be run anyway. If those ahead land first, that run shows enough.
     # But a sign-off of a later candidate must be able to land them all.

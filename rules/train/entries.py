@@ -28,6 +28,9 @@ class BranchTarget:
     """False where GitHub wants the checks on the very commit that lands."""
     method: MergeMethod = MergeMethod.MERGE
     timeout: int = TrainSettings().timeout
+    retries: int | None = None
+    batch_size: int | None = None
+    batch_wait: int | None = None
 
 
 BranchTargets = Mapping[Branch, BranchTarget]
@@ -100,7 +103,7 @@ class QueueEntry:
     conflicts_with: frozenset[EntryId] = frozenset()
     """It conflicts with these entries ahead of it, which may yet fail."""
     pending_failure: Cause | None = None
-    """Its failure, while the bare branch is tested to find out which is to blame."""
+    """Its failure, while the bare branch is tested. `count` is how often that has failed too."""
     stall: Stall | None = None
     cancellations: int = 0
     salt: int = 0
@@ -111,6 +114,15 @@ class QueueEntry:
     """It changes the config or the code owners, so it lands before any behind it is judged."""
     cancelled_by: str | None = None
     """Who cancelled it during an attempt to land it. It leaves unless a ref has moved."""
+    failures: tuple[Cause, ...] = ()
+    """Those after which it was run again."""
+    likely_to_fail: bool = False
+    """So those behind it are tested without it. They still land only once it is decided."""
+    ready_at: datetime | None = None
+    """When it began to wait for its batch to fill."""
+    has_waited: bool = False
+    estimate: datetime | None = None
+    """When it should land, as people have been told."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:
@@ -123,3 +135,11 @@ class QueueEntry:
     @cached_property
     def follows(self) -> tuple[PullKey, ...]:
         return tuple(sorted({pull for each in self.members for pull in each.follows} - self.pulls))
+
+    def batch_wait(self, targets: BranchTargets) -> int:
+        """The seconds for which it may wait for others to join its batch."""
+        urgent = self.hotfix or self.partly_landed or self.completes_unit
+        if urgent or self.trial or self.plan or self.failures:
+            return 0
+        found = (targets.get(branch) for branch in self.branches)
+        return min((it.batch_wait or 0) if it and it.batches else 0 for it in found)

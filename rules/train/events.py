@@ -22,6 +22,7 @@ class EventKind(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     REUSED = "reused"
+    RETRIED = "retried"
     DISCARDED = "discarded"
     STALLED = "stalled"
     TRIED = "tried"

@@ -146,7 +146,9 @@ def _hold_for_rest(train: Train, landing: LandingIntent) -> TrainUpdate:
     owed = frozenset(it.pull for entry in begun for it in entry.members if it.branch not in done)
     update = _remove_landed(train, landing)
     rest = (it for it in update.train.entries if it.pulls & owed and it.id in ids)
-    train = update.train.with_entries(replace(it, partly_landed=True) for it in rest)
+    train = update.train.with_entries(
+        replace(it, partly_landed=True, failures=(), likely_to_fail=False) for it in rest
+    )
     train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
     holds = (BranchHold(frozenset(landing.order), owed),) if owed else ()
     return TrainUpdate(replace(train, branch_holds=(*train.branch_holds, *holds)), update.events)

@@ -5,7 +5,7 @@ all that those are behind. That is a partial order, so unrelated units never wai
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rules.keys import Branch, PullKey
 from rules.language.commands import Priority
@@ -27,6 +27,8 @@ class QueueOrder:
     """For each position, that entry and all that it is behind."""
     aside: dict[EntryId, tuple[Cause, ...]]
     """Why each of the others is not in line."""
+    held: dict[EntryId, EntryId] = field(default_factory=dict)
+    """Those that are tested without an entry that is likely to fail, and must wait for it."""
 
     def bits(self, entries: Iterable[EntryId]) -> int:
         return sum(1 << self.position[each] for each in entries if each in self.position)
@@ -108,6 +110,7 @@ class _OrderBuilder:
         self._owners: dict[PullKey, QueueEntry] = {}
         self._seen: set[EntryId] = set()
         self._latest: dict[Branch | str, int] = {}
+        self._left_out: dict[Branch | str, EntryId] = {}
 
     def add_all(self) -> None:
         if any(entry.follows for entry in self._free):
@@ -129,10 +132,15 @@ class _OrderBuilder:
         shared: list[Branch | str] = [*entry.branches, *filter(None, [entry.plan])]
         for key in shared:
             stack |= self._latest.get(key, 0)
-        if entry.conflicts_with and self._set_aside(entry, stack):
+        awaited = [self._left_out[key] for key in shared if key in self._left_out][:1]
+        if entry.conflicts_with and self._set_aside(entry, stack | queue.bits(awaited)):
             return False
-        for key in shared:
-            self._latest[key] = stack
+        if awaited:
+            queue.held[entry.id] = awaited[0]
+        if entry.likely_to_fail and stack.bit_count() == 1 and not awaited:
+            self._left_out |= dict.fromkeys(shared, entry.id)
+        else:
+            self._latest |= dict.fromkeys(shared, stack)
         queue.position[entry.id] = len(queue.order)
         queue.order.append(entry)
         queue.prefixes.append(stack)

@@ -11,6 +11,7 @@ from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
 from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import QueueOrder, find_obstacles, order_queue
+from rules.train.retries import may_be_flake, predict_retries
 from rules.train.state import Train
 
 
@@ -19,6 +20,8 @@ class Build:
     """Merge these onto the tips, in order. Then `record_build` or `record_merge_failure`."""
 
     entries: tuple[QueueEntry, ...]
+    held: tuple[tuple[EntryId, EntryId], ...] = ()
+    """As in `QueueOrder`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +55,12 @@ def next_step(
     queue = order_queue(train, targets)
     landing = queue.bits(train.landing_entries | undecided)
     live, stale = _partition(train, queue, landing, targets)
+    free = [each for each in live if queue.held.keys().isdisjoint(each.entries)]
     return (
         handle_probes(train, targets)
-        or _land(train, live, targets)
-        or _handle_verdicts(train, live, targets)
+        or _land(train, free, targets)
+        or _handle_verdicts(train, free, targets)
+        or predict_retries(train, queue, live)
         or _probe(train, targets)
         or _trial(train, targets, undecided)
         or _build(train, queue, live, landing, targets, fixed_size)
@@ -93,7 +98,11 @@ def _partition(
             live.append(candidate)
         else:
             stale.append(candidate)
-    failed = [set(each.entries) for each in live if each.verdict.outcome is CiStatus.FAILED]
+    failed = [
+        set(each.entries)
+        for each in live
+        if each.verdict.outcome is CiStatus.FAILED and not may_be_flake(train, each, live, targets)
+    ]
     doomed = [
         each
         for each in live
@@ -216,7 +225,7 @@ def _build(
             for branch, target in targets.items()
         }
     entries = next_batch(queue, live, landing, targets, train.recent_results, fixed_size)
-    return Build(entries) if entries else None
+    return Build(entries, tuple(queue.held.items())) if entries else None
 
 
 def _discard(train: Train, stale: list[Candidate]) -> TrainUpdate | None:

@@ -7,6 +7,7 @@ from datetime import datetime
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.train.candidates import Candidate, CiStatus, CiVerdict, PullMerge
 from rules.train.causes import Cause, ReasonCode
+from rules.train.ci_history import FinishedRun
 from rules.train.entries import BranchTarget, EntryId, QueueEntry
 
 
@@ -139,6 +140,8 @@ class Train:
     entry_count: int = 0
     candidate_count: int = 0
     place_count: int = 0
+    runs: tuple[FinishedRun, ...] = ()
+    """The latest, oldest first."""
 
     def entry(self, wanted: EntryId) -> QueueEntry | None:
         return next((entry for entry in self.entries if entry.id == wanted), None)

@@ -9,7 +9,7 @@ from rules.train.batching import lands_at_once
 from rules.train.builds import CANDIDATE_PREFIX
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
-from rules.train.ci import Deadlines, judge_checks, worst_verdict
+from rules.train.ci import CiResults, Deadlines, judge_checks, worst_verdict
 from rules.train.gate_input import GateInput
 from rules.train.protection import RequiredCheck
 from rules.train.questions import CombinedPull, ResultsOn, UnknownFact, require
@@ -103,3 +103,24 @@ def _judge_commit(
     results = require(facts, ResultsOn(part.branch.repo, commit))
     results = results.without_other_runs(f"{CANDIDATE_PREFIX}/", candidate.name)
     return judge_checks(part.branch, checks, results, settings.may_skip, overdue)
+
+
+def find_passes_on_heads(given: GateInput, failed: Candidate, facts: Facts) -> frozenset[str]:
+    """Which of its failed checks passed on each head that its last entry brings to that branch.
+
+    They are read only where that decides on a retry. Results that cannot be read show nothing.
+    """
+    found = set()
+    for branch, name in sorted(failed.failed_checks):
+        required = given.requirements(branch, facts)
+        merges = (it for part in failed.parts if part.branch == branch for it in part.nonempty)
+        heads = [merge.head for merge in merges if merge.entry == failed.entries[-1]]
+        checks = [check for check in required.checks if check.name == name]
+        if required.settings.retries is None and heads and checks:
+            results = facts.all(ResultsOn(branch.repo, head) for head in heads)
+            if all(
+                isinstance(each, CiResults) and judge_checks(branch, checks, each).checks_passed
+                for each in results
+            ):
+                found.add(name)
+    return frozenset(found)

@@ -86,6 +86,17 @@ class SiteQueueEntry:
     candidate: str | None
     summary: Markdown
     waits: tuple[SiteReason, ...]
+    estimate: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SiteFlakyCheck:
+    """A check that failed on a tree which also passed, in `flakes` of the latest `runs`."""
+
+    repo: str
+    name: str
+    flakes: int
+    runs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +139,7 @@ class SiteChannel:
     train: tuple[SiteQueueEntry, ...]
     pulls: tuple[SitePull, ...]
     backlog: SiteBacklog | None
+    flaky_checks: tuple[SiteFlakyCheck, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

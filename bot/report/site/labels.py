@@ -47,6 +47,7 @@ _LABELS = {
         "queued": StateLabel("Queued", "quiet"),
         "waiting": StateLabel("Waiting", "waiting"),
     },
+    "check": {"flaky": StateLabel("Flaky", "waiting")},
     "presence": {
         "present": StateLabel("Present", "good"),
         "partial": StateLabel("Partly there", "waiting"),
@@ -85,6 +86,7 @@ _LABELS = {
         "passed": StateLabel("Test passed", "good"),
         "failed": StateLabel("Test failed", "bad"),
         "reused": StateLabel("Result reused", "quiet"),
+        "retried": StateLabel("Run again", "waiting"),
         "discarded": StateLabel("Test discarded", "quiet"),
         "stalled": StateLabel("Stalled", "waiting"),
         "tried": StateLabel("Trial ended", "quiet"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import typer
 
-from bot.report.markdown import counted, listed, one_line, plain
+from bot.report.markdown import counted, describe_share, listed, one_line, plain
 from bot.report.site import documents
 from bot.report.site.labels import describe_lag, label
 
@@ -83,6 +83,11 @@ def _channel(channel: documents.SiteChannel) -> Iterator[str]:
         for it in channel.train
     )
     yield from _section("The train", entries)
+    flaky = (
+        ("check", "flaky", [it.repo, it.name, describe_share(it.flakes, it.runs, "run")])
+        for it in channel.flaky_checks
+    )
+    yield from _section("Checks", flaky)
     yield from _section("Open pull requests", map(_pull, channel.pulls))
     owed = (
         ("twin", it.twin, [str(it), it.author, _short(it.title), _joined(it.twins)])

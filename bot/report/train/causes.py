@@ -275,6 +275,13 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         f"It failed {checks(c, n)}, as did the unit before it, so {branch(c, n)} is being tested "
         "by itself before anyone is blamed."
     ),
+    ReasonCode.RETRYING: lambda c, n: (
+        f"Run {c.count} did not pass {checks(c, n)}. That may be a flake, so it is run again."
+    ),
+    ReasonCode.BEHIND_RETRY: lambda c, n: (
+        f"It is tested without {n.refs(c.others)}, which failed and is being run again. If that "
+        "passes, it lands first, and this is tested on top of it."
+    ),
     ReasonCode.TAKES_AWAY: _takes_away,
     ReasonCode.UNDOES_REVERT: lambda c, n: (
         f"It passed, but {pull(c, n)} would bring {n.refs(c.changes)} back to {branch(c, n)} from "

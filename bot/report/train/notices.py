@@ -1,11 +1,13 @@
 """The comments that the train posts by itself: failures, and how a pull request left it."""
 
-from bot.report.markdown import code, text
+from bot.report.markdown import code, listed, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
+from bot.report.train.phrases import checks
 from rules.keys import Branch, PullKey
 from rules.train.candidates import CandidatePart, CiStatus, PullMerge
-from rules.train.causes import Cause, ReasonCode
+from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
+from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainEvent
 from rules.train.state import LandedPull
 
@@ -36,9 +38,9 @@ def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
 
     match event.kind:
         case EventKind.DROPPED if event.by is None and not _closed_itself(event.cause, pull):
-            return f"**Left the train.** {why()}"
+            return f"**Left the train.** {_failed_runs(event)}{why()}"
         case EventKind.STRANDED:
-            return f"{_STRANDED}\n\n{why()}"
+            return f"{_STRANDED}\n\n{_failed_runs(event)}{why()}"
         case EventKind.STALLED if event.cause:
             return still_waiting(event.cause, names)
         case EventKind.DISCARDED if event.cause and event.cause.code is ReasonCode.GAVE_WAY:
@@ -59,7 +61,9 @@ def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str |
     if landed := _landed(event, pull):
         part, merge = landed
         commit = names.commits(pull.repo, [merge.commit])
-        return _PRESENT if merge.present else f"**Landed** on {code(part.branch.name)} as {commit}."
+        note = "".join(_later_run(it, names) for it in event.entries if it.id == merge.entry)
+        where = f"on {code(part.branch.name)} as {commit}"
+        return _PRESENT if merge.present else f"**Landed** {where}.{note}"
     if event.kind is EventKind.TRIED:
         passed = event.candidate and event.candidate.verdict.outcome is CiStatus.PASSED
         return f"**Train:** the last trial {'passed' if passed else 'did not pass'}."
@@ -76,6 +80,20 @@ _STRANDED = (
     "follow. Those branches are held for everything but this and `/merge-train add hotfix`. "
     "Mend it and queue it again, or write `/merge-train cancel` to give up and release them."
 )
+
+
+def _failed_runs(event: TrainEvent) -> str:
+    earlier = sum(len(entry.failures) for entry in event.entries)
+    by_ci = event.cause and event.cause.code in FAILED_IN_CI
+    return f"It failed {earlier + 1} runs. " if earlier and by_ci else ""
+
+
+def _later_run(entry: QueueEntry, names: Names) -> str:
+    if not entry.failures:
+        return ""
+    failed = listed(list(dict.fromkeys(checks(cause, names) for cause in entry.failures)))
+    earlier = "its first" if len(entry.failures) == 1 else f"{len(entry.failures)} earlier ones"
+    return f" It passed on a later run, after {failed} had failed on {earlier}."
 
 
 def _closed_itself(cause: Cause | None, pull: PullKey) -> bool:

@@ -1,12 +1,14 @@
 """Describes one pull request's position in the queue, or the whole queue."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from bot.report.markdown import code, counted, link, text
+from bot.report.markdown import code, counted, describe_share, link, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
 from rules.train.causes import Cause
+from rules.train.ci_history import FlakyCheck, find_flaky_checks
 from rules.train.positions import QueuePosition, QueueStage
 from rules.train.state import Train
 
@@ -14,6 +16,7 @@ FALLBACK_STATUS = (
     "**Train:** queued. Describing its place met a fault of the bot. Tell whoever runs "
     "merge-train: it is in the log."
 )
+_MOST_FLAKY = 10
 _ROUGHLY = (500, 100, 50, 25, 10)
 """Further back, a place is rounded: each change of it costs an edit of a comment."""
 
@@ -25,6 +28,15 @@ def _ahead(place: QueuePosition) -> str:
     return f"behind more than {rough} units" if rough else f"behind {counted(place.ahead, 'unit')}"
 
 
+def _time(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+
+
+def _estimate(place: QueuePosition) -> str:
+    when = place.entry.estimate
+    return f", and should land around {_time(when)}" if when else ""
+
+
 def describe_position(place: QueuePosition, names: Names, repo: int | None = None) -> str:
     """A phrase, such as “being tested as ..., first in line”."""
     if place.stage is QueueStage.TESTING and place.candidate:
@@ -33,9 +45,13 @@ def describe_position(place: QueuePosition, names: Names, repo: int | None = Non
         shown = link(code(name), where) if place.candidate.pushed_at else code(name)
         if place.entry.trial:
             return f"being tried as {shown}"
-        return f"being tested as {shown}, {_ahead(place)}"
+        return f"being tested as {shown}, {_ahead(place)}{_estimate(place)}"
     if place.stage is QueueStage.QUEUED:
-        return "queued for a trial" if place.entry.trial else f"queued, {_ahead(place)}"
+        if place.entry.trial:
+            return "queued for a trial"
+        until = place.fills_until
+        filling = f", in a batch that waits for more until {_time(until)}" if until else ""
+        return f"queued, {_ahead(place)}{filling}{_estimate(place)}"
     if place.stage is QueueStage.LANDING:
         return "landing"
     return "queued, and waiting" if place.waits else "just queued"
@@ -60,6 +76,9 @@ def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) ->
         here = [place for place in places if place.entry.channel == channel]
         lines = (f"{at}. {_line(it, alarms, names)}" for at, it in enumerate(here, start=1))
         parts += [f"Queued for {text(channel)}:", "\n".join(lines)]
+    if flaky := [it for it in find_flaky_checks(train.runs) if names.may_show(it.branch.repo)]:
+        lines = (_flaky_line(it, names) for it in flaky[:_MOST_FLAKY])
+        parts += ["Flaky checks, which failed on a tree that also passed:", "\n".join(lines)]
     return "\n\n".join(["### The train", *parts]) if parts else ""
 
 
@@ -67,3 +86,8 @@ def _line(place: QueuePosition, shown: Sequence[Cause], names: Names) -> str:
     pulls = names.refs((member.pull for member in place.entry.members), titled=True)
     waits = [explain(it, names).partition("\n")[0] for it in place.waits if it not in shown]
     return " ".join([f"{pulls}: {describe_position(place, names)}.", *waits])
+
+
+def _flaky_line(check: FlakyCheck, names: Names) -> str:
+    rate = describe_share(check.flakes, check.runs, "run")
+    return f"- {code(check.name)} on {names.branch(check.branch)}: {rate}"

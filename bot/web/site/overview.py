@@ -146,6 +146,7 @@ def _channel(
         ),
         pulls=tuple(row for row in rows if channel.name in row.channels),
         backlog=audit.build_backlog(channel.name, target, audited, states) if target else None,
+        flaky_checks=train.flaky_checks(state, channel, builder),
     )
 
 

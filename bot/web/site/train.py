@@ -13,6 +13,7 @@ from rules.keys import Branch
 from rules.project import Channel
 from rules.train.candidates import CandidatePart
 from rules.train.causes import Cause, ReasonCode
+from rules.train.ci_history import find_flaky_checks
 from rules.train.events import EventKind
 from rules.train.positions import QueuePosition, list_positions
 from rules.train.state import Train
@@ -36,6 +37,17 @@ def queue_entry(position: QueuePosition, builder: RefBuilder) -> documents.SiteQ
         candidate=position.candidate.name if position.candidate else None,
         summary=describe_position(position, builder.names),
         waits=tuple(_reason(cause, builder) for cause in position.waits),
+        estimate=unit.estimate,
+    )
+
+
+def flaky_checks(
+    train: Train, channel: Channel, builder: RefBuilder
+) -> tuple[documents.SiteFlakyCheck, ...]:
+    return tuple(
+        documents.SiteFlakyCheck(builder.names.repo(it.branch.repo), it.name, it.flakes, it.runs)
+        for it in find_flaky_checks(train.runs)
+        if channel.branch_in(it.branch.repo) == it.branch
     )
 
 

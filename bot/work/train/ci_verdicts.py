@@ -8,15 +8,16 @@ from bot.report.train import notices
 from bot.work.failures import report_or_raise
 from bot.work.train import waiting
 from bot.work.train.facts import POLL_SECONDS
-from bot.work.train.run import TrainRun
+from bot.work.train.run import TrainRun, isolate_fault
 from rules.train import builds
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.events import TrainUpdate
 from rules.train.gate import Stale
 from rules.train.questions import CombinedPull, ResultsOn, UnknownFact
+from rules.train.retries import record_passes_on_heads
 from rules.train.state import Train
-from rules.train.verdicts import find_combined_parts, judge_candidate_ci
+from rules.train.verdicts import find_combined_parts, find_passes_on_heads, judge_candidate_ci
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
 
@@ -30,6 +31,19 @@ async def update_ci_verdicts(run: TrainRun) -> None:
         if candidate.pushed_at and known and not settled:
             async with run.deferring_outage():
                 await _read_verdict(run, candidate)
+    for candidate in run.train.candidates:
+        if candidate.failed_checks and candidate.entries and not candidate.passed_on_heads:
+            await _read_heads(run, candidate)
+
+
+async def _read_heads(run: TrainRun, failed: Candidate) -> None:
+    """Notes which failed checks passed on the unit's own heads, as that earns it a retry."""
+    entry = run.train.entry(failed.entries[-1])
+    if entry is None or entry.trial or entry.failures or not entry.branches <= run.targets.keys():
+        return
+    async with isolate_fault(run, "unit"):
+        found = await run.decide_if_known(lambda it, facts: find_passes_on_heads(it, failed, facts))
+        await run.change(record_passes_on_heads, failed.id, found or frozenset())
 
 
 async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
@@ -48,7 +62,7 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
         pull = next((merge.pull for merge in part.merges), None)
         verdict = CiVerdict(CiStatus.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
     waiting.end_wait(run, subject)
-    await run.change(builds.record_verdict, number=candidate.id, verdict=verdict)
+    await run.change(builds.record_verdict, number=candidate.id, verdict=verdict, at=run.now())
 
 
 async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:

@@ -19,7 +19,9 @@ from bot.work.train.run import TrainMemory, TrainRun
 from bot.work.train.updates import SECTION, update_train
 from rules.keys import PullKey
 from rules.train import queueing
+from rules.train.batch_wait import apply_batch_wait, batch_deadline
 from rules.train.causes import Cause, ReasonCode
+from rules.train.estimates import update_estimates
 from rules.train.events import TrainUpdate
 from rules.train.landing import record_interruption
 from rules.train.positions import QueuePosition, list_positions
@@ -95,12 +97,20 @@ async def _advance(run: TrainRun) -> None:
         return
     await readiness.update_readiness(run)
     await update_ci_verdicts(run)
+    await _time_batches(run)
     if await _take_steps(run):
         if (await run.change(apply_signoff_timeout, targets=run.targets, now=run.now())).events:
             run.run_again_in(0)
         await delete_unused_branches(run)
         await push_candidates(run)
+        await run.change(update_estimates, run.targets, run.now())
         await _update_status_sections(run)
+
+
+async def _time_batches(run: TrainRun) -> None:
+    await run.change(apply_batch_wait, run.targets, run.now())
+    for deadline in filter(None, (batch_deadline(it, run.targets) for it in run.train.entries)):
+        run.run_again_in(max((deadline - run.now()).total_seconds(), 0))
 
 
 async def _take_steps(run: TrainRun) -> bool:
