@@ -29,6 +29,11 @@ def matches_any(globs: Iterable[str], path: str) -> bool:
     return any(matches(glob, path) for glob in globs)
 
 
+def matches_name(patterns: Iterable[str], name: str) -> bool:
+    """For labels, logins and titles: only `*` and `?` are wildcards, and case is ignored."""
+    return any(fnmatchcase(name.lower(), it.lower().replace("[", "[[]")) for it in patterns)
+
+
 def escape(path: str) -> str:
     """A pattern for this path alone."""
     return _WILDCARD.sub(r"[\g<0>]", path)

@@ -60,6 +60,9 @@ class ProblemCode(StrEnum):
     PROMOTION_CYCLE = "promotion_cycle"
     NOT_FOR_FORMAT = "not_for_format"
     POINTER_WITH_SETTINGS = "pointer_with_settings"
+    EMPTY_POLICY = "empty_policy"
+    QUEUE_FALSE = "queue_false"
+    TITLE_ALLOWS = "title_allows"
     # Plans
     SECOND_PLAN = "second_plan"
     REPEATED_STEP = "repeated_step"

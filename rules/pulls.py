@@ -30,6 +30,15 @@ class BranchPush:
     after: Sha | None
     """None if it deleted the branch."""
     at: datetime
+    by: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Retarget:
+    """Someone's change of a pull request's base."""
+
+    by: str
+    at: datetime
 
 
 class WasTip(Enum):

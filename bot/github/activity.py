@@ -11,7 +11,7 @@ from bot.github.errors import GitHubError, RateLimited
 from bot.github.models import GHOST, GitHubModel, Login
 from bot.github.refs import PushActivity
 from rules.keys import Branch, Sha
-from rules.pulls import BranchPush, LabelEvent
+from rules.pulls import BranchPush, LabelEvent, Retarget
 
 _LATEST = 100
 
@@ -42,7 +42,9 @@ async def pushes_to(repo: RepoApi, branch: Branch) -> list[BranchPush] | None:
         if isinstance(error, RateLimited) or error.status not in (403, 404, 409, 451):
             raise
         return None
-    return [BranchPush(_commit(it.before), _commit(it.after), it.timestamp) for it in listed]
+    return [
+        BranchPush(_commit(it.before), _commit(it.after), it.timestamp, it.actor) for it in listed
+    ]
 
 
 def _commit(sha: Sha) -> Sha | None:
@@ -69,6 +71,12 @@ async def label_events(repo: RepoApi, number: int) -> tuple[LabelEvent, ...]:
         for it in sorted(await _events(repo, number), key=lambda it: (it.created_at, it.id))
         if it.event in ("labeled", "unlabeled")
     )
+
+
+async def retargets(repo: RepoApi, number: int) -> list[Retarget]:
+    """Without those that GitHub made itself, as a parent's branch was deleted."""
+    events = await _events(repo, number)
+    return [Retarget(it.actor, it.created_at) for it in events if it.event == "base_ref_changed"]
 
 
 async def _events(repo: RepoApi, number: int) -> list[IssueEvent]:

@@ -206,6 +206,15 @@ _WORDINGS: dict[ProblemCode, Wording] = {
         "List each repository once, under a key of its own."
     ),
     ProblemCode.EMPTY_RULE: "This entry declares no rule. Add {choices}.",
+    ProblemCode.EMPTY_POLICY: "This policy does nothing. Add {choices}.",
+    ProblemCode.QUEUE_FALSE: (
+        "`queue: false` stops no other policy. Remove it, and put the exception under `not` in "
+        "the policy that queues, or write a `hold`."
+    ),
+    ProblemCode.TITLE_ALLOWS: (
+        "A title never allows anything, as its author can change it, so it cannot decide {found} "
+        "here. Match a label instead. To block by a title, give it a policy with only a `hold`."
+    ),
     ProblemCode.PROMOTION_CYCLE: lambda p: (
         f"Channels promote in a circle: {' → '.join(map(code, p.expected))}. "
         "Remove one `promotes_to`."
@@ -248,4 +257,6 @@ def render_valid_line(path: str, value: Config | ProjectPointer) -> str:
         return f"{printable(path)} is valid: it joins the project of {value.home}."
     repos = counted(len(value.repos) or 1, "repository", "repositories")
     channels = counted(len(value.channels) or 1, "channel")
-    return f"{printable(path)} is valid: {repos}, {channels}, {counted(len(value.rules), 'rule')}."
+    policies = [counted(len(value.policies), "policy", "policies")] if value.policies else []
+    parts = [repos, channels, counted(len(value.rules), "rule"), *policies]
+    return f"{printable(path)} is valid: {', '.join(parts)}."

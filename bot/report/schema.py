@@ -41,6 +41,16 @@ _DESCRIPTIONS = {
     "timeout": "How soon a candidate's checks must finish.",
     "overrides": "Fragment and train settings for one repository.",
     "apps": "Apps whose labels count as those of someone with write access, such as renovate[bot].",
+    "policies": "Queue, hold or treat pull requests by their labels, author, title or files.",
+    "name": "What the check calls the policy. Unset: its line.",
+    "when": "All of these must match, each by any of its patterns. Unset: every pull request.",
+    "labels": "Patterns for a label. One allows only if someone with write access set it.",
+    "authors": "Patterns for the author. One allows only if they made every push to the branch.",
+    "title": "Patterns for the whole title, such as *DNM*. A title never allows anything.",
+    "paths": "Path patterns. To allow, they must cover every changed file; to restrict, one.",
+    "not": "An exception with the same keys, or a list of them.",
+    "queue": "Queue each head once, when it is ready.",
+    "priority": "Its place in the queue, unless the command gives one.",
     "rules": "Rules between pull requests. Quote a reference that starts with #.",
     "pr": "The pull requests or commits that the entry is about.",
     "needs": "Changes that must be in the channel first.",
@@ -55,19 +65,31 @@ _DESCRIPTIONS = {
     "in": "The channels in which the entry binds. Unset: all.",
     "why": "The reason, shown with each finding.",
 }
+_IN_POLICIES = _DESCRIPTIONS | {
+    "channels": "Patterns for the channel that it is aimed at.",
+    "approvals": "In place of train.approvals, and never fewer than protection requires.",
+    "method": "In place of train.method.",
+}
 
 
-def _described(schema: Any, definitions: dict[str, Any]) -> Any:
+def _described(schema: Any, definitions: dict[str, Any], words: dict[str, str]) -> Any:
     """Writes out each `$ref`, and gives each key its description in place of pydantic's title."""
     if isinstance(schema, list):
-        return [_described(each, definitions) for each in schema]
+        return [_described(each, definitions, words) for each in schema]
     if not isinstance(schema, dict):
         return schema
     if "$ref" in schema:
         schema = definitions[schema["$ref"].removeprefix("#/$defs/")]
-    described = {key: _described(schema[key], definitions) for key in schema if key != "title"}
-    for name, value in described.get("properties", {}).items():
-        described["properties"][name] = {"description": _DESCRIPTIONS[name], **value}
+    described: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key == "properties":
+            described[key] = {
+                name: {"description": words[name]}
+                | _described(each, definitions, _IN_POLICIES if name == "policies" else words)
+                for name, each in value.items()
+            }
+        elif key != "title":
+            described[key] = _described(value, definitions, words)
     return described
 
 
@@ -75,4 +97,4 @@ def config_schema() -> str:
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "merge-train config"}
     schema = CONFIG_FILE.json_schema()
     definitions = schema.pop("$defs")
-    return json.dumps(header | _described(schema, definitions), indent=2) + "\n"
+    return json.dumps(header | _described(schema, definitions, _DESCRIPTIONS), indent=2) + "\n"

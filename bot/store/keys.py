@@ -99,7 +99,8 @@ KEYS: dict[type, str] = {
     QueueEntry: """
         id members channel by at priority hotfix trial group=plan place waits urgent=completes_unit
         final=partly_landed clash=conflicts_with doubt=pending_failure stall cancellations salt
-        just_met=landed_needs sets_rules=changes_config cancelled_by failures likely_to_fail
+        just_met=landed_needs sets_rules=changes_config cancelled_by
+        by_policy policy_priority failures likely_to_fail
         ready_at has_waited estimate
     """,
     QueuedPull: """

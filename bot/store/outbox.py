@@ -15,7 +15,7 @@ from bot.store.work import wake
 from rules.keys import RepoId, Sha
 
 Reaction = Literal["+1", "confused"]
-_KEPT = timedelta(days=30)
+KEPT = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ outbox = Table(
     Index(None, "repo", "marker", unique=True),
     Index(None, "repo", "sent_at"),
 )
-prune_when(outbox, lambda now: (outbox.c.sent_at < now - _KEPT) | is_long_gone(outbox.c.repo, now))
+prune_when(outbox, lambda now: (outbox.c.sent_at < now - KEPT) | is_long_gone(outbox.c.repo, now))
 
 
 async def post_once(connection: AsyncConnection, home: RepoId, message: OutboxMessage) -> None:

@@ -16,6 +16,7 @@ from bot.work.context.loader import ProjectLoader
 from bot.work.locations import LocationsLane
 from bot.work.outbox import OutboxSender
 from bot.work.per_project import PerProject
+from bot.work.train.policy_queue import PolicyQueue
 from bot.work.twins.lane import TwinsLane
 from rules.keys import RepoId
 
@@ -29,6 +30,7 @@ class _Memory:
     unread_since: UnreadSince = field(default_factory=dict)
     checks: CheckCache = field(default_factory=CheckCache)
     outbox: OutboxSender = field(default_factory=OutboxSender)
+    policies: PolicyQueue = field(default_factory=PolicyQueue)
 
 
 class ProjectLane:
@@ -75,11 +77,14 @@ class ProjectLane:
         if checks.urgency < RecheckPriority.LOW:
             return 0
         await pulls.post_merge_groups(context, lease, checks)
+        policies_in = None
+        if commands_in is None:  # A command that waits may be a hold, or be about the queue.
+            policies_in = await memory.policies.run(context, lease, checks.verdict)
         if messages_left or await steps.post_comments_and_tips(context, lease, checks):
             return 0
         if commands_in != 0:
             await self._twins.wake_if_needed(context, lease)
             await self._locations.wake_if_outdated(context, lease)
         now = lease.clock.monotonic()
-        waits = (commands_in, checks.resumes_in(now), outbox.postponed.next_in(now))
+        waits = (commands_in, policies_in, checks.resumes_in(now), outbox.postponed.next_in(now))
         return min((wait for wait in waits if wait is not None), default=None)

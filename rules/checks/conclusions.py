@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
+from rules.checks.blocks import WipTitle
 from rules.checks.snapshot import Snapshot
 from rules.checks.verdicts import PullVerdict
 from rules.config.settings import EnforcementMode
@@ -45,7 +46,7 @@ def trim_shared_verdicts(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> 
     waived = {(each.code, each.source) for each in original.findings if each.waived}
 
     def counts(finding: Finding, copy: PullVerdict) -> bool:
-        if not finding.blocks or not finding.waivable:
+        if not finding.blocks or not (finding.waivable or isinstance(finding, WipTitle)):
             return True
         ruled = finding.source is not None and (finding.code, finding.source) not in waived
         return finding.trusted and (ruled or not copy.untrusted_author)

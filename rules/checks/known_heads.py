@@ -11,6 +11,7 @@ from rules.checks.untrusted_pulls import has_untrusted_author
 from rules.content import Change, ChangedFiles, OwnCommits, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import PullKey
+from rules.policies.blocking import blocking_labels
 from rules.pulls import Pull
 from rules.twins.lookalikes import paths_of
 
@@ -50,6 +51,8 @@ def landed_pulls(snapshot: Snapshot) -> list[PullKey]:
 
 def _has_rules(snapshot: Snapshot, key: PullKey) -> bool:
     rulebook = snapshot.rulebook
+    if blocking_labels(snapshot.pulls[key]):
+        return True
     rules = (rule.source.trusted and key in rule.binds for rule in rulebook.index.about(key))
     return any(rules) or any(it.blocks and it.trusted for it in rulebook.faults.get(key, ()))
 

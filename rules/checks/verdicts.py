@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from rules.checks.blocks import block_findings, inherited_block_findings
 from rules.checks.channel_moves import leaves_behind_findings, left_behind_findings
 from rules.checks.context import CheckContext, nameless_channel
 from rules.checks.exclusions import exclusion_findings
@@ -146,6 +147,7 @@ def _rule_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     unit = find_unit(context, lineage, pull.key) if context.channel.name else None
     findings = [
         *hold_and_supersede_findings(context, pull, lineage),
+        *inherited_block_findings(context, pull, lineage),
         *_inherited_faults(context, pull.key, lineage),
         *order_findings(context, pull, lineage, unit),
         *unit_findings(context, pull.key, unit),
@@ -156,7 +158,13 @@ def _rule_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     return findings
 
 
-_GLOBAL_CHECKS = [_own_faults, file_findings, submodule_findings, leaves_behind_findings]
+_GLOBAL_CHECKS = [
+    _own_faults,
+    block_findings,
+    file_findings,
+    submodule_findings,
+    leaves_behind_findings,
+]
 """Run once, whichever channels the pull request is for."""
 _RULE_CHECKS = [_rule_findings, exclusion_findings]
 """Run in each channel, even one that has since left the branch."""

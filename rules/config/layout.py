@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from pydantic import TypeAdapter
 
 from rules.config import settings, values
+from rules.config.policy_entries import POLICIES
 from rules.config.rule_entries import RULES
 from rules.config.validation import converted, list_of, map_of, section
 from rules.language.references import NAME
@@ -80,6 +81,7 @@ _KEYS = {
     **_REPO_SECTIONS,
     "overrides": map_of(values.REPO_KEY, section(_REPO_SECTIONS)),
     "rules": RULES,
+    "policies": POLICIES,
     "apps": list_of(values.text("app", r"[A-Za-z0-9][\w.-]{0,99}\[bot\]")),
 }
 CONFIG_FILE: TypeAdapter[Any] = TypeAdapter(section(_KEYS, non_empty=("project",)))

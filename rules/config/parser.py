@@ -123,6 +123,7 @@ def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
     yield from _repeated_repos(values.get("repos", {}), root)
     for name in values.get("channels", {}):
         yield from _channel_contradictions(name, values["channels"], root)
+    yield from _approvals_lowered_by_title(values)
     overrides = values.get("overrides", {})
     # Shared fragment settings may leave the format to each repository.
     shared = values.get("fragments", {})
@@ -132,6 +133,15 @@ def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
         if override.get("fragments"):
             path = "overrides", key, "fragments"
             yield from _fragment_contradictions(_fragments(values, override), root, *path)
+
+
+def _approvals_lowered_by_title(values: dict[str, Any]) -> Iterator[Problem]:
+    sections = (values, *values.get("overrides", {}).values())
+    usual = max(each.get("train", {}).get("approvals", 0) for each in sections)
+    for policy in values.get("policies", ()):
+        if policy.when.title and policy.approvals is not None and policy.approvals < usual:
+            found = f"approvals: {policy.approvals}"
+            yield Problem(ProblemCode.TITLE_ALLOWS, policy.line, "policies", found)
 
 
 def _repeated_repos(repos: dict[str, str], root: Node) -> Iterator[Problem]:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
+from rules.encoding import encode
+from rules.language.commands import Priority
 from rules.vocabulary import Declaration
 
 CONFIG_PATHS = (".github/merge-train.yml", ".github/merge-train.yaml")
@@ -140,6 +142,41 @@ class RepoSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class Conditions:
+    """A policy's `when`. All that are set must match, each by any of its patterns."""
+
+    labels: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
+    title: tuple[str, ...] = ()
+    paths: tuple[Glob, ...] = ()
+    channels: tuple[str, ...] = ()
+    exceptions: tuple["Conditions", ...] = ()
+    """Those under `not`, of which none may match."""
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """One entry under `policies:`. `policy_entries.py` parses it."""
+
+    line: int
+    name: str = ""
+    when: Conditions = Conditions()
+    queue: bool = False
+    hold: str | None = None
+    """The reason, which may be empty."""
+    priority: Priority | None = None
+    approvals: int | None = None
+    method: MergeMethod | None = None
+
+    @property
+    def identity(self) -> str:
+        """What an override knows its hold by, wherever in the file it stands."""
+        clauses = (self.when, *self.when.exceptions)
+        patterns = [(it.labels, it.authors, it.title, it.paths, it.channels) for it in clauses]
+        return encode((self.hold, patterns))
+
+
+@dataclass(frozen=True, slots=True)
 class Config:
     """The config file of a project's home repository."""
 
@@ -153,6 +190,7 @@ class Config:
     """By key under `repos:`, and already laid over the defaults."""
     rules: tuple[Declaration, ...] = ()
     """Each has a subject. A bare number means the home repository."""
+    policies: tuple[Policy, ...] = ()
     apps: tuple[AppLogin, ...] = ()
     """The Apps whose labels count as a writer's."""
     repo_lines: Mapping[str, int] = field(default_factory=dict, compare=False)

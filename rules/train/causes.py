@@ -20,6 +20,7 @@ class ReasonCode(StrEnum):
     REPLACED = "replaced"
     REOPENED = "reopened"
     ACCESS_LOST = "access_lost"
+    POLICY_LAPSED = "policy_lapsed"
     # Not ready yet.
     DRAFT = "draft"
     BLOCKED = "blocked"

@@ -123,6 +123,10 @@ class QueueEntry:
     has_waited: bool = False
     estimate: datetime | None = None
     """When it should land, as people have been told."""
+    by_policy: bool = False
+    """Policies queued it, so it stays only while one applies to each member."""
+    policy_priority: Priority = Priority.NORMAL
+    """What the policies give it now. It counts unless `priority` is high or low."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:

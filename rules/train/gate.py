@@ -22,6 +22,13 @@ from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
 from rules.train.gate_input import GateInput
 from rules.train.order import find_obstacles
 from rules.train.pins import PullFacts, is_on_branch, readiness_by_rules
+from rules.train.policies import (
+    AppliedPolicies,
+    apply_policies,
+    find_lapsed_policy,
+    find_policy_waits,
+    unit_priority,
+)
 from rules.train.protection import MergeRequirements
 from rules.train.questions import ClosedAt, MayWrite, UnadoptedEdit, Unknown, UnknownFact, require
 from rules.train.queueing import Readiness
@@ -109,19 +116,24 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         return by_rules
     if withdrawn := _check_command(entry, facts):
         return Readiness(drop_cause=withdrawn)
+    applied = _apply_policies(given, entry, facts)
+    if entry.by_policy and (lapsed := find_lapsed_policy(snapshot, applied.values(), facts)):
+        return Readiness(drop_cause=lapsed)
     waits = list(by_rules.waits)
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         waits.append(Cause(ReasonCode.REPORT_MODE))
     if entry.plan and require(facts, UnadoptedEdit(snapshot.project.home, entry.plan)):
         waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
-    members = [replace(it, method=_own_method(given, it, facts)) for it in entry.members]
+    members = [replace(it, method=applied[it.pull].method) for it in entry.members]
     for member in members:
-        known, required = given.pull_facts[member.pull], requirements[member.branch]
+        policies = applied[member.pull]
+        known = replace(given.pull_facts[member.pull], verdict=policies.verdict)
+        required = policies.requirements(requirements[member.branch])
         pull, methods = known.verdict.pull, given.merge_methods[member.pull.repo]
         problems = find_setup_problems(entry, member, pull, required, methods)
         if fatal := [it for it in problems if it.code in _FATAL_PROBLEMS]:
             return Readiness(drop_cause=fatal[0])
-        waits += problems
+        waits += problems + find_policy_waits(given, entry, policies, facts)
         if member.needs_approval:
             waits += find_workflow_waits(given, pull, member.branch, facts)
         if not (entry.trial or is_on_branch(member, known)):
@@ -132,13 +144,24 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
             )
             waits += find_pull_waits(given, pull, member.branch, required, facts)
     changes_config = any(_changes_config(given, member, facts) for member in entry.members)
-    by_rules = replace(by_rules, methods=tuple(member.method for member in members))
-    return replace(by_rules, waits=tuple(dict.fromkeys(waits)), changes_config=changes_config)
+    return replace(
+        by_rules,
+        waits=tuple(dict.fromkeys(waits)),
+        changes_config=changes_config,
+        methods=tuple(member.method for member in members),
+        policy_priority=unit_priority(applied.values()),
+    )
 
 
-def _own_method(given: GateInput, member: QueuedPull, facts: Facts) -> MergeMethod | None:
-    """The method that it is to have in place of its branch's. A barred one makes it wait."""
-    return member.method
+def _apply_policies(
+    given: GateInput, entry: QueueEntry, facts: Facts
+) -> dict[PullKey, AppliedPolicies]:
+    """A trial lands nothing, so no policy bears on it."""
+    verdicts = (given.pull_facts[member.pull].verdict for member in entry.members)
+    return {
+        it.key: AppliedPolicies(it) if entry.trial else apply_policies(given.snapshot, it, facts)
+        for it in verdicts
+    }
 
 
 def _check_command(entry: QueueEntry, facts: Facts) -> Cause | None:

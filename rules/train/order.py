@@ -61,7 +61,8 @@ def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
 def _rank(entry: QueueEntry) -> int:
     if entry.partly_landed:
         return 1
-    return 2 if entry.hotfix or entry.completes_unit else _RANKS[entry.priority]
+    priority = entry.policy_priority if entry.priority is Priority.NORMAL else entry.priority
+    return 2 if entry.hotfix or entry.completes_unit else _RANKS[priority]
 
 
 def find_obstacles(

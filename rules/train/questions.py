@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from rules.facts import Facts, Question
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription
-from rules.pulls import LabelEvent, Pull
+from rules.pulls import BranchPush, LabelEvent, Pull, Retarget
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import CiResults
 from rules.train.protection import Protection
@@ -209,6 +209,32 @@ class LabelEventsOf(LiveQuestion[tuple[LabelEvent, ...]]):
 
     subject = "pulls"
     pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class RetargetsOf(LiveQuestion[tuple[Retarget, ...]]):
+    """The changes of its base that anyone but the bot has made."""
+
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class PushesTo(LiveQuestion[tuple[BranchPush, ...]]):
+    """The latest pushes to its branch, newest first. Empty where GitHub does not tell."""
+
+    subject = "pulls"
+    pull: PullKey
+    head: Sha
+    """Keeps an answer from being remembered for a later head."""
+
+
+@dataclass(frozen=True, slots=True)
+class OwnLogin(LiveQuestion[str]):
+    """The login under which the bot acts."""
+
+    subject = "access"
+    repo: RepoId
 
 
 @dataclass(frozen=True, slots=True)

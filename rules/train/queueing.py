@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from rules.config.settings import MergeMethod
 from rules.keys import PullKey
+from rules.language.commands import Priority
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import EntryId, QueueEntry
@@ -52,7 +53,7 @@ def _requeue(old: QueueEntry, new: QueueEntry) -> QueueEntry:
     """Keep its place but adopt the new command, as the old one may have lapsed unnoticed."""
     pairs = zip(old.members, new.members, strict=True)
     members = tuple(replace(then, times_closed=now.times_closed) for then, now in pairs)
-    return replace(old, members=members, by=new.by)
+    return replace(old, members=members, by=new.by, by_policy=new.by_policy)
 
 
 def is_irreversible(train: Train, entry: QueueEntry) -> bool:
@@ -134,6 +135,7 @@ class Readiness:
     """All of it has reached its branches some other way."""
     methods: tuple[MergeMethod | None, ...] = ()
     """For each member, the method that it has in place of its branch's."""
+    policy_priority: Priority = Priority.NORMAL
 
     @property
     def lost_channel(self) -> bool:
@@ -171,6 +173,7 @@ def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpd
         completes_unit=found.completes_unit,
         changes_config=found.changes_config,
         landed_needs=landed,
+        policy_priority=found.policy_priority,
     )
     return TrainUpdate(train if changed == entry else train.with_entries([changed]))
 

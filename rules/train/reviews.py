@@ -6,6 +6,7 @@ that it cannot judge.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from rules.keys import PullKey, Sha
 from rules.train.causes import Cause, ReasonCode
@@ -23,6 +24,7 @@ class Review:
     state: str
     commit: Sha | None
     node_id: str = ""
+    at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

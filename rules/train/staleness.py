@@ -112,6 +112,8 @@ def _is_relevant(
     restricted = moved and any(it.source.trusted or it.subject in own for it in about)
     if restricted and key in read:
         return True
+    if copy and key in read and _may_block_differently(copy, pull, facts):
+        return True
     before = copy.body if copy else ""
     if not moved and pull.body == before:
         return False
@@ -126,6 +128,14 @@ def _is_relevant(
     return any(it.kind not in _BIND_ONLY_THEIR_SUBJECT for it in {*old.rules} ^ {*new.rules})
 
 
+def _may_block_differently(copy: Pull, pull: Pull, facts: Facts) -> bool:
+    """Another's labels can block a member, and so can its title if its author may write."""
+    if pull.labels != copy.labels:
+        return True
+    retitled = pull.title != copy.title
+    return retitled and require(facts, q.MayWrite(pull.key.repo, pull.author))
+
+
 def _rules_differ(copy: Pull, pull: Pull, facts: Facts) -> bool:
     if pull.body == copy.body or not copy.is_open:
         return False
@@ -138,4 +148,4 @@ def _position(pull: Pull) -> object:
 
 
 def _state(pull: Pull) -> object:
-    return _position(pull), pull.draft, pull.labels, pull.stack_base
+    return _position(pull), pull.draft, pull.title, pull.labels, pull.stack_base

@@ -1,7 +1,17 @@
 """Puts findings into words. Importing a module registers its findings with `describe_finding`."""
 # ruff: noqa: F401
 
-from bot.report.findings import faults, files, fragments, holds, order, train, twins, units
+from bot.report.findings import (
+    faults,
+    files,
+    fragments,
+    holds,
+    order,
+    policies,
+    train,
+    twins,
+    units,
+)
 from bot.report.findings.wording import LineAnnotation, describe_finding
 
 __all__ = ["LineAnnotation", "describe_finding"]

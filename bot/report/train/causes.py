@@ -191,6 +191,9 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         f"{text(c.names[0])} queued {pull(c, n)}, and can no longer write there. Someone who can "
         "must write `/merge-train`."
     ),
+    ReasonCode.POLICY_LAPSED: lambda c, n: (
+        f"A policy queued {pull(c, n)}, and none applies to it any more. {_AGAIN}"
+    ),
     ReasonCode.OVERRIDE_VOID: lambda c, n: (
         f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
         "Someone who can must write `/merge-train override` again."

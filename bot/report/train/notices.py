@@ -37,6 +37,8 @@ def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
         return explain(event.cause, names) if event.cause else ""
 
     match event.kind:
+        case EventKind.DROPPED if _is_routine_push(event):
+            return None
         case EventKind.DROPPED if event.by is None and not _closed_itself(event.cause, pull):
             return f"**Left the train.** {_failed_runs(event)}{why()}"
         case EventKind.STRANDED:
@@ -94,6 +96,12 @@ def _later_run(entry: QueueEntry, names: Names) -> str:
     failed = listed(list(dict.fromkeys(checks(cause, names) for cause in entry.failures)))
     earlier = "its first" if len(entry.failures) == 1 else f"{len(entry.failures)} earlier ones"
     return f" It passed on a later run, after {failed} had failed on {earlier}."
+
+
+def _is_routine_push(event: TrainEvent) -> bool:
+    """Nobody has to ask again: the policy that queued the old head looks at the new one."""
+    moved = event.cause is not None and event.cause.code is ReasonCode.HEAD_MOVED
+    return moved and all(it.by_policy and len(it.members) == 1 for it in event.entries)
 
 
 def _closed_itself(cause: Cause | None, pull: PullKey) -> bool:

@@ -6,16 +6,13 @@ from functools import partial
 from bot.store import trains
 from bot.store.database import Database
 from bot.work.context.loader import ProjectContext
-from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
+from bot.work.train.facts import LAG_SECONDS, POLL_SECONDS, FactCache, FactReader, gate_input
 from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.approvals import is_opened_by_bot
 from rules.train.questions import MayReview, ReviewsOn
 from rules.train.self_approval import ApprovalsUnknown, check_self_approval
-
-_LAG_SECONDS = 15.0
-"""The API may not yet show the review that a webhook announced, so it is read once more."""
 
 
 class ApprovalWatcher:
@@ -41,7 +38,7 @@ class ApprovalWatcher:
         self._due = {key: when for key, when in self._due.items() if key not in due}
         pulls = filter(None, map(context.snapshot.pull, sorted(news | due)))
         found = [pull for pull in pulls if pull.is_open and is_opened_by_bot(pull)]
-        self._due |= {pull.key: now + _LAG_SECONDS for pull in found if pull.key in news}
+        self._due |= {pull.key: now + LAG_SECONDS for pull in found if pull.key in news}
         if found:
             access = [it for it in self._cache.answers if isinstance(it, MayReview)]
             self._cache.forget([*access, *(ReviewsOn(pull.key) for pull in found)])

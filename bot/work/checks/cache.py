@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from bot.store.posted import PostedKey
 from bot.work.checks.approvals import ApprovalWatcher
+from bot.work.checks.policies import PolicyWatcher
 from bot.work.postponed import PostponedWrites
 from rules.checks.merge_order import Cycle, find_cycles
 from rules.checks.order import OrderFinding
@@ -43,6 +44,7 @@ class CheckCache:
         self.postponed_comments: PostponedWrites[PullKey] = PostponedWrites()
         self.freezes = ActiveFreezes()
         self.approvals = ApprovalWatcher()
+        self.policies = PolicyWatcher()
         self._snapshot: Snapshot | None = None
         self._verdicts: dict[PullKey, PullVerdict] = {}
         self._cycles: dict[PullKey, Cycle] = {}
@@ -69,8 +71,8 @@ class CheckCache:
             (self.stale_comments if key in self._verdicts else self.ended).add(key)
 
     def resumes_in(self, now: float) -> float | None:
-        kinds = (self.postponed_checks, self.postponed_comments)
-        waits = (*(each.next_in(now) for each in kinds), self.approvals.next_in(now))
+        kinds = (self.postponed_checks, self.postponed_comments, self.approvals, self.policies)
+        waits = (each.next_in(now) for each in kinds)
         return min((wait for wait in waits if wait is not None), default=None)
 
     @property

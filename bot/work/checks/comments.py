@@ -9,12 +9,16 @@ from bot.work.checks.cache import CheckCache
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.posting import upsert_comment
+from rules.checks.blocks import OwnBlock
 from rules.checks.verdicts import NotJudged, PullVerdict, unjudged_verdict
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
+from rules.train.policies import PolicyNote
 
 _WRITES_PER_RUN = 5
 _STATUS = "status"
+_ONLY_ON_THE_CHECK = NotJudged | Frozen | OwnBlock | PolicyNote
+"""No outage, freeze, label or policy must mail everyone who has a pull request open."""
 
 
 async def update_status_comments(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -51,8 +55,7 @@ async def _update(
     key, names = own.key, context.names(own.key.repo)
     shown = list(cache.sections.get(key, {}).values())
     body = status_comment(own, names, shown)
-    # Neither an outage nor a freeze must mail everyone who has a pull request open.
-    create = bool(shown) or any(not isinstance(it, NotJudged | Frozen) for it in own.findings)
+    create = bool(shown) or any(not isinstance(it, _ONLY_ON_THE_CHECK) for it in own.findings)
     return await upsert_comment(
         context, lease, key.repo, key.number, _STATUS, body, create=create, rest_url=names.page(key)
     )

@@ -12,6 +12,7 @@ from bot.store.work import Lease
 from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.cache import CheckCache, RecheckPriority
 from bot.work.checks.content import check_content, render_verdict
+from bot.work.checks.policies import PolicyWatcher
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise, report_unless_git_down
 from bot.work.posting import confirm_check, post_check
@@ -29,16 +30,18 @@ _SLICE_SECONDS = 5.0
 async def judge_for_check(
     context: ProjectContext, lease: Lease, keys: Iterable[PullKey]
 ) -> dict[PullKey, PullVerdict]:
-    """As `judge_with_cycles`, with what freezes and approvals add to a check."""
+    """As `judge_with_cycles`, with what freezes, approvals and policies add to a check."""
     judged = await context.judge_with_cycles(keys)
     async with lease.database.reading() as connection:
         freezes = active_freezes(await trains.get_if_frozen(connection, context.home))
     reviewed = await ApprovalWatcher().with_findings(context, lease.database, judged)
+    reviewed = await PolicyWatcher().with_findings(context, lease.database, reviewed)
     return {it.key: it.with_findings(*freezes.findings(it)) for it in reviewed}
 
 
 async def judge_stale_pulls(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
-    for pull in cache.approvals.outdated(context, lease.clock.monotonic()):
+    now = lease.clock.monotonic()
+    for pull in (*cache.approvals.outdated(context, now), *cache.policies.outdated(context, now)):
         cache.invalidate_commit(pull.key.repo, pull.head, RecheckPriority.MAY_TURN_BLOCKED)
     cache.record(await _judge(context, lease, cache, cache.next_to_judge(_VERDICTS_PER_RUN)))
 
@@ -90,7 +93,8 @@ async def _judge(
 ) -> list[PullVerdict]:
     try:
         found = await context.judge(keys)
-        return await cache.approvals.with_findings(context, lease.database, found)
+        reviewed = await cache.approvals.with_findings(context, lease.database, found)
+        return await cache.policies.with_findings(context, lease.database, reviewed)
     except Exception as error:
         git_down = report_unless_git_down(error, "check")
     if len(keys) == 1:

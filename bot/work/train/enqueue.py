@@ -52,6 +52,8 @@ class EnqueueOptions:
     """Names a plan. Its units keep the order given, and are first tried as one candidate."""
     head: str | None = None
     """The head that the author named, for the pull request on which they wrote."""
+    by_policy: bool = False
+    """Policies ask for it. They judged the present heads and bases, as the gate will again."""
 
 
 async def queue_here(trigger: Trigger, options: EnqueueOptions) -> Accepted:
@@ -95,6 +97,7 @@ async def make_entries(
             hotfix=options.hotfix,
             trial=options.trial,
             plan=options.plan,
+            by_policy=options.by_policy,
             waits=() if options.trial else tuple(chain(*map(find_rule_waits, verdicts))),
             completes_unit=completes_unit(facts),
         )
@@ -143,7 +146,9 @@ async def _admit(
     """Adds what the gate must know of the request. Declines what its author has not seen."""
     context, pull, here = trigger.context, verdict.pull, verdict.key == trigger.pull_key
     closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
-    if not (await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)):
+    if not options.by_policy and not (
+        await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)
+    ):
         raise Declined(replies.unseen_head(pull, here, trigger.names))
     # Neither a trial nor a branch that requires no approval waits for a review.
     named = here and options.head

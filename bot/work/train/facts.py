@@ -24,11 +24,12 @@ Result = TypeVar("Result")
 
 POLL_SECONDS = 60.0
 """How often a candidate's results are read without a webhook, in case one was lost."""
-_LAG_SECONDS = 15.0
+LAG_SECONDS = 15.0
 """The API may not yet show what a webhook reported, so what that touched is read once more."""
 
 _CACHED = (
     *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.LabelEventsOf, q.ResultsOn),
+    *(q.RetargetsOf, q.PushesTo, q.OwnLogin),
     *(q.MayWrite, q.MayReview, q.TeamMembers, q.OriginalOf, q.CommitAuthors),
 )
 """Kept between runs. The others have no webhook, or cost the same however long the queue is."""
@@ -65,7 +66,7 @@ class FactCache:
         """Drop what has expired, and what these webhooks touch."""
         touched = questions_touched_by(deliveries, self.answers)
         self.forget([*touched, *(it for it, when in self.expires.items() if when <= now)])
-        self.expires |= dict.fromkeys(touched, now + _LAG_SECONDS)
+        self.expires |= dict.fromkeys(touched, now + LAG_SECONDS)
 
 
 def gate_input(
@@ -95,6 +96,8 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
         case q.ReviewsOn(pull) | q.HasOpenThreads(pull) | q.UnreadReviews(pull):
             return hint.number == pull.number and (event, hint.action) != _COMMENT_EDITED
         case q.PullOf(pull) | q.ClosedAt(pull) | q.LabelEventsOf(pull):
+            return event == "pull_request" and hint.number == pull.number
+        case q.RetargetsOf(pull) | q.PushesTo(pull):
             return event == "pull_request" and hint.number == pull.number
         case q.MayReview(user=user):
             return event == "pull_request_review" and hint.sender_login == user

@@ -18,6 +18,7 @@ from bot.work.metrics import count_error
 from bot.work.plans.pending_edits import changed_plans, has_unadopted_edit
 from bot.work.refresh.batch import comments_since, with_overlap
 from bot.work.refresh.unread import AnyPost, announced_posts, unread_posts
+from bot.work.triggers.heads import read_pushes
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
@@ -150,6 +151,17 @@ class LiveSource:
     async def label_events(self, asked: q.LabelEventsOf) -> object:
         return await activity.label_events(self._api(asked.pull.repo), asked.pull.number)
 
+    async def retargets(self, asked: q.RetargetsOf) -> object:
+        own = await self._context.resolver.login()
+        found = await activity.retargets(self._api(asked.pull.repo), asked.pull.number)
+        return tuple(it for it in found if it.by != own)
+
+    async def pushes(self, asked: q.PushesTo) -> object:
+        return await read_pushes(self._context, self._context.snapshot.pulls[asked.pull])
+
+    async def own_login(self, asked: q.OwnLogin) -> str:
+        return await self._context.resolver.login()
+
     async def combined_pull(self, asked: q.CombinedPull) -> Pull | None:
         api, own = self._api(asked.branch.repo), await self._context.resolver.login()
         listed = await pulls.list_open(api, base=asked.branch.name, head=asked.name)
@@ -171,7 +183,9 @@ class LiveSource:
 
     async def reviews_on(self, asked: q.ReviewsOn) -> tuple[Review, ...]:
         listed = await reviews.list_on(self._api(asked.pull.repo), asked.pull.number)
-        return tuple(Review(it.user, it.state, it.commit_id, it.node_id) for it in listed)
+        return tuple(
+            Review(it.user, it.state, it.commit_id, it.node_id, it.submitted_at) for it in listed
+        )
 
 
 Answerers = Mapping[type[AnyLiveQuestion], Callable[[LiveSource, Any], Awaitable[object]]]
@@ -188,6 +202,9 @@ READ_FIRST: Answerers = {
     q.MayReview: LiveSource.may_review,
     q.MayWrite: LiveSource.may_write,
     q.ClosedAt: LiveSource.closed_at,
+    q.OwnLogin: LiveSource.own_login,
+    q.PushesTo: LiveSource.pushes,
+    q.RetargetsOf: LiveSource.retargets,
     q.UnreadReviews: LiveSource.unread_reviews,
     q.UnreadComments: LiveSource.unread_comments,
 }

@@ -10,7 +10,7 @@ from bot.work.context.loader import ProjectContext
 from bot.work.triggers.trigger import Trigger
 from rules.content import Change, ChangedFiles, Unreadable
 from rules.keys import Branch
-from rules.pulls import Pull, WasTip, was_tip
+from rules.pulls import BranchPush, Pull, WasTip, was_tip
 from rules.rulebook.questions import Access
 
 _WORKFLOWS = ".github/workflows/"
@@ -125,12 +125,16 @@ def _before(one: datetime | None, other: datetime | None) -> bool:
 
 
 async def _was_tip(trigger: Trigger, pull: Pull) -> WasTip:
+    return was_tip(pull.head, trigger.at, await read_pushes(trigger.context, pull))
+
+
+async def read_pushes(context: ProjectContext, pull: Pull) -> tuple[BranchPush, ...]:
+    """The latest pushes to its branch, newest first. Empty where GitHub does not tell."""
     if pull.head_branch is None:
-        return WasTip.UNKNOWN
-    resolver = trigger.context.resolver
+        return ()
+    resolver = context.resolver
     api = resolver.outside_api(pull.fork) if pull.fork else resolver.api(pull.key.repo)
-    pushes = await activity.pushes_to(api, pull.head_branch)
-    return WasTip.UNKNOWN if pushes is None else was_tip(pull.head, trigger.at, pushes)
+    return tuple(await activity.pushes_to(api, pull.head_branch) or ())
 
 
 async def _first_seen(trigger: Trigger, pull: Pull) -> _FirstSeen:

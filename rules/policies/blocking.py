@@ -1,0 +1,28 @@
+"""The labels and titles that block a pull request with no config."""
+
+import re
+
+from rules.pulls import Pull
+
+_LABEL = re.compile(r"[\W_]*do[\W_]*not[\W_]*merge(?![^\W_])", re.IGNORECASE)
+_WIP = r"(?:wip|work[ -]in[ -]progress)"
+_TAGS = r"(?:\[[^\[\]]*\]\s*|\([^()]*\)\s*|[^\w\[(])*+"
+"""What may stand before it: an emoji, `[core]`, or the channel's name that a twin gets."""
+_TITLE = re.compile(
+    rf"[\[(]\s*{_WIP}\s*[\])]"
+    rf"|^{_TAGS}{_WIP}(?:[\s!.]*$|\s*[:,!|/\u2013\u2014]|\s+-|-\s|\([^()]*\)!?:)"
+    rf"|^{_TAGS}(?-i:WIP)\s"
+    rf"|^{_TAGS}\w+(?:\([^()]*\))?!?:\s*{_WIP}(?:\s*$|\s*:|\s+-)"
+    rf"|\s[-:|\u2013\u2014]\s*{_WIP}[\s!.]*$",
+    re.IGNORECASE,
+)
+
+
+def blocking_labels(pull: Pull) -> list[str]:
+    """`do-not-merge` in any case and with any separators, also as in `do-not-merge/hold`."""
+    return sorted(filter(_LABEL.match, pull.labels))
+
+
+def is_marked_wip(title: str) -> bool:
+    """Whether the title is marked as work in progress, and does not only speak of that."""
+    return bool(_TITLE.search(title))
