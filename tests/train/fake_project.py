@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from rules.keys import Branch, PullKey
 from rules.train import builds, landing, queueing
+from rules.train.batch_wait import apply_batch_wait
 from rules.train.candidates import CandidatePart, CiStatus, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.ci_diff import choose_ci_commits
@@ -36,6 +37,7 @@ class FakeProject:
     def __init__(self, size=None, gated=(), **target):
         self.train, self.size, self.target = Train(), size, target
         self.gated, self.now = gated, NOW
+        self.checks = target.get("checks", frozenset())
         self.content = {"root": frozenset()}
         self.parent = {}
         self.tips = dict.fromkeys(CHANNELS, "root")
@@ -110,6 +112,7 @@ class FakeProject:
     def step(self):
         """One step, short of moving a branch."""
         self.judge()
+        self.keep(apply_batch_wait(self.train, self.targets, self.now))
         step = next_step(self.train, self.targets, self.size)
         if isinstance(step, TrainUpdate):
             self.keep(step)
@@ -117,7 +120,7 @@ class FakeProject:
             self.keep(landing.record_intent(self.train, step.candidate))
         elif isinstance(step, Probe):
             commit = self.commit(step.tip, None, self.train.candidate_count)
-            part = CandidatePart(step.branch, step.tip, commit, self.tree(commit))
+            part = CandidatePart(step.branch, step.tip, commit, self.tree(commit), (), self.checks)
             self.keep(builds.record_build(self.train, step, [part], self.targets, NOW))
         elif step:
             self.keep(self.build(step))
@@ -127,8 +130,10 @@ class FakeProject:
         parts = {}
         for entry in step.entries:
             for member in entry.members:
-                tip = self.tips[member.branch]
-                part = parts.get(member.branch, CandidatePart(member.branch, tip, tip, ""))
+                tip, checks = self.tips[member.branch], self.checks
+                part = parts.get(
+                    member.branch, CandidatePart(member.branch, tip, tip, "", (), checks)
+                )
                 if any({member.pull, it} in self.conflicts for it in self.content[part.commit]):
                     return builds.record_merge_failure(
                         self.train, step, entry.id, Cause(ReasonCode.CONFLICT)
@@ -188,7 +193,8 @@ class FakeProject:
         return GREEN
 
     def answer(self, candidate, verdict=None):
-        self.keep(builds.record_verdict(self.train, candidate.id, verdict or self.truth(candidate)))
+        verdict = verdict or self.truth(candidate)
+        self.keep(builds.record_verdict(self.train, candidate.id, verdict, self.now))
 
     def wait(self, seconds):
         self.now += timedelta(seconds=seconds)

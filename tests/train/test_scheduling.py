@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.train import Simulation, bad_units
+from benchmarks.train import Conditions, mean_cost
 from rules.language.commands import Priority
 from rules.train import builds, landing, queueing
 from rules.train.batching import batch_size
@@ -337,8 +337,12 @@ def test_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobody()
 
 
 def test_the_simulator_lands_every_good_unit_in_far_fewer_rounds_than_a_serial_queue():
-    bad = bad_units(0.05, seed=0)
-    assert Simulation(bad, slots=4, size=None).run().rounds < Simulation(bad, 1, 1).run().rounds / 4
+    assert mean_cost(1, 0.05, slots=4, size=None).rounds < mean_cost(1, 0.05, 1, 1).rounds / 4
+
+
+def test_in_the_simulator_retries_save_the_good_units_that_flakes_would_drop():
+    unset, none = (mean_cost(1, 0.05, 4, None, Conditions(0.2, 1, it)) for it in (None, 0))
+    assert unset.dropped < none.dropped / 2
 
 
 def test_a_group_that_needs_another_channel_s_unit_goes_in_two_candidates():
