@@ -129,7 +129,7 @@ class Simulation:
                 self._keep(landing.record_move(self.train, step.candidate.id, _MAIN, self.tip))
             elif isinstance(step, TrainUpdate):
                 self._keep(step)
-            else:
+            elif isinstance(step, Build | Probe):
                 parts = [self._merge(step)]
                 self._keep(builds.record_build(self.train, step, parts, self._tracks(), _START))
 

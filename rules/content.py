@@ -156,6 +156,16 @@ class ChangedFiles(Question[tuple[FileChange, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
+class ChangedPaths(Question[frozenset[str] | Unreadable]):
+    """Where the trees of two commits differ, however they are related."""
+
+    repo: RepoId
+    commit: Sha
+    since: Sha | None = None
+    """None: its first parent."""
+
+
+@dataclass(frozen=True, slots=True)
 class FileLine:
     """A line of a file, counted from 1."""
 

@@ -22,6 +22,7 @@ from rules.content import (
     BlobBytes,
     Change,
     ChangedFiles,
+    ChangedPaths,
     CommitMetadata,
     CommitsBetween,
     ConfigProblems,
@@ -84,6 +85,7 @@ def content_answerers(repositories: Repositories, cache: GitCache | None = None)
         CommitsBetween: one_by_one(_commits_between),
         MergedHeads: _merged_heads,
         ChangedFiles: _changed_files,
+        ChangedPaths: _changed_paths,
         ConflictMarkers: _conflict_markers,
         IsAncestor: _is_ancestor,
         FullSha: _full_sha,
@@ -138,6 +140,25 @@ async def _changed_files(
     spans = await _spans(reader, [each.change for each in questions])
     found = iter(await changed_files(reader.repository, [s for s in spans if isinstance(s, tuple)]))
     return [span if isinstance(span, Unreadable) else next(found) for span in spans]
+
+
+async def _changed_paths(
+    reader: RepoReader, questions: Sequence[ChangedPaths]
+) -> list[frozenset[str] | Unreadable]:
+    repository = reader.repository
+    named = {sha for it in questions for sha in (it.commit, it.since) if sha}
+    missing = await repository.fetch_commits(named)
+    commits = await repository.commits(sorted(named - missing))
+    parents = {it.sha: next(iter(it.parents), None) for it in commits}
+    spans = [(it.since or parents.get(it.commit), it.commit) for it in questions]
+    readable = [span for span in spans if missing.isdisjoint(span)]
+    files = dict(zip(readable, await changed_files(repository, readable), strict=True))
+    return [
+        frozenset(it.path for it in files[span])
+        if span in files
+        else Unreadable(min(missing.intersection(span)))
+        for span in spans
+    ]
 
 
 async def _conflict_markers(

@@ -35,6 +35,7 @@ _DESCRIPTIONS = {
     "batch_size": "The most units in a batch. Unset: as many as recent failures allow.",
     "batch_wait": "How long a unit waits for its batch to fill. Unset: not at all.",
     "retries": "More runs for a unit that fails. Unset: one, if the failure looks like a flake.",
+    "scopes": "Independent parts of the repository, as paths by name. Each has its own line.",
     "sign_offs": "Gates that someone with write access passes with /merge-train sign-off.",
     "landing": "push moves the branch itself; api merges through GitHub.",
     "start_timeout": "How soon each required check must appear on a candidate.",

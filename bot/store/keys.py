@@ -90,18 +90,18 @@ KEYS: dict[type, str] = {
     PullMerge: "entry pull head commit tree present first=first_commit bases=parent_heads method",
     CandidatePart: """
         branch base commit tree merges checks method squash as_is=ci_on_commit undone=masked
+        tested_as
     """,
     state.Train: """
         entries candidates landings freezes holds=branch_holds pauses blames=last_failures sign_offs
         verdicts record=recent_results arrivals=just_landed tracks=targets entry_count
-        candidate_count place_count runs
+        candidate_count place_count runs scoped_landings
     """,
     QueueEntry: """
         id members channel by at priority hotfix trial group=plan place waits urgent=completes_unit
         final=partly_landed clash=conflicts_with doubt=pending_failure stall cancellations salt
-        just_met=landed_needs sets_rules=changes_config cancelled_by
-        by_policy policy_priority failures likely_to_fail
-        ready_at has_waited estimate
+        just_met=landed_needs sets_rules=changes_config cancelled_by by_policy policy_priority
+        failures likely_to_fail ready_at has_waited estimate scopes touches_all
     """,
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
@@ -119,13 +119,14 @@ KEYS: dict[type, str] = {
     state.StackedPull: "pull base branch",
     state.Freeze: "channel by why at cause repo tips restored",
     state.BranchHold: "branches owed",
-    state.QueuePause: "branch tip cause parked",
-    state.LastFailure: "cause pulls",
+    state.QueuePause: "branch tip cause parked scopes",
+    state.LastFailure: "cause pulls scopes",
+    state.ScopedLanding: "branch base commit scopes",
     state.SignOff: "trees=trees_digest name by landed",
     state.LandedPull: "branch merge by at merged",
     BranchTarget: """
         tip channels slots checks sign_offs batches reuses=reuses_ci method timeout retries
-        batch_size batch_wait
+        batch_size batch_wait scopes
     """,
     AutoPortCursor: "highest waiting",
     TwinRequest: "marker changes source target reply_to seen",

@@ -125,6 +125,8 @@ class TrainSettings:
     """Seconds for which a unit waits for its batch to fill."""
     retries: Annotated[int, Between(0, 10)] | None = None
     """More runs for a unit that fails. None: one, if there is reason to doubt the failure."""
+    scopes: Mapping[str, tuple[Glob, ...]] = field(default_factory=dict)
+    """By name, the parts of the repository whose changes need not wait for each other."""
     sign_offs: tuple[str, ...] = ()
     landing: LandingMode = LandingMode.PUSH
     start_timeout: Seconds = 10 * 60

@@ -15,6 +15,7 @@ from rules.keys import Branch
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.order import QueueOrder
+from rules.train.scopes import Line, lines_of
 from rules.train.state import Train
 
 RESULTS_KEPT = 100
@@ -79,7 +80,7 @@ class _Cutter:
         running = [each for each in live if each.verdict.outcome is not CiStatus.FAILED]
         failed = [each for each in live if each.verdict.outcome is CiStatus.FAILED]
         self._failed = sorted((queue.bits(each.entries) for each in failed), key=int.bit_count)
-        self._busy: Counter[Branch] = Counter()
+        self._busy: Counter[Line] = Counter()
         self.covered = 0
         for candidate in running:
             stack, unseen = queue.prefix(candidate.entries[-1]), candidate.not_in_diff
@@ -89,16 +90,19 @@ class _Cutter:
             self.covered |= queue.bits(it.id for it in own if not it.failures or it is stack[-1])
             # One that has passed waits for people or for those ahead, and needs no runner.
             if not candidate.verdict.checks_passed:
-                self._busy.update(part.branch for part in candidate.open_parts)
-        self._full = {it for it, target in targets.items() if self._busy[it] >= target.slots}
+                self._busy.update({line for it in stack for line in queue.lines[it.id]})
+        self._free = {
+            line: target.slots - self._busy[line]
+            for branch, target in targets.items()
+            for line in lines_of(branch, target.scopes)
+        }
+        self._full = {line for line, free in self._free.items() if free <= 0}
         self._need_sign_off = {it for it, target in targets.items() if target.sign_offs}
         self._one_repo_each = len({branch.repo for branch in targets}) == len(targets)
 
     def free_slots(self, at: int) -> int:
-        branches = self._queue.order[at].branches
-        if branches & self._full:
-            return 0
-        return min(self._targets[branch].slots - self._busy[branch] for branch in branches)
+        lines = self._queue.lines[self._queue.order[at].id]
+        return min(self._free[line] for line in lines) if self._full.isdisjoint(lines) else 0
 
     def cut(self, start: int, size: int) -> int | None:
         """The last position of a batch that begins at `start`."""
@@ -173,7 +177,7 @@ class _Cutter:
     def _can_test(self, at: int) -> bool:
         if self._queue.prefixes[at] & self._landing or self._is_doomed(at):
             return False
-        return self._fits(at) and not (self._full and self._full & self._branches(at))
+        return self._fits(at) and not (self._full and self._full & self._lines(at))
 
     def _is_doomed(self, at: int) -> bool:
         return any(self._queue.prefixes[at] & bits == bits for bits in self._failed)
@@ -184,6 +188,10 @@ class _Cutter:
             return True
         branches = self._branches(at)
         return len({branch.repo for branch in branches}) == len(branches)
+
+    def _lines(self, at: int) -> set[Line]:
+        stack = self._queue.entries(self._queue.prefixes[at])
+        return {line for entry in stack for line in self._queue.lines[entry.id]}
 
     def _branches(self, at: int) -> set[Branch]:
         stack = self._queue.entries(self._queue.prefixes[at])

@@ -1,19 +1,22 @@
 """Decides whose fault a failure is: the unit's, the branch's, or nobody's."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from rules.keys import Branch
+from rules.keys import Branch, Sha
 from rules.train.batching import add_results
-from rules.train.candidates import Candidate, CiStatus
+from rules.train.candidates import Candidate, CandidatePart, CiStatus
 from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.entries import BranchTargets, QueueEntry, Stall
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import stall_digest
 from rules.train.queueing import drop
 from rules.train.retries import has_retry_left, retries_for, run_again
-from rules.train.state import LastFailure, QueuePause, Train
+from rules.train.scopes import overlap, scopes_on, union
+from rules.train.state import LastFailure, QueuePause, ScopedLanding, Train
 
 MAX_CANCELLATIONS = 3
+_LANDINGS_KEPT = 20
 
 
 def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
@@ -25,7 +28,8 @@ def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -
         return drop(train, entry, cause, candidate=candidate)
     pause = next((each for each in train.pauses if _same_check(each.cause, cause)), None)
     if pause and not (entry.hotfix or entry.partly_landed):
-        parked = replace(pause, parked=pause.parked | {entry.id})
+        scopes = union([pause.scopes, entry.scopes_on(cause.branch)])
+        parked = replace(pause, parked=pause.parked | {entry.id}, scopes=scopes)
         return TrainUpdate(_with_pause(train, cause.branch, parked))
     if has_retry_left(train, candidate, targets):
         return run_again(train, candidate, targets)
@@ -45,9 +49,68 @@ def _same_check(one: Cause, other: Cause) -> bool:
 
 
 def _blame(train: Train, entry: QueueEntry, cause: Cause, tested: Candidate | None) -> TrainUpdate:
-    others = [each for each in train.last_failures if each.cause.branch != cause.branch]
-    train = replace(train, last_failures=(*others, LastFailure(cause, entry.pulls)))
+    scopes = entry.scopes_on(cause.branch) if cause.branch else frozenset()
+    others = _failures_outside(train, cause.branch, scopes)
+    train = replace(train, last_failures=(*others, LastFailure(cause, entry.pulls, scopes)))
     return drop(add_results(train, "x"), entry, cause, candidate=tested)
+
+
+def _failures_outside(
+    train: Train, branch: Branch | None, scopes: frozenset[str]
+) -> tuple[LastFailure, ...]:
+    kept = train.last_failures
+    return tuple(it for it in kept if it.cause.branch != branch or not overlap(it.scopes, scopes))
+
+
+def note_landing(
+    train: Train, part: CandidatePart, commit: Sha, entries: Sequence[QueueEntry]
+) -> Train:
+    """A landing shows that the branch works, but only in its own scopes."""
+    scopes = scopes_on(part.branch, entries)
+    suspect = {branch for branch, _ in _suspect_tips(train)}
+    new = [ScopedLanding(part.branch, part.base, commit, scopes)] if scopes else []
+    landings = tuple(it for it in (*train.scoped_landings, *new) if it.branch in suspect)
+    failures = _failures_outside(train, part.branch, scopes)
+    return replace(train, last_failures=failures, scoped_landings=landings[-_LANDINGS_KEPT:])
+
+
+def _suspect_tips(train: Train) -> dict[tuple[Branch, Sha], frozenset[str]]:
+    """Each tip that is paused or in doubt, with the scopes that have failed on it."""
+    found = {(pause.branch, pause.tip): pause.scopes for pause in train.pauses}
+    for entry in train.entries:
+        if (doubt := entry.pending_failure) and doubt.branch and doubt.commit:
+            key, own = (doubt.branch, doubt.commit), entry.scopes_on(doubt.branch)
+            found[key] = union([found.get(key, own), own])
+    return found
+
+
+def _follow_tips(train: Train, targets: BranchTargets) -> TrainUpdate | None:
+    """Move a pause or a doubt, with its probe, past the landings in other scopes."""
+    for (branch, old), scopes in _suspect_tips(train).items():
+        if branch not in targets or not targets[branch].scopes:
+            continue
+        reached, tip = {old}, targets[branch].tip
+        for it in train.scoped_landings:
+            if it.branch == branch and it.base in reached and not overlap(it.scopes, scopes):
+                reached.add(it.commit)
+        if tip != old and tip in reached:
+            return TrainUpdate(_with_suspect_tip(train, branch, old, tip))
+    return None
+
+
+def _with_suspect_tip(train: Train, branch: Branch, old: Sha, new: Sha) -> Train:
+    train = train.with_entries(
+        replace(it, pending_failure=replace(doubt, commit=new))
+        for it in train.entries
+        if (doubt := it.pending_failure) and (doubt.branch, doubt.commit) == (branch, old)
+    )
+    for it in train.candidates:
+        if it.probe and (it.parts[0].branch, it.parts[0].base) == (branch, old):
+            train = train.with_candidate(replace(it, parts=(replace(it.parts[0], base=new),)))
+    for pause in train.pauses:
+        if (pause.branch, pause.tip) == (branch, old):
+            train = _with_pause(train, branch, replace(pause, tip=new))
+    return train
 
 
 def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
@@ -84,6 +147,8 @@ def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -
 
 def handle_probes(train: Train, targets: BranchTargets) -> TrainUpdate | None:
     """Act on the CI results of bare tips."""
+    if train.scoped_landings and (followed := _follow_tips(train, targets)):
+        return followed
     for pause in train.pauses:
         if pause.branch not in targets or targets[pause.branch].tip != pause.tip:
             return _resume(train, pause)
@@ -119,18 +184,19 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
     train = train.with_entries(replace(each, pending_failure=None) for each, _ in doubted)
     if pause or branch not in targets or targets[branch].tip != tip:
         return TrainUpdate(_retest(train, branch, {each.id for each, _ in doubted}))
-    return _pause(train, probe, cause)
+    return _pause(train, probe, cause, scopes_on(branch, (each for each, _ in doubted)))
 
 
-def _pause(train: Train, probe: Candidate, cause: Cause) -> TrainUpdate:
+def _pause(train: Train, probe: Candidate, cause: Cause, scopes: frozenset[str]) -> TrainUpdate:
     branch, tip = probe.parts[0].branch, probe.parts[0].base
     parked = tuple(
         each
         for each in train.entries
         if branch in each.branches and not (each.hotfix or each.partly_landed or each.trial)
+        if overlap(each.scopes_on(branch), scopes)
     )
     earlier = {pull for it in train.last_failures if it.cause.branch == branch for pull in it.pulls}
-    pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked))
+    pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked), scopes)
     why = replace(cause, commit=tip, others=tuple(sorted(earlier)))
     train = _with_pause(train, branch, pause)
     return emit(train, TrainEvent(EventKind.PAUSED, parked, why, probe))

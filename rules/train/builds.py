@@ -14,6 +14,7 @@ from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.queueing import drop
 from rules.train.scheduler import Build, Probe, missing_sign_offs
+from rules.train.scopes import share_a_scope
 from rules.train.state import Train
 
 CANDIDATE_PREFIX = "merge-train"
@@ -133,7 +134,11 @@ def record_merge_failure(train: Train, step: Build, culprit: int, cause: Cause) 
     )
     ahead |= {awaited for held, awaited in step.held if held == culprit}
     if ahead and cause.code in _MERGE_FAILURES:
-        return TrainUpdate(train.with_entries([replace(entry, conflicts_with=ahead)]))
+        # One in another scope is ahead only in this candidate. It must be so in the queue too.
+        beside = (it for it in earlier if it.branches & entry.branches)
+        wide = entry.touches_all or not all(share_a_scope(it, entry) for it in beside)
+        clashing = replace(entry, conflicts_with=ahead, touches_all=wide)
+        return TrainUpdate(train.with_entries([clashing]))
     return drop(train, entry, cause)
 
 
@@ -197,6 +202,8 @@ def _store_verdict(train: Train, candidate: Candidate) -> Train:
     # CI is read only where a branch would move, so it has said nothing of any other tree.
     if not final or candidate.moving_parts != candidate.parts or candidate.squash_name:
         return train
+    if any(part.tested_as for part in candidate.parts):
+        return train  # CI ran on another tree.
     commits = tuple((part.branch, part.tested_commits[-1]) for part in candidate.parts)
     covered = (it for it in candidate.parts if is_in_ci_diff(it) and not it.not_in_diff)
     run = CiRun(candidate.name, commits, tuple((it.branch, it.base) for it in covered))

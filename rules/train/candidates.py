@@ -49,6 +49,8 @@ class CandidatePart:
     """`commit` itself is pushed for CI."""
     masked: frozenset[EntryId] = frozenset()
     """Entries whose change to a file a later one reverts. CI misses it, so all land at once."""
+    tested_as: Sha | None = None
+    """The commit that CI ran on, if the part has since been made again on another tip."""
 
     @property
     def nonempty(self) -> tuple[PullMerge, ...]:
@@ -66,13 +68,16 @@ class CandidatePart:
     @property
     def tested_commits(self) -> tuple[Sha, ...]:
         """Those on which the required checks must pass."""
+        if self.tested_as:
+            return (self.tested_as,)
         own = (self.commit,) if self.ci_on_commit else ()
         return (*own, self.squash) if self.squash else own
 
     @property
     def not_in_diff(self) -> frozenset[EntryId]:
         """Entries that no run of it has in its diff, so they must land first."""
-        return frozenset(() if self.squash else (each.entry for each in self.nonempty[:-1]))
+        whole = self.squash or self.tested_as
+        return frozenset(() if whole else (each.entry for each in self.nonempty[:-1]))
 
 
 class CiStatus(StrEnum):

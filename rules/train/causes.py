@@ -78,6 +78,7 @@ class ReasonCode(StrEnum):
     TAKES_AWAY = "takes_away"
     UNDOES_REVERT = "undoes_revert"
     BASE_MOVED = "base_moved"
+    OVERTOOK = "overtook"
     PUSH_REFUSED = "push_refused"
     WORKFLOWS_REFUSED = "workflows_refused"
     MERGE_REFUSED = "merge_refused"

@@ -44,7 +44,7 @@ def choose_ci_commits(
 
 def is_in_ci_diff(part: CandidatePart) -> bool:
     """Whether its runs will have had all of it in their diff, once `not_in_diff` have landed."""
-    if part.squash:
+    if part.squash or part.tested_as:
         return part.masked <= {each.entry for each in part.merges}
     last = part.nonempty[-1:]
     return all(_is_one_commit(part, it) and it.entry not in part.not_in_diff for it in last)

@@ -28,6 +28,8 @@ class BranchTarget:
     """False where GitHub wants the checks on the very commit that lands."""
     method: MergeMethod = MergeMethod.MERGE
     timeout: int = TrainSettings().timeout
+    scopes: frozenset[str] = frozenset()
+    """Their names. Empty where nothing may overtake."""
     retries: int | None = None
     batch_size: int | None = None
     batch_wait: int | None = None
@@ -127,6 +129,15 @@ class QueueEntry:
     """Policies queued it, so it stays only while one applies to each member."""
     policy_priority: Priority = Priority.NORMAL
     """What the policies give it now. It counts unless `priority` is high or low."""
+    scopes: frozenset[tuple[Branch, str]] = frozenset()
+    """Those that its files are in, kept up to date. On a branch with none, it touches all."""
+    touches_all: bool = False
+    """Its merge has shown that it does, whatever its own files are."""
+
+    def scopes_on(self, branch: Branch) -> frozenset[str]:
+        """Empty for the whole branch."""
+        known = () if self.touches_all or self.partly_landed else self.scopes
+        return frozenset(name for where, name in known if where == branch)
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rules.checks.snapshot import SnapshotKey
-from rules.config.settings import CONFIG_PATHS, EnforcementMode, MergeMethod
+from rules.config.settings import EnforcementMode, MergeMethod
 from rules.content import Change, ChangedFiles, PresenceOn, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
-from rules.train import code_owners, github_rules
+from rules.train import github_rules
 from rules.train.approvals import find_pull_waits, find_workflow_waits
 from rules.train.batching import lands_at_once
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
@@ -21,6 +21,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
 from rules.train.gate_input import GateInput
 from rules.train.order import find_obstacles
+from rules.train.overtaking import run_covers
 from rules.train.pins import PullFacts, is_on_branch, readiness_by_rules
 from rules.train.policies import (
     AppliedPolicies,
@@ -34,11 +35,11 @@ from rules.train.questions import ClosedAt, MayWrite, UnadoptedEdit, Unknown, Un
 from rules.train.queueing import Readiness
 from rules.train.revert_guard import find_lost_change
 from rules.train.scheduler import has_methods_of, is_up_to_date, missing_sign_offs
+from rules.train.scopes import CONFIG_FILES, scopes_of, union
 from rules.train.staleness import OutdatedCopy, outdated_members, outdated_rules
 from rules.train.state import SignOff
 from rules.train.verdicts import judge_candidate_ci
 
-_CONFIG_FILES = frozenset((*CONFIG_PATHS, *code_owners.PATHS))
 _FATAL_PROBLEMS = (ReasonCode.MAY_NOT_PUSH, ReasonCode.NATIVE_STACK)
 
 
@@ -147,6 +148,7 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
     return replace(
         by_rules,
         waits=tuple(dict.fromkeys(waits)),
+        scopes=_find_scopes(given, entry, requirements, facts),
         changes_config=changes_config,
         methods=tuple(member.method for member in members),
         policy_priority=unit_priority(applied.values()),
@@ -228,10 +230,42 @@ def _override_waits(known: PullFacts, facts: Facts) -> list[Cause]:
     return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(override.by,))]
 
 
-def _changes_config(given: GateInput, member: QueuedPull, facts: Facts) -> bool:
+def _changed_paths(given: GateInput, member: QueuedPull, facts: Facts) -> list[str] | None:
     change = Change(member.pull.repo, member.head, given.snapshot.tips[member.branch])
     files = facts[ChangedFiles(change)]
-    return isinstance(files, Unreadable) or any(file.path in _CONFIG_FILES for file in files)
+    return None if isinstance(files, Unreadable) else [file.path for file in files]
+
+
+def _changes_config(given: GateInput, member: QueuedPull, facts: Facts) -> bool:
+    paths = _changed_paths(given, member, facts)
+    return paths is None or not CONFIG_FILES.isdisjoint(paths)
+
+
+def _find_scopes(
+    given: GateInput, entry: QueueEntry, required: Mapping[Branch, MergeRequirements], facts: Facts
+) -> frozenset[tuple[Branch, str]]:
+    """The scopes that its members' files are in. None on a branch where it touches all."""
+    return frozenset(
+        (branch, name)
+        for branch in entry.branches
+        if (patterns := required[branch].scopes)
+        for name in union(
+            scopes_of(_changed_paths(given, member, facts) or (), patterns)
+            for member in entry.members
+            if member.branch == branch
+        )
+    )
+
+
+def _runs_cover(given: GateInput, candidate: Candidate, facts: Facts) -> bool:
+    """Whether git shows that the commits which CI has passed stand for those that would land."""
+    earlier = candidate.verdict.run if candidate.reused else None
+    for part in candidate.moving_parts:
+        patterns = given.requirements(part.branch, facts).scopes
+        tested = dict(earlier.commits)[part.branch] if earlier else part.tested_commits[-1]
+        if (patterns or part.tested_as) and not run_covers(part, tested, patterns, facts):
+            return False
+    return True
 
 
 def _judge_candidate(
@@ -251,6 +285,8 @@ def _judge_candidate(
     verdict = judge_candidate_ci(given, candidate, facts)
     if verdict.outcome is not CiStatus.PASSED:
         return Retest(readiness) if candidate.reused else Blocked(readiness, verdict.cause, verdict)
+    if not _runs_cover(given, candidate, facts):
+        return Retest(readiness)
     void = _void_sign_offs(given, candidate, facts)
     valid = tuple(it for it in given.train.sign_offs if it not in void)
     if lacking := missing_sign_offs(replace(given.train, sign_offs=valid), candidate, targets):

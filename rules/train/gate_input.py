@@ -48,6 +48,7 @@ class GateInput:
             reuses_ci=not (required.by_api or required.protection.checks_enforced),
             method=required.method,
             timeout=required.settings.timeout,
+            scopes=frozenset(required.scopes),
             retries=required.settings.retries,
             batch_size=required.settings.batch_size,
             batch_wait=required.settings.batch_wait,

@@ -6,12 +6,14 @@ from dataclasses import replace
 from rules.checks.snapshot import Snapshot
 from rules.keys import Branch, PullKey, Sha
 from rules.train.batching import add_results, provider_branches
+from rules.train.blame import note_landing
 from rules.train.builds import force_retest, record_verdict
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.gate import Blocked, Proceed, Retest
+from rules.train.overtaking import find_overtaken
 from rules.train.queueing import apply_readiness, forget_landed_needs, release_holds
 from rules.train.state import BranchHold, LandingIntent, StackedPull, Train
 
@@ -186,12 +188,13 @@ def _remove_landed(train: Train, landing: LandingIntent) -> TrainUpdate:
         entries=tuple(remaining),
         candidates=tuple(_advance(each, whole, landed_as) for each in train.candidates),
         landings=tuple(each for each in train.landings if each.candidate.id != candidate.id),
-        last_failures=tuple(each for each in train.last_failures if each.cause.branch not in done),
     )
+    for part in parts:
+        train = note_landing(train, part, done[part.branch], entries)
     ordered = sorted(parts, key=lambda part: landing.order.index(part.branch))
     as_landed = replace(candidate, parts=tuple(_as_landed(it, done[it.branch]) for it in ordered))
     landed = tuple(entry for entry in entries if entry.pulls & pulls)
-    event = TrainEvent(EventKind.LANDED, landed, candidate=as_landed)
+    event = TrainEvent(EventKind.LANDED, landed, find_overtaken(train, landed), as_landed)
     return emit(train, event).then(release_holds, pulls)
 
 
@@ -227,6 +230,9 @@ def _advance(candidate: Candidate, landed: frozenset[int], made: Mapping[Sha, Sh
         gone = [each for each in part.merges if each.entry in landed]
         kept = tuple(each for each in part.merges if each.entry not in landed)
         base = gone[-1].commit if gone else part.base
+        # One in another scope has overtaken these. Their commits lack it, so they are no base.
+        passed = part.merges[: part.merges.index(gone[-1])] if gone else ()
+        kept = tuple(replace(it, commit=base) if it in passed else it for it in kept)
         # GitHub's API makes its own commit of the same tree, and one pull request merges on
         # that as well as on ours. A combined one would bring our commit in too: build it anew.
         if len({each.entry for each in kept}) == len(kept) and not any(

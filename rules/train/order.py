@@ -1,17 +1,19 @@
 """Orders the queue: which entries may be tested now, and on top of which others.
 
-An entry is behind the earlier ones with which it shares a branch, a rule or a group, and behind
+An entry is behind the earlier ones with which it shares a line, a rule or a group, and behind
 all that those are behind. That is a partial order, so unrelated units never wait for each other.
+A line is a branch, or where that has scopes, one of them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
-from rules.keys import Branch, PullKey
+from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.train.candidates import digest
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueueEntry
+from rules.train.scopes import Line, assign_lines
 from rules.train.state import Train
 
 _RANKS = {Priority.HIGH: 3, Priority.NORMAL: 4, Priority.LOW: 5}
@@ -27,6 +29,7 @@ class QueueOrder:
     """For each position, that entry and all that it is behind."""
     aside: dict[EntryId, tuple[Cause, ...]]
     """Why each of the others is not in line."""
+    lines: Mapping[EntryId, Set[Line]]
     held: dict[EntryId, EntryId] = field(default_factory=dict)
     """Those that are tested without an entry that is likely to fail, and must wait for it."""
 
@@ -53,7 +56,7 @@ def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
         else:
             aside[entry.id] = causes
     free.sort(key=lambda entry: (0 if entry.id in landing else _rank(entry), entry.place))
-    queue = QueueOrder([], {}, [], aside)
+    queue = QueueOrder([], {}, [], aside, assign_lines(free, landing, targets))
     _OrderBuilder(queue, free).add_all()
     return queue
 
@@ -110,8 +113,8 @@ class _OrderBuilder:
         self._free = free
         self._owners: dict[PullKey, QueueEntry] = {}
         self._seen: set[EntryId] = set()
-        self._latest: dict[Branch | str, int] = {}
-        self._left_out: dict[Branch | str, EntryId] = {}
+        self._latest: dict[Line | str, int] = {}
+        self._left_out: dict[Line | str, EntryId] = {}
 
     def add_all(self) -> None:
         if any(entry.follows for entry in self._free):
@@ -130,7 +133,7 @@ class _OrderBuilder:
         stack = 1 << len(queue.order)
         for pull in entry.follows:
             stack |= queue.prefixes[queue.position[self._owners[pull].id]]
-        shared: list[Branch | str] = [*entry.branches, *filter(None, [entry.plan])]
+        shared: list[Line | str] = [*queue.lines[entry.id], *filter(None, [entry.plan])]
         for key in shared:
             stack |= self._latest.get(key, 0)
         awaited = [self._left_out[key] for key in shared if key in self._left_out][:1]

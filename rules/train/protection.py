@@ -1,7 +1,7 @@
 """Combines a branch's protection with the config into the requirements for landing there."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
 from rules.config.settings import LandingMode, MergeMethod, TrainSettings
@@ -126,6 +126,12 @@ class MergeRequirements:
     @property
     def by_api(self) -> bool:
         return self.settings.landing is LandingMode.API
+
+    @property
+    def scopes(self) -> Mapping[str, tuple[str, ...]]:
+        """The config's, unless people or GitHub want to have seen the very thing that lands."""
+        exact = self.protection.up_to_date if self.by_api else self.protection.checks_enforced
+        return {} if exact or self.settings.sign_offs else self.settings.scopes
 
     @property
     def requires_own_check(self) -> bool:

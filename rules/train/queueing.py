@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from rules.config.settings import MergeMethod
-from rules.keys import PullKey
+from rules.keys import Branch, PullKey
 from rules.language.commands import Priority
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
@@ -129,6 +129,7 @@ class Readiness:
     """For each member, what must land before it."""
     completes_unit: bool = False
     changes_config: bool = False
+    scopes: frozenset[tuple[Branch, str]] = frozenset()
     drop_cause: Cause | None = None
     """What was pinned no longer holds."""
     present: bool = False
@@ -172,6 +173,7 @@ def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpd
         waits=found.waits,
         completes_unit=found.completes_unit,
         changes_config=found.changes_config,
+        scopes=found.scopes,
         landed_needs=landed,
         policy_priority=found.policy_priority,
     )

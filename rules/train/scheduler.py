@@ -1,4 +1,4 @@
-"""Chooses the train's next step: land, blame, probe, build or discard."""
+"""Chooses the train's next step: rebase, land, blame, probe, build or discard."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from rules.keys import Branch, Sha
 from rules.train.batching import lands_at_once, next_batch
 from rules.train.blame import handle_failure, handle_probes, retry_or_stall
-from rules.train.candidates import Candidate, CiStatus
+from rules.train.candidates import Candidate, CandidatePart, CiStatus
 from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
 from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import QueueOrder, find_obstacles, order_queue
+from rules.train.overtaking import may_be_overtaken, parts_to_rebase
 from rules.train.retries import may_be_flake, predict_retries
 from rules.train.state import Train
 
@@ -33,13 +34,21 @@ class Probe:
 
 
 @dataclass(frozen=True, slots=True)
+class Rebase:
+    """Make these parts of the candidate again, on the new tips. Then `record_rebase`."""
+
+    candidate: Candidate
+    parts: tuple[CandidatePart, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Land:
     """Ask the gate. Then `apply_decision`."""
 
     candidate: Candidate
 
 
-TrainStep = Build | Probe | Land | TrainUpdate
+TrainStep = Build | Probe | Rebase | Land | TrainUpdate
 
 
 def next_step(
@@ -58,6 +67,8 @@ def next_step(
     free = [each for each in live if queue.held.keys().isdisjoint(each.entries)]
     return (
         handle_probes(train, targets)
+        # Before a landing moves the tips again, or a busy scope would starve the others.
+        or _rebase(stale, queue, targets)
         or _land(train, free, targets)
         or _handle_verdicts(train, free, targets)
         or predict_retries(train, queue, live)
@@ -145,6 +156,9 @@ def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:
         targets[part.branch].reuses_ci for part in candidate.moving_parts
     ):
         return False
+    rebased = (part for part in candidate.open_parts if part.tested_as)
+    if not all(may_be_overtaken(candidate, part, targets) for part in rebased):
+        return False
     failed = candidate.verdict.outcome is CiStatus.FAILED
     if not (failed or all(map(is_in_ci_diff, candidate.parts))):
         return False
@@ -152,6 +166,17 @@ def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:
         (part.base, part.checks, part.method) == (target.tip, target.checks, target.method)
         for part, target in ((part, targets[part.branch]) for part in candidate.open_parts)
     )
+
+
+def _rebase(stale: list[Candidate], queue: QueueOrder, targets: BranchTargets) -> Rebase | None:
+    """One that would still be current, had the tips of branches with scopes not moved."""
+    for candidate in stale:
+        parts = parts_to_rebase(candidate, targets)
+        if parts and candidate.entries and candidate.entries[-1] in queue.position:
+            old = {it.branch: replace(targets[it.branch], tip=it.base) for it in parts}
+            if _is_current(candidate, queue, {**targets, **old}):
+                return Rebase(candidate, tuple(parts))
+    return None
 
 
 def _is_ready(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:

@@ -14,6 +14,7 @@ from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import QueueOrder, order_queue
 from rules.train.scheduler import missing_sign_offs
+from rules.train.scopes import needs_people
 from rules.train.state import Train
 
 
@@ -70,9 +71,7 @@ def _need_people(
     def is_gated(entry: QueueEntry) -> bool:
         if candidate.verdict.awaits_approval and entry.id in candidate.entries:
             return True
-        by_api = [it.branch for it in entry.members if not targets[it.branch].batches]
-        combined = bool(entry.plan and by_api) or len(set(by_api)) < len(by_api)
-        return combined or any(targets[branch].sign_offs for branch in entry.branches)
+        return needs_people(entry, targets)
 
     found: set[EntryId] = set()
     new = [each for each in entries if is_gated(each)]

@@ -93,6 +93,8 @@ class QueuePause:
     tip: Sha
     cause: Cause
     parked: frozenset[EntryId]
+    scopes: frozenset[str] = frozenset()
+    """Those of the units that failed. Empty for the whole branch."""
 
     @property
     def reason(self) -> Cause:
@@ -101,10 +103,21 @@ class QueuePause:
 
 @dataclass(frozen=True, slots=True)
 class LastFailure:
-    """The latest failure on a branch where nothing has landed since."""
+    """The latest failure on a branch, or in some of its scopes, where nothing has landed since."""
 
     cause: Cause
     pulls: frozenset[PullKey]
+    scopes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class ScopedLanding:
+    """A move of a branch that changed only these scopes."""
+
+    branch: Branch
+    base: Sha
+    commit: Sha
+    scopes: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +150,8 @@ class Train:
     just_landed: tuple[LandedPull, ...] = ()
     targets: tuple[tuple[Branch, BranchTarget], ...] = ()
     """As the lane last saw them, for those who only read."""
+    scoped_landings: tuple[ScopedLanding, ...] = ()
+    """The latest while a tip is in doubt or paused, as one in other scopes mends nothing."""
     entry_count: int = 0
     candidate_count: int = 0
     place_count: int = 0

@@ -290,6 +290,9 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         f"It passed, but {pull(c, n)} would bring {n.refs(c.changes)} back to {branch(c, n)} from "
         "another channel, just after its revert. Land the revert first: the check then says more."
     ),
+    ReasonCode.OVERTOOK: lambda c, n: (
+        f"It overtook {n.refs(c.others)}, with which it shares no scope."
+    ),
     ReasonCode.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
     ReasonCode.PARENT_DIFFERS: lambda c, n: (
         f"GitHub merged {pull(c, n)} as {_short(c)}, with the tested tree but not onto the tested "

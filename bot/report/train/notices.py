@@ -64,6 +64,7 @@ def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str |
         part, merge = landed
         commit = names.commits(pull.repo, [merge.commit])
         note = "".join(_later_run(it, names) for it in event.entries if it.id == merge.entry)
+        note += _overtaking(event, part, names)
         where = f"on {code(part.branch.name)} as {commit}"
         return _PRESENT if merge.present else f"**Landed** {where}.{note}"
     if event.kind is EventKind.TRIED:
@@ -111,6 +112,17 @@ def _closed_itself(cause: Cause | None, pull: PullKey) -> bool:
 def _landed(event: TrainEvent, pull: PullKey) -> tuple[CandidatePart, PullMerge] | None:
     parts = event.candidate.parts if event.candidate and event.kind is EventKind.LANDED else ()
     return next(((part, it) for part in parts for it in part.merges if it.pull == pull), None)
+
+
+def _overtaking(event: TrainEvent, part: CandidatePart, names: Names) -> str:
+    """What scopes have changed about a landing, if anything."""
+    said = f" {explain(event.cause, names)}" if event.cause else ""
+    if part.tested_as:
+        said += (
+            f" CI ran on {names.commits(part.branch.repo, [part.tested_as])}, which was built on "
+            "an earlier tip. What landed differs from that only in other scopes, if at all."
+        )
+    return said
 
 
 def _found_present(event: TrainEvent, pull: PullKey, names: Names) -> bool:

@@ -5,6 +5,7 @@ That is what lets a candidate stand on the one ahead: once that has landed, this
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from bot.git.diffs import changed_files
 from bot.git.errors import MissingGitObject, RemoteError
@@ -15,13 +16,14 @@ from bot.work.failures import report_or_raise
 from bot.work.train.merge import bot_identity, forget_lost_commits, merge_member
 from bot.work.train.run import TrainRun, isolate_fault
 from rules.keys import Branch, Sha
-from rules.train import builds
+from rules.train import builds, overtaking
 from rules.train.candidates import Candidate, CandidatePart
 from rules.train.causes import Cause
 from rules.train.ci_diff import choose_ci_commits
 from rules.train.entries import QueueEntry
 from rules.train.github_rules import find_unmet_pattern, spans_branches
-from rules.train.scheduler import Build, Probe
+from rules.train.scheduler import Build, Probe, Rebase
+from rules.train.scopes import ScopePatterns
 
 
 async def build_candidate(run: TrainRun, step: Build | Probe) -> None:
@@ -47,12 +49,52 @@ async def _build_parts(run: TrainRun, step: Build) -> list[CandidatePart]:
             merged = await merge_member(run, part, entry, member)
             if isinstance(merged, CandidatePart) and not entry.trial:
                 added = replace(merged, base=part.commit, merges=merged.merges[-1:])
+                if await _outgrows_scopes(run, entry, added):
+                    await run.change(overtaking.widen, entry.id)
+                    return []
                 merged = await _unmet_pattern(run, entry, added) or merged
             if isinstance(merged, Cause):
                 await run.change(builds.record_merge_failure, step, culprit=entry.id, cause=merged)
                 return []
             parts[member.branch] = merged
     return [await _with_squash(run, step, part) for part in parts.values()]
+
+
+async def _outgrows_scopes(run: TrainRun, entry: QueueEntry, added: CandidatePart) -> bool:
+    target = run.targets[added.branch]
+    if not target.scopes:
+        return False
+    patterns = _scope_patterns(run, added.branch)
+    decide = partial(overtaking.outgrows_scopes, entry, added, patterns, target.batches)
+    return await run.context.resolver.decide(decide)
+
+
+def _scope_patterns(run: TrainRun, branch: Branch) -> ScopePatterns:
+    return run.snapshot.membership.train(branch.repo).scopes
+
+
+async def rebase_candidate(run: TrainRun, step: Rebase) -> None:
+    """Makes its commits again on the new tips, or discards it if its run would not count there."""
+    await forget_lost_commits(run)
+    try:
+        made = [await _rebase_part(run, step.candidate, part) for part in step.parts]
+    except Exception as error:
+        report_or_raise(error, "candidate")
+        made = []
+    parts = list(filter(None, made)) if all(made) else []
+    await run.change(overtaking.record_rebase, step.candidate.id, parts)
+
+
+async def _rebase_part(
+    run: TrainRun, candidate: Candidate, old: CandidatePart
+) -> CandidatePart | None:
+    empty = await _empty_part(run, old.branch)
+    merged = await _merge_what_merges(run, empty, run.train.entries_in(candidate))
+    part = overtaking.with_run_of(old, merged)
+    if part is None or part.tested_as is None:
+        return None
+    decide = partial(overtaking.run_covers, part, part.tested_as, _scope_patterns(run, old.branch))
+    return part if await run.context.resolver.decide(decide) else None
 
 
 async def _unmet_pattern(run: TrainRun, entry: QueueEntry, added: CandidatePart) -> Cause | None:

@@ -11,7 +11,7 @@ from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
 from bot.work.train import gate, landed_pulls, readiness
-from bot.work.train.build import build_candidate, rebuild_lost_commits
+from bot.work.train.build import build_candidate, rebase_candidate, rebuild_lost_commits
 from bot.work.train.candidate_branches import delete_unused_branches, push_candidates
 from bot.work.train.ci_verdicts import update_ci_verdicts
 from bot.work.train.facts import POLL_SECONDS, FactCache
@@ -25,7 +25,7 @@ from rules.train.estimates import update_estimates
 from rules.train.events import TrainUpdate
 from rules.train.landing import record_interruption
 from rules.train.positions import QueuePosition, list_positions
-from rules.train.scheduler import Build, Land, next_step
+from rules.train.scheduler import Build, Land, Rebase, next_step
 from rules.train.signoff_timeout import apply_signoff_timeout
 from rules.train.state import Train
 
@@ -121,6 +121,8 @@ async def _take_steps(run: TrainRun) -> bool:
             return True
         if isinstance(step, TrainUpdate):
             await run.change(_bookkeeping, run)
+        elif isinstance(step, Rebase):
+            await rebase_candidate(run, step)
         elif isinstance(step, Land):
             await gate.land(run, step.candidate)
             if run.undecided.isdisjoint(step.candidate.entries):
