@@ -1,5 +1,8 @@
 """What a landing takes of GitHub's limit on creations."""
 
+from inline_snapshot import snapshot
+
+from tests.support.replies import stable
 from tests.train.stories import ci_finishes, one_repo, queue, state
 
 
@@ -13,3 +16,41 @@ async def test_a_landing_creates_only_what_someone_reads(world):
     assert await state(pull) == "merged"
     created = [each.path.rpartition("/")[2] for each in world.sandbox.app_requests("^POST")]
     assert sorted(created) == ["check-runs", "comments", "comments"]
+
+
+async def test_a_status_comment_gives_an_estimate_and_is_not_edited_as_time_passes(world):
+    app = await one_repo(world, slots=1)
+    first, *pulls = [await app.open_pull(title) for title in ("First", "Second", "Third")]
+    world.sandbox.ci.hold()
+    await queue(world, first)
+    await world.advance(1800)
+    await ci_finishes(world)
+    world.sandbox.ci.hold()
+    await queue(world, *pulls)
+    assert stable(await world.status_comment(pulls[1])) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, behind 1 unit, and should land around <time>.
+
+`/merge-train help`\
+""")
+    assert stable(await world.command(pulls[1], "/merge-train status")) == snapshot("""\
+### The train
+
+Queued for main:
+
+1. app#2 “Second”: being tested as `merge-train/main/2`, first in line, and should land around <time>. It waits for `ci`.
+2. app#3 “Third”: queued, behind 1 unit, and should land around <time>.
+
+### Order to merge in: main
+
+At any time: app#2, app#3.
+
+### Locks of the latest landings
+
+- app's `main` at app@<sha>: integration.lock.json\
+""")
+    world.sandbox.requests.clear()
+    for _ in range(3):
+        await world.advance(600)
+    assert not world.sandbox.app_requests("^(POST|PATCH) /repos")
