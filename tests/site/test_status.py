@@ -6,6 +6,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from tests.site.visiting import APP
+from tests.train.stories import one_repo, queue
 
 
 @pytest.fixture
@@ -90,3 +91,14 @@ async def test_bad_input_is_refused_before_any_request(status, monkeypatch, argu
     ran = await status(*arguments)
     assert ran.status == 2
     assert words in ran.err
+
+
+async def test_it_and_the_page_list_flaky_checks(world, visitor, status):
+    pull = await (await one_repo(world, retries=1)).open_pull("It")
+    results = iter([False, True])
+    world.sandbox.ci.jobs[0].judge = lambda _: next(results)
+    await queue(world, pull)
+    (channel,) = (await visitor.json(APP))["channels"]
+    assert channel["flaky_checks"] == [{"repo": "app", "name": "ci", "flakes": 1, "runs": 2}]
+    assert "Flaky  app  ci  1 of the last 2 runs (50.0%)" in (await status(world.bot.url)).out
+    assert "1 of the last 2 runs (50.0%)" in await visitor.page(APP)

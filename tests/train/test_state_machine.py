@@ -1,6 +1,7 @@
 """Random rules, verdicts, pushes and commands against the pure train, watching its guarantees."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -125,11 +126,20 @@ class TrainMachine(RuleBasedStateMachine):
         gated=st.sampled_from(GATED),
         one_by_one=rarely,
         protected=st.booleans(),
+        limits=st.fixed_dictionaries(
+            {},
+            optional={
+                "retries": st.integers(1, 2),
+                "batch_size": st.integers(1, 3),
+                "batch_wait": st.just(1),
+            },
+        ),
     )
-    def start(self, slots, gated, one_by_one, protected):
+    def start(self, slots, gated, one_by_one, protected, limits):
         self.project = WatchedProject(
             slots=slots, gated=gated, batches=not one_by_one, reuses_ci=not protected, timeout=0
         )
+        self.project.target |= limits
         self.given_up = set()
 
     @rule(
@@ -268,7 +278,7 @@ class TrainMachine(RuleBasedStateMachine):
 
     @rule()
     def time_passes(self):
-        self.project.wait(0)
+        self.project.wait(1)
 
     @rule()
     def restart(self):
@@ -330,6 +340,8 @@ class TrainMachine(RuleBasedStateMachine):
             before = project.train
             for entry in project.train.entries:
                 project.keep(queueing.retry(project.train, entry.id))
+            project.drain()
+            project.now += timedelta(seconds=1)
             project.drain()
             self.sign_all()
             queued = {
