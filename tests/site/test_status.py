@@ -99,6 +99,8 @@ async def test_it_and_the_page_list_flaky_checks(world, visitor, status):
     world.sandbox.ci.jobs[0].judge = lambda _: next(results)
     await queue(world, pull)
     (channel,) = (await visitor.json(APP))["channels"]
-    assert channel["flaky_checks"] == [{"repo": "app", "name": "ci", "flakes": 1, "runs": 2}]
+    assert channel["flaky_checks"] == [
+        {"repo": "app", "name": "ci", "flake_count": 1, "run_count": 2}
+    ]
     assert "Flaky  app  ci  1 of the last 2 runs (50.0%)" in (await status(world.bot.url)).out
-    assert "1 of the last 2 runs (50.0%)" in await visitor.page(APP)
+    assert "1 of the last 2 runs (50.0%)" in (await visitor.get(APP)).text

@@ -91,12 +91,12 @@ class SiteQueueEntry:
 
 @dataclass(frozen=True, slots=True)
 class SiteFlakyCheck:
-    """A check that failed on a tree which also passed, in `flakes` of the latest `runs`."""
+    """A check that failed on a tree which also passed, in some of the latest runs."""
 
     repo: str
     name: str
-    flakes: int
-    runs: int
+    flake_count: int
+    run_count: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,7 @@ def _channel(channel: documents.SiteChannel) -> Iterator[str]:
     )
     yield from _section("The train", entries)
     flaky = (
-        ("check", "flaky", [it.repo, it.name, describe_share(it.flakes, it.runs, "run")])
+        ("check", "flaky", [it.repo, it.name, describe_share(it.flake_count, it.run_count, "run")])
         for it in channel.flaky_checks
     )
     yield from _section("Checks", flaky)
