@@ -1,5 +1,6 @@
 """Reads when things happened, by GitHub's clock, as a commit's own dates can be forged."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import AliasPath, AwareDatetime, Field
@@ -55,22 +56,28 @@ async def opened_at(repo: RepoApi, number: int) -> datetime:
     return (await expect_found(repo.api.get(repo.path("pulls", number), _Opened))).created_at
 
 
-async def close_times(repo: RepoApi, number: int) -> tuple[datetime, ...]:
-    return tuple(it.created_at for it in await _events(repo, number) if it.event == "closed")
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """What a pull request's events say of its closings and its labels."""
+
+    closed_at: tuple[datetime, ...]
+    labels: tuple[LabelEvent, ...]
+    """Oldest first, which GitHub does not promise."""
+
+
+async def timeline(repo: RepoApi, number: int) -> Timeline:
+    events = sorted(await _events(repo, number), key=lambda it: (it.created_at, it.id))
+    labels = (
+        LabelEvent(it.id, it.label.lower(), it.event == "labeled", it.actor, it.created_at)
+        for it in events
+        if it.event in ("labeled", "unlabeled")
+    )
+    return Timeline(tuple(it.created_at for it in events if it.event == "closed"), tuple(labels))
 
 
 async def events_since(repo: RepoApi, number: int, since: datetime) -> list[IssueEvent]:
     """The events of that second, or later."""
     return [each for each in await _events(repo, number) if each.created_at >= since]
-
-
-async def label_events(repo: RepoApi, number: int) -> tuple[LabelEvent, ...]:
-    """Who added or removed each label, and when. Oldest first, which GitHub does not promise."""
-    return tuple(
-        LabelEvent(it.id, it.label.lower(), it.event == "labeled", it.actor, it.created_at)
-        for it in sorted(await _events(repo, number), key=lambda it: (it.created_at, it.id))
-        if it.event in ("labeled", "unlabeled")
-    )
 
 
 async def retargets(repo: RepoApi, number: int) -> list[Retarget]:

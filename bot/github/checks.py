@@ -13,6 +13,7 @@ from bot.github.models import GitHubModel, Login, NestedId
 from rules.keys import Sha
 
 ANNOTATIONS_PER_REQUEST = 50
+MOST_BUTTONS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +94,8 @@ async def update(repo: RepoApi, run_id: int, content: CheckContent) -> CheckRun:
     """Annotations add to those that the run has. To replace them, create another run."""
     path = repo.path("check-runs", run_id)
     safe = not content.annotations
-    run = await repo.api.send("PATCH", path, CheckRun, _fields(content), safe=safe)
+    fields = {"actions": [], **_fields(content)}  # Buttons that are not named would stay.
+    run = await repo.api.send("PATCH", path, CheckRun, fields, safe=safe)
     await _annotate_further(repo, run_id, content)
     return run
 

@@ -1,4 +1,4 @@
-"""Reads issues and adds labels. To this part of the API, a pull request is an issue too."""
+"""Reads issues and writes labels. To this part of the API, a pull request is an issue too."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from bot.github.client import RepoApi
-from bot.github.errors import NotFound
+from bot.github.errors import InvalidRequest, NotFound
 from bot.github.models import GHOST, GitHubModel, Labels, Login, Text
 from bot.github.repositories import confirm_missing, empty_if_pulls_disabled
 
@@ -64,3 +64,18 @@ async def list_updated(
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:
     path = repo.path("issues", number, "labels")
     await repo.api.send("POST", path, object, {"labels": list(labels)}, safe=True)
+
+
+async def remove_label(repo: RepoApi, number: int, name: str) -> None:
+    """Raises `NotFound` if it is not on."""
+    await repo.api.send("DELETE", repo.path("issues", number, "labels", name), object)
+
+
+async def create_label(repo: RepoApi, name: str, color: str, description: str) -> None:
+    """Leaves one of that name as it is."""
+    fields = {"name": name, "color": color, "description": description}
+    try:
+        await repo.api.send("POST", repo.path("labels"), object, fields, safe=True)
+    except InvalidRequest as error:
+        if "already_exists" not in str(error.body):
+            raise

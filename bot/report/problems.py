@@ -97,6 +97,8 @@ def _bad_yaml(problem: Problem) -> str:
         cure = "Remove the code fence that was copied with it."
     elif "mapping values" in cause or "cannot start any token" in cause or "alias" in cause:
         cure = "Check its indentation, and quote a value that holds `: ` or starts with `@` or `*`."
+    elif "[bot]" in problem.found and "'['" in cause:
+        cure = 'Put each App\'s login in quotes, as in `"renovate[bot]"`.'
     elif "another document" in cause:
         cure = "Remove the `---` that starts a second document."
     else:

@@ -85,6 +85,12 @@ async def count_earlier_posts(
     return await connection.scalar(query) or 0
 
 
+async def was_told(connection: AsyncConnection, post: CommandPost, reply: str) -> bool:
+    """Whether the post's author has had this very reply on its thread before."""
+    same = {"author": post.author, "repo": post.repo, "number": post.number, "reply": reply}
+    return bool(await connection.scalar(select(command_log.select().filter_by(**same).exists())))
+
+
 @dataclass(frozen=True, slots=True)
 class LoggedCommand:
     """A command that has run, with who wrote it and where."""

@@ -1,4 +1,4 @@
-"""Stores what people have asked for: commands in comments and reviews, and presses of Re-run."""
+"""Stores what people have asked for: commands, labellings, and presses of a check's buttons."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, fields, replace
@@ -13,9 +13,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repo_copies import KEPT_FOR, prune_with_repository, repositories
 from bot.store.database import insert_for, upsert
 from bot.store.tables import SafeText, UtcDateTime, in_chunks, metadata, prune_when
-from rules.keys import RepoId, Sha
+from rules.keys import PullKey, RepoId, Sha
 
-PostKind = Literal["comment", "review"]
+PostKind = Literal["comment", "review", "label", "button"]
 PostKey = tuple[PostKind, int]
 
 received_commands = Table(
@@ -65,9 +65,10 @@ def _too_old_to_run(table: Table, time: str, now: datetime) -> ColumnElement[boo
 
 
 prune_when(skipped_posts, lambda now: _too_old_to_run(skipped_posts, "passed_at", now))
+# A labelling stays, as its label may be on for any length of time, and must then come off.
+_finished = received_commands.c.handled & (received_commands.c.kind != "label")
 prune_when(
-    received_commands,
-    lambda now: received_commands.c.handled & _too_old_to_run(received_commands, "posted_at", now),
+    received_commands, lambda now: _finished & _too_old_to_run(received_commands, "posted_at", now)
 )
 prune_with_repository(reruns)
 
@@ -78,7 +79,7 @@ class PostState(StrEnum):
     EDITED = "edited"
     DELETED = "deleted"
     OUT_OF_REACH = "out_of_reach"
-    """It was written while the App could not reach the repository."""
+    """It was written while the App could not reach the repository, or did not read labels."""
     ANSWERED = "answered"
     """The bot has answered it, though the store does not know with what outcome."""
     RECEIPT = "receipt"
@@ -87,10 +88,14 @@ class PostState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class CommandPost:
-    """A comment or review that holds a `/merge-train` line, as it was written."""
+    """A comment or review that holds a `/merge-train` line, as it was written.
+
+    Adding the queueing label, and pressing the check's button, each count as that bare line.
+    """
 
     kind: PostKind
     id: int
+    """For a label, that of its event. For a button, a digest of its delivery's."""
     repo: RepoId
     number: int
     is_pull: bool
@@ -100,12 +105,16 @@ class CommandPost:
     url: str
     posted_at: datetime
     seen_head: Sha | None
-    """The commit that was reviewed, or the head that the bot knew before the comment, if any."""
+    """The commit of the review or the button, or the head that the bot knew before, if any."""
     current_head: Sha | None
     """The head just after the bot read the post. None on an issue."""
     state: PostState | None = None
     added: str | None = None
     """More commands, which someone other than its author may have put there."""
+
+    @property
+    def is_written(self) -> bool:
+        return self.kind in ("comment", "review")
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,9 +131,30 @@ async def unhandled(
 ) -> list[CommandPost]:
     """In the order in which they were written."""
     columns = received_commands.c
+    return await _where(connection, columns.repo.in_(repos) & ~columns.handled, limit)
+
+
+async def last_labellings(
+    connection: AsyncConnection, pulls: Collection[PullKey]
+) -> dict[PullKey, CommandPost]:
+    """The last labelling of each of these, unless one of its labellings has yet to run."""
+    columns, found = received_commands.c, dict[PullKey, CommandPost]()
+    for repo in sorted({key.repo for key in pulls}):
+        for chunk in in_chunks(key.number for key in pulls if key.repo == repo):
+            these = (columns.kind == "label") & (columns.repo == repo) & columns.number.in_(chunk)
+            found |= {PullKey(repo, it.number): it for it in await _where(connection, these)}
+            for waiting in await _where(connection, these & ~columns.handled):
+                found.pop(PullKey(repo, waiting.number), None)
+    return found
+
+
+async def _where(
+    connection: AsyncConnection, condition: ColumnElement[bool], limit: int | None = None
+) -> list[CommandPost]:
+    columns = received_commands.c
     query = (
         select(*(columns[each.name] for each in fields(CommandPost)))
-        .where(columns.repo.in_(repos), ~columns.handled)
+        .where(condition)
         .order_by(columns.posted_at, columns.kind, columns.id)
         .limit(limit)
     )

@@ -65,6 +65,9 @@ class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
     )
     app_id: _Id | None = _at("check_run.app.id", "check_suite.app.id")
     """Whose check it is."""
+    check_name: str | None = _at("check_run.name")
+    button: _Name | None = _at("requested_action.identifier")
+    label: _Name | None = _at("label.name")
     sender_login: _Name | None = _at("sender.login")
     post_author: _Name | None = _at("comment.user.login", "review.user.login")
     post_url: _Name | None = _at("comment.html_url", "review.html_url")

@@ -32,6 +32,7 @@ from rules.train.candidates import Candidate, CandidatePart, CiRun, CiVerdict, P
 from rules.train.causes import Cause, CheckNote
 from rules.train.ci_history import FinishedRun
 from rules.train.entries import BranchTarget, QueuedPull, QueueEntry, Stall
+from rules.train.queue_label import LabelPin
 from rules.twins.auto_port import AutoPortCursor
 from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress, TwinRequest, TwinStep
 from rules.vocabulary import Declaration, Reference
@@ -106,7 +107,9 @@ KEYS: dict[type, str] = {
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
         method
+        label
     """,
+    LabelPin: "at event shown",
     Stall: "cause under=digest",
     Candidate: """
         id name entries parts verdict built_at pushed_at idle_since probe reused squash_name
@@ -138,12 +141,13 @@ KEYS: dict[type, str] = {
     Declaration: "kind subject target why likeness channels line",
     IssueCopy: "repo number title author body is_open",
     RefreshCursors: """
-        pulls comments issues failures retry_at cut_off=git_down reviewed=review_counts
+        pulls comments issues failures retry_at cut_off=git_down reviewed=review_counts labels_since
+        unread_labels
     """,
     WebhookHint: """
         action installation_id repository_id repository_name number merged body_edited issue_version
         former_version comment_id review_id ref head_sha app_id sender_login post_author post_url
-        posted_at reviewed=review_sha text former_text
+        posted_at reviewed=review_sha text former_text check_name button label
     """,
     OutboxMessage: "marker repo to body reaction",
     RenderedPlan: "title channel phase opening steps rest private",

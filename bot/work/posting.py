@@ -33,10 +33,10 @@ async def post_check(
     context: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
 ) -> bool:
     """Makes the check run show this content. True if it had to write."""
-    digest = check_digest(content)
     last = await _last_posted(lease, slot)
-    if last.digest == digest:
+    if _shows(last, content):
         return False
+    digest = check_digest(content)
     api = context.resolver.api(slot.repo)
     # The check that it replaces may be green.
     blocks = last.digest is not None and content.conclusion not in _PASSING
@@ -75,9 +75,14 @@ async def confirm_check(
     if (
         latest is None
         or last.github_id not in (None, latest.id)
-        or (last.digest == check_digest(content) and latest.conclusion != content.conclusion)
+        or (_shows(last, content) and latest.conclusion != content.conclusion)
     ):
         await _record(lease, slot, PostedState(digest=""))
+
+
+def _shows(last: PostedState, content: CheckContent) -> bool:
+    """No check is written only to gain a button, or one change of mode would rewrite them all."""
+    return any(last.digest == check_digest(it) for it in (content, replace(content, buttons=())))
 
 
 async def upsert_comment(

@@ -16,6 +16,7 @@ from bot.work.context.loader import ProjectLoader
 from bot.work.locations import LocationsLane
 from bot.work.outbox import OutboxSender
 from bot.work.per_project import PerProject
+from bot.work.queue_labels import LabelKeeper
 from bot.work.train.policy_queue import PolicyQueue
 from bot.work.twins.lane import TwinsLane
 from rules.keys import RepoId
@@ -30,6 +31,7 @@ class _Memory:
     unread_since: UnreadSince = field(default_factory=dict)
     checks: CheckCache = field(default_factory=CheckCache)
     outbox: OutboxSender = field(default_factory=OutboxSender)
+    labels: LabelKeeper = field(default_factory=LabelKeeper)
     policies: PolicyQueue = field(default_factory=PolicyQueue)
 
 
@@ -74,6 +76,7 @@ class ProjectLane:
         if checks.urgency is RecheckPriority.MAY_TURN_BLOCKED:
             return 0
         messages_left = await outbox.send(context, lease)
+        messages_left |= await memory.labels.remove_spent(context, lease)
         if checks.urgency < RecheckPriority.LOW:
             return 0
         await pulls.post_merge_groups(context, lease, checks)
@@ -82,9 +85,16 @@ class ProjectLane:
             policies_in = await memory.policies.run(context, lease, checks.verdict)
         if messages_left or await steps.post_comments_and_tips(context, lease, checks):
             return 0
+        await memory.labels.create_missing(context, lease)
         if commands_in != 0:
             await self._twins.wake_if_needed(context, lease)
             await self._locations.wake_if_outdated(context, lease)
         now = lease.clock.monotonic()
-        waits = (commands_in, policies_in, checks.resumes_in(now), outbox.postponed.next_in(now))
+        waits = (
+            commands_in,
+            policies_in,
+            checks.resumes_in(now),
+            outbox.postponed.next_in(now),
+            memory.labels.postponed.next_in(now),
+        )
         return min((wait for wait in waits if wait is not None), default=None)

@@ -8,6 +8,7 @@ that no command made has one too.
 import re
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, replace
+from typing import cast
 
 from pydantic import AwareDatetime, BaseModel
 
@@ -15,7 +16,7 @@ from bot.github.client import RepoApi
 from bot.github.comments import IssueComment, last_edit
 from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.report.train.notices import HAD_STOPPED
-from bot.store.command_posts import PostKey
+from bot.store.command_posts import PostKey, PostKind
 from bot.work.context.loader import ProjectContext
 from rules.keys import Branch, RepoId, Sha
 from rules.train.causes import Cause, ReasonCode
@@ -35,7 +36,7 @@ _LONGEST = 40_000
 _ROOM_FOR_THE_MARKER = 200
 _MESSAGE = re.compile(
     r"<!-- merge-train:(?P<marker>(?:train|kept)-\S+"
-    r"|(?:reply|port)-(?P<kind>comment|review)-(?P<id>\d{1,18})\S*) -->\n"
+    r"|(?:reply|port)-(?P<kind>comment|review|label|button)-(?P<id>\d{1,18})\S*) -->\n"
 )
 _RECEIPT = re.compile(r"<!-- merge-train receipt (\S+) -->")
 
@@ -109,8 +110,7 @@ def parse_bot_comment(comment: IssueComment, own_login: str) -> BotComment | Non
     trusted = marker.startswith(("reply-", WITH_RECEIPT)) and not comment.edited
     receipt = _receipt_in(comment.body) if trusted else None
     if found["kind"]:
-        post: PostKey = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
-        return BotComment(marker, post, receipt)
+        return BotComment(marker, (cast("PostKind", found["kind"]), int(found["id"])), receipt)
     url, at = comment.html_url, comment.created_at
     receipt = receipt or Receipt(author=own_login, url=url, at=at, commands=(UNQUEUE,))
     notice = receipt.model_copy(update={"url": url, "at": at})

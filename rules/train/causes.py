@@ -19,6 +19,7 @@ class ReasonCode(StrEnum):
     CANCELLED = "cancelled"
     REPLACED = "replaced"
     REOPENED = "reopened"
+    LABEL_REMOVED = "label_removed"
     ACCESS_LOST = "access_lost"
     POLICY_LAPSED = "policy_lapsed"
     # Not ready yet.

@@ -9,6 +9,7 @@ from rules.config.settings import MergeMethod, TrainSettings
 from rules.keys import Branch, PullKey, Sha
 from rules.language.commands import Priority
 from rules.train.causes import Cause
+from rules.train.queue_label import LabelPin
 
 EntryId = int
 
@@ -66,6 +67,9 @@ class QueuedPull:
     def method_or(self, usual: MergeMethod) -> MergeMethod:
         """How it lands on a branch whose own method is `usual`."""
         return MergeMethod.MERGE if self.as_merge else self.method or usual
+
+    label: LabelPin | None = None
+    """Removing the queueing label after this takes the request back."""
 
     def allows_base(self, name: str) -> bool:
         """Whether it may target this branch. A child is retargeted as its parent lands."""

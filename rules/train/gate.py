@@ -31,7 +31,17 @@ from rules.train.policies import (
     unit_priority,
 )
 from rules.train.protection import MergeRequirements
-from rules.train.questions import ClosedAt, MayWrite, UnadoptedEdit, Unknown, UnknownFact, require
+from rules.train.questions import (
+    ClosedAt,
+    LabelEventsOf,
+    MayWrite,
+    OwnLogin,
+    UnadoptedEdit,
+    Unknown,
+    UnknownFact,
+    require,
+)
+from rules.train.queue_label import LabelPin, has_vanished, label_history, removed_by
 from rules.train.queueing import Readiness
 from rules.train.revert_guard import find_lost_change
 from rules.train.scheduler import has_methods_of, is_up_to_date, missing_sign_offs
@@ -115,7 +125,7 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         return by_rules if by_rules.lost_channel else Readiness()
     if by_rules.drop_cause or by_rules.present:
         return by_rules
-    if withdrawn := _check_command(entry, facts):
+    if withdrawn := _check_command(given, entry, facts):
         return Readiness(drop_cause=withdrawn)
     applied = _apply_policies(given, entry, facts)
     if entry.by_policy and (lapsed := find_lapsed_policy(snapshot, applied.values(), facts)):
@@ -166,18 +176,40 @@ def _apply_policies(
     }
 
 
-def _check_command(entry: QueueEntry, facts: Facts) -> Cause | None:
+def _check_command(given: GateInput, entry: QueueEntry, facts: Facts) -> Cause | None:
     """Why the command that queued it is no longer valid, if it is not."""
     if entry.cancelled_by:
         return Cause(ReasonCode.CANCELLED, pull=entry.members[0].pull)
+    by_app = given.snapshot.membership.config.names_app(entry.by)
     for member in entry.members:
-        if not require(facts, MayWrite(member.pull.repo, entry.by)):
+        if not (by_app or require(facts, MayWrite(member.pull.repo, entry.by))):
             return Cause(ReasonCode.ACCESS_LOST, pull=member.pull, names=(entry.by,))
+        facts.prefetch(ClosedAt(member.pull), LabelEventsOf(member.pull))
         closed, pinned = require(facts, ClosedAt(member.pull)), member.times_closed
         if pinned is None:
             pinned = sum(at < entry.at.replace(microsecond=0) for at in closed)
         if len(closed) > pinned:
             return Cause(ReasonCode.REOPENED, pull=member.pull)
+        if not entry.trial and (removal := _check_label(entry, member, facts)):
+            return removal
+    return None
+
+
+def _check_label(entry: QueueEntry, member: QueuedPull, facts: Facts) -> Cause | None:
+    """Removing the queueing label cancels, whoever does it and however the unit was queued."""
+    key, pin = member.pull, member.label or LabelPin(entry.at.replace(microsecond=0))
+    history = label_history(require(facts, LabelEventsOf(key)))
+    by = removed_by(history, pin, require(facts, OwnLogin(key.repo))) if history else None
+    return Cause(ReasonCode.LABEL_REMOVED, pull=key, names=(by,)) if by else None
+
+
+def _find_lost_label(given: GateInput, entry: QueueEntry, facts: Facts) -> Cause | None:
+    """Only for the last look, as until then the copy may be older than the request."""
+    for member in () if entry.trial or entry.partly_landed else entry.members:
+        if member.label and member.label.shown:
+            history = label_history(require(facts, LabelEventsOf(member.pull)))
+            if has_vanished(given.snapshot.pulls[member.pull], history, member.label):
+                return Cause(ReasonCode.LABEL_REMOVED, pull=member.pull)
     return None
 
 
@@ -275,6 +307,9 @@ def _judge_candidate(
     readiness: Mapping[EntryId, Readiness],
     facts: Facts,
 ) -> GateDecision:
+    for entry in entries:
+        if lost := _find_lost_label(given, entry, facts):
+            return Blocked({**readiness, entry.id: Readiness(drop_cause=lost)}, lost)
     targets = {it: given.target(it, facts) for entry in entries for it in entry.branches}
     entries = [_with_readiness(entry, readiness[entry.id]) for entry in entries]
     if cause := _find_blocker(given, entries, targets):

@@ -10,6 +10,7 @@ from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
+from rules.train.queue_label import is_relabelled, later_pin
 from rules.train.state import Freeze, SignOff, Train
 
 _SIGN_OFFS_KEPT = 200
@@ -43,16 +44,20 @@ def _is_same_request(old: QueueEntry, new: QueueEntry) -> bool:
         approvals = [it.needs_approval for it in entry.members]
         return pins, approvals, entry.priority, entry.hotfix, entry.plan
 
-    # The old entry is about to leave if a member has been stacked on another parent.
+    # The old entry is about to leave if a member has another parent, or has lost its label.
     return request(old) == request(new) and all(
-        then.allows_base(now.base) for then, now in zip(old.members, new.members, strict=True)
+        then.allows_base(now.base) and not is_relabelled(then.label, now.label)
+        for then, now in zip(old.members, new.members, strict=True)
     )
 
 
 def _requeue(old: QueueEntry, new: QueueEntry) -> QueueEntry:
     """Keep its place but adopt the new command, as the old one may have lapsed unnoticed."""
     pairs = zip(old.members, new.members, strict=True)
-    members = tuple(replace(then, times_closed=now.times_closed) for then, now in pairs)
+    members = tuple(
+        replace(then, times_closed=now.times_closed, label=later_pin(then.label, now.label))
+        for then, now in pairs
+    )
     return replace(old, members=members, by=new.by, by_policy=new.by_policy)
 
 

@@ -33,7 +33,7 @@ ALL_IS_WELL = {
     q.ReviewsOn: (APPROVAL,),
     **dict.fromkeys((q.MayWrite, q.MayReview), True),
     **dict.fromkeys((q.ConfigChanged, q.HasOpenThreads), False),
-    **dict.fromkeys((q.ClosedAt, q.UpdatedPulls, q.ChangedPlans), ()),
+    **dict.fromkeys((q.ClosedAt, q.LabelEventsOf, q.UpdatedPulls, q.ChangedPlans), ()),
     **dict.fromkeys((q.UnreadComments, q.UnreadReviews, q.UnhandledCommands), ()),
 }
 

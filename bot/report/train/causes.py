@@ -6,7 +6,7 @@ from bot.report.advice import advise_new_branch, comes_from_channel
 from bot.report.findings.train import explain_self_approval
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
-from bot.report.train import setup_problems
+from bot.report.train import labels, setup_problems
 from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show, paths, pull
 from rules.train.causes import Cause, ReasonCode
 from rules.vocabulary import RuleKind
@@ -70,6 +70,13 @@ def _rule_unknown(cause: Cause, names: Names) -> str:
         "take away the App's bypass and set `train: {landing: api}`. For a unit of several "
         "repositories, the bot's own check must then not be required."
     )
+
+
+def _access_lost(cause: Cause, names: Names) -> str:
+    queued = f"{text(cause.names[0])} queued {pull(cause, names)}"
+    if cause.names[0].endswith("[bot]"):
+        return f"{queued}, and the config's `apps` no longer names it. {_AGAIN}"
+    return f"{queued}, and can no longer write there. Someone who can must write `/merge-train`."
 
 
 def _unknown(cause: Cause, names: Names) -> str:
@@ -187,10 +194,8 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
     ReasonCode.REPLACED: lambda c, n: "A newer command took its place.",
     ReasonCode.REOPENED: lambda c, n: f"{pull(c, n)} was closed after it was queued. {_AGAIN}",
-    ReasonCode.ACCESS_LOST: lambda c, n: (
-        f"{text(c.names[0])} queued {pull(c, n)}, and can no longer write there. Someone who can "
-        "must write `/merge-train`."
-    ),
+    ReasonCode.LABEL_REMOVED: lambda c, n: labels.removed(c.pull, next(iter(c.names), None), n),
+    ReasonCode.ACCESS_LOST: _access_lost,
     ReasonCode.POLICY_LAPSED: lambda c, n: (
         f"A policy queued {pull(c, n)}, and none applies to it any more. {_AGAIN}"
     ),

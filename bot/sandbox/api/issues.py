@@ -278,13 +278,6 @@ def list_labels(call: Call) -> Reply:
     return call.page(list(call.repo.labels.values()), partial(issues.label, call.repo))
 
 
-@route("GET ~/labels/{name}", READ)
-def get_label(call: Call) -> Json:
-    if (label := call.repo.labels.get(call.args["name"].lower())) is None:
-        raise not_found()
-    return issues.label(call.repo, label)
-
-
 @route("POST ~/labels", WRITE)
 def create_label(call: Call) -> Reply:
     body, name = call.body, call.body.text("name", longest=LONGEST_LABEL)

@@ -65,6 +65,10 @@ class RefreshCursors:
     """Git keeps failing, so the tips are as it last read them."""
     review_counts: tuple[tuple[int, int], ...] = ()
     """By number: how often since the last sweep a pull request's reviews may have changed."""
+    labels_since: datetime | None = None
+    """When labels were first read, by the bot's clock. An older labelling queues nothing."""
+    unread_labels: tuple[tuple[int, datetime], ...] = ()
+    """By number: since when a timeline has yet to show a change of the queueing label."""
 
 
 repositories = Table(

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
-from bot.github.checks import CheckAnnotation, CheckContent
+from bot.github.checks import MOST_BUTTONS, CheckAnnotation, CheckButton, CheckContent
 from bot.report.checks import CheckText, headline
 from bot.report.findings import describe_finding
 from bot.report.names import Names
+from bot.report.train.labels import button
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.checks.conclusions import conclude
+from rules.checks.verdicts import PullVerdict
+from rules.config.settings import EnforcementMode
 from rules.findings import Finding
 from rules.pulls import Pull
+from rules.train.queue_label import button_id
 
 
 def check_content(
@@ -54,3 +58,12 @@ def _render_finding(finding: Finding, names: Names, pull: Pull | None) -> Render
         step=wording.next_step(pull, names),
         source=names.source(finding.source) if finding.source else "",
     )
+
+
+def queue_buttons(sharing: Sequence[PullVerdict], mode: EnforcementMode) -> tuple[CheckButton, ...]:
+    """One for each pull request on the check that can be queued. Outsiders' copies come last."""
+    if mode is EnforcementMode.REPORT:
+        return ()
+    ordered = sorted(sharing, key=lambda it: (it.untrusted_author, it.key))
+    numbers = [it.key.number for it in ordered if it.channels][:MOST_BUTTONS]
+    return tuple(CheckButton(*button(it, shared=len(sharing) > 1), button_id(it)) for it in numbers)

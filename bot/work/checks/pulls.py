@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from bot.github.checks import CheckButton
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import check_name, render_pull_check
 from bot.store import trains, verdicts
@@ -11,7 +12,7 @@ from bot.store.verdicts import RenderedVerdict
 from bot.store.work import Lease
 from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.cache import CheckCache, RecheckPriority
-from bot.work.checks.content import check_content, render_verdict
+from bot.work.checks.content import check_content, queue_buttons, render_verdict
 from bot.work.checks.policies import PolicyWatcher
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise, report_unless_git_down
@@ -126,7 +127,8 @@ class _CheckWriter:
         same_head = filter(None, map(self.cache.verdict, self.cache.same_head(key)))
         sharing = [verdict for verdict in same_head if _check_branch(verdict) == branch]
         counted = trim_shared_verdicts(sharing, self.context.snapshot)
-        wrote = await self.post(head, branch, counted, self._priority(own))
+        buttons = queue_buttons(sharing, self.context.snapshot.membership.config.mode)
+        wrote = await self.post(head, branch, counted, self._priority(own), buttons)
         rendered = render_verdict(own.findings, self.context.names(None), own.channels, own.pull)
         done[key] = replace(rendered, unit=own.unit, follows=tuple(sorted(own.follows)), head=head)
         return wrote
@@ -137,6 +139,7 @@ class _CheckWriter:
         branch: str,
         sharing: Sequence[PullVerdict],
         priority: WritePriority = WritePriority.LANDING,
+        buttons: Sequence[CheckButton] = (),
     ) -> bool:
         """Posts the worst of the verdicts that share a commit. False if it needed no request."""
         context, lease, cache, shown = self.context, self.lease, self.cache, worst_verdict(sharing)
@@ -144,6 +147,7 @@ class _CheckWriter:
         names, slot = context.names(repo), PostedKey(repo, commit, check_name(branch))
         report = render_pull_check(shown, names, keys if keys[1:] else ())
         content = check_content(report, shown.findings, names, names.page(shown.key))
+        content = replace(content, buttons=buttons)
 
         async def write() -> bool:
             if cache.unconfirmed and slot in cache.unconfirmed:

@@ -18,6 +18,7 @@ from bot.store.command_posts import CommandPost, PostState
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease, wake
 from bot.work.commands.handlers import HANDLERS
+from bot.work.commands.labels import queue_without_comment
 from bot.work.commands.ordering import require_in_order
 from bot.work.commands.recovery import apply_effect, reconcile_with_replies, replay_receipt_entry
 from bot.work.context.loader import ProjectContext
@@ -109,6 +110,8 @@ async def _run_command(
     if post.state is not PostState.ANSWERED and (position == 0 or post.state):
         await _enforce_rate_limit(command)
     request = comment.requests[0] if comment.requests else None
+    if request and not post.is_written:
+        return request, await queue_without_comment(command, request.command)
     if post.state and not (request and is_restriction(request.command)):
         raise Declined(_NOT_RUN.get(post.state, ""))
     if comment.problems:
@@ -141,8 +144,10 @@ async def _enforce_rate_limit(command: CommandContext) -> None:
         ]
     if in_an_hour < most:
         return
-    if await command.context.resolver.access_now(post.author, post.repo) is not Access.WRITE:
-        raise Declined(replies.too_many_without_access(most) if in_an_hour == most else "")
+    access = await command.context.resolver.access_now(post.author, post.repo)
+    if access is not Access.WRITE and not command.is_by_named_app:
+        first = in_an_hour == most and post.is_written
+        raise Declined(replies.too_many_without_access(most) if first else "")
     if in_a_minute >= most:
         raise Declined(replies.too_many_commands(most))
 

@@ -84,8 +84,10 @@ async def reconcile_with_replies(
     if post.state is PostState.RECEIPT:
         return post
     api, own = context.resolver.api(post.repo), await context.resolver.login()
+    # A press is dated by its delivery, which may be a repeat.
+    since = None if post.kind == "button" else post.posted_at
     try:
-        listed = await comments.list_on(api, post.number, since=post.posted_at)
+        listed = await comments.list_on(api, post.number, since=since)
     except NotFound as error:
         if await issues.get(api, post.number):
             raise TransientRefusal.of(error) from None

@@ -21,6 +21,7 @@ from bot.work.failures import GitOutages
 from bot.work.refresh.batch import RefreshBatch, RefreshMemory, RepoGone
 from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issue, sweep_issues
+from bot.work.refresh.labels import read_labels, read_presses
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
 from bot.work.refresh.scope import RefreshScope, scope_of
@@ -88,11 +89,13 @@ async def _read(batch: RefreshBatch) -> bool:
         await batch.try_step(sweep_issues(batch))
         await batch.try_step(read_pushers(batch))
     await read_pulls(batch, scope.pulls - batch.pulls.keys())
+    await read_presses(batch)
     retry_if_heads_lag(batch)
     if scope.sweep or scope.comments or has_new_heads(batch):
         await batch.try_step(read_comments(batch))
     if reviews_are_read := await batch.try_all(partial(read_reviews, batch), scope.reviewed_pulls):
         batch.cursors = replace(batch.cursors, pulls=next_cursor)
+    await read_labels(batch)
     await batch.try_all(partial(read_issue, batch), scope.issues)
     await read_branches(batch)
     return batch.has_all_comments and reviews_are_read
@@ -188,4 +191,4 @@ def _lanes_to_wake(scope: RefreshScope, changed: bool) -> Iterable[str]:
         return PROJECT_LANES
     if scope.reruns or scope.access or scope.reviewed_pulls:  # A command may wait for a review.
         return ("checks", "train")
-    return ("train",) if scope.ci_or_reviews or scope.repository else ()
+    return ("train",) if scope.ci_or_reviews or scope.repository or scope.labelled else ()

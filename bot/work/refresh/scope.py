@@ -8,7 +8,12 @@ from bot.store.command_posts import PostKey
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.hints import Delivery, WebhookHint
 from bot.work.refresh.post_versions import versions_from_webhooks
+from rules.encoding import text_digest
 from rules.keys import Sha
+from rules.train.queue_label import QUEUE_LABEL, queued_by_button
+
+_PRESS_ID_DIGITS = 14
+"""In hexadecimal. The id then fits the store's column, and the marker of a reply."""
 
 
 @dataclass(slots=True)
@@ -26,12 +31,16 @@ class RefreshScope:
     """The new heads that were announced for each pull request."""
     reviewed_pulls: set[int] = field(default_factory=set)
     issues: set[int] = field(default_factory=set)
+    labelled: dict[int, bool] = field(default_factory=dict)
+    """Where the queueing label was announced to have changed, and whether it is on."""
     # The rest is known only from webhooks.
     pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
     edited_posts: set[PostKey] = field(default_factory=set)
     """Those that held no command, before or after."""
     commands: dict[PostKey, list[Delivery]] = field(default_factory=dict)
     """The deliveries of each post that may hold a command. They wait until it is stored."""
+    presses: dict[int, int] = field(default_factory=dict)
+    """The pull request that each press of a button is for, by the id of its post."""
     edited_after_merge: set[int] = field(default_factory=set)
     reruns: set[Sha] = field(default_factory=set)
     ci_or_reviews: bool = False
@@ -47,6 +56,9 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
         if hint.repository_name not in (None, copy.repo.full_name):
             scope.repository = True
         _add_hint(scope, delivery.event, hint, app)
+        if hint.app_id == app.id and (number := queued_by_button(hint.button or "")):
+            press = int(text_digest(delivery.guid)[:_PRESS_ID_DIGITS], 16)
+            scope.presses[press], scope.commands["button", press] = number, [delivery]
     for post, versions in versions_from_webhooks(deliveries, app.login).items():
         if versions.texts:
             scope.commands[post] = versions.deliveries
@@ -69,7 +81,7 @@ def _add_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: App) -> N
         case "check_run" | "check_suite" | "status":
             if hint.app_id != app.id:
                 scope.ci_or_reviews = True
-            elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
+            elif hint.action == "rerequested" and hint.head_sha:
                 scope.reruns.add(hint.head_sha)
         case "repository":
             scope.repository = True
@@ -89,6 +101,8 @@ def _add_thread_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: Ap
                 scope.heads.setdefault(hint.number, set()).add(hint.head_sha)
             if hint.body_edited and hint.merged:
                 scope.edited_after_merge.add(hint.number)
+            if (hint.label or "").lower() == QUEUE_LABEL and hint.sender_login != app.login:
+                scope.labelled[hint.number] = hint.action == "labeled"
         case "pull_request_review":
             scope.ci_or_reviews = True
             if hint.body_edited and hint.review_id:

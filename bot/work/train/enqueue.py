@@ -9,6 +9,7 @@ from typing import Any
 from bot.github import activity
 from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
+from bot.report.train.labels import removed_since
 from bot.store import trains
 from bot.work.train.facts import gate_input, load_pull_facts
 from bot.work.train.github_facts import read_protection
@@ -34,6 +35,7 @@ from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
 from rules.train.pins import completes_unit, find_rule_waits, is_on_branch, pin_unit, with_needs
 from rules.train.questions import ProtectionOf
+from rules.train.queue_label import LabelPin, has_queue_label, label_history, pin_label, removed_by
 from rules.train.state import Train
 
 MOST_ENTRIES = 1000
@@ -145,18 +147,26 @@ async def _admit(
 ) -> QueuedPull:
     """Adds what the gate must know of the request. Declines what its author has not seen."""
     context, pull, here = trigger.context, verdict.pull, verdict.key == trigger.pull_key
-    closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
+    timeline = await activity.timeline(context.resolver.api(pull.key.repo), pull.key.number)
     if not options.by_policy and not (
         await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)
     ):
         raise Declined(replies.unseen_head(pull, here, trigger.names))
+    history = label_history(timeline.labels)
+    label = pin_label(pull, history, trigger.at, trigger.labelling)
+    if here and trigger.labelling:  # This reading of the timeline may lag behind the last.
+        label = LabelPin(trigger.at, trigger.labelling, has_queue_label(pull))
+    if not options.trial and (by := removed_by(history, label, await context.resolver.login())):
+        raise Declined(removed_since(pull.key, by, trigger.names))
     # Neither a trial nor a branch that requires no approval waits for a review.
     named = here and options.head
     needs_approval = not named and await has_outsiders_workflows(context, pull, verdict.target)
     if needs_approval and not await is_approved(context, pull):
         again = "try" if options.trial else "add"
         raise Declined(unreviewed_workflows(pull, trigger.names, again if here else None))
-    return replace(member, times_closed=len(closed), needs_approval=needs_approval)
+    return replace(
+        member, times_closed=len(timeline.closed_at), label=label, needs_approval=needs_approval
+    )
 
 
 async def _require_landable(trigger: Trigger, train: Train, entries: Sequence[QueueEntry]) -> None:

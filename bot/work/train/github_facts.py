@@ -53,6 +53,7 @@ class LiveSource:
     ) -> None:
         self._context, self._database, self._moved_from = context, database, moved_from
         self._api, self._repos = context.resolver.api, context.copy.repos
+        self._timelines: dict[PullKey, activity.Timeline] = {}
 
     async def answer(self, question: AnyLiveQuestion) -> object:
         """The answer, or `Unknown` if it cannot be read."""
@@ -146,10 +147,16 @@ class LiveSource:
         return await reviews.team_members(self._api(asked.repo), asked.organization, asked.slug)
 
     async def closed_at(self, asked: q.ClosedAt) -> object:
-        return await activity.close_times(self._api(asked.pull.repo), asked.pull.number)
+        return (await self._timeline(asked.pull)).closed_at
 
     async def label_events(self, asked: q.LabelEventsOf) -> object:
-        return await activity.label_events(self._api(asked.pull.repo), asked.pull.number)
+        return (await self._timeline(asked.pull)).labels
+
+    async def _timeline(self, pull: PullKey) -> activity.Timeline:
+        """Questions that are asked together share one request."""
+        if pull not in self._timelines:
+            self._timelines[pull] = await activity.timeline(self._api(pull.repo), pull.number)
+        return self._timelines[pull]
 
     async def retargets(self, asked: q.RetargetsOf) -> object:
         own = await self._context.resolver.login()
@@ -201,7 +208,6 @@ READ_FIRST: Answerers = {
     q.TeamMembers: LiveSource.team_members,
     q.MayReview: LiveSource.may_review,
     q.MayWrite: LiveSource.may_write,
-    q.ClosedAt: LiveSource.closed_at,
     q.OwnLogin: LiveSource.own_login,
     q.PushesTo: LiveSource.pushes,
     q.RetargetsOf: LiveSource.retargets,
@@ -211,6 +217,7 @@ READ_FIRST: Answerers = {
 READ_LAST: Answerers = {
     q.TipOf: LiveSource.tip,
     q.PullOf: LiveSource.pull,
+    q.ClosedAt: LiveSource.closed_at,
     q.LabelEventsOf: LiveSource.label_events,
     q.CombinedPull: LiveSource.combined_pull,
     q.ProtectionOf: LiveSource.protection_of,

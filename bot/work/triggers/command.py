@@ -26,7 +26,7 @@ _Resolved = TypeVar("_Resolved")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CommandContext(Trigger):
-    """A trigger that is a `/merge-train` command in a comment or a review."""
+    """A trigger that is a `/merge-train` command: written, or given by the label or the button."""
 
     post: CommandPost
     from_edit: bool = False
@@ -43,7 +43,8 @@ class CommandContext(Trigger):
             is_pull=post.is_pull,
             at=post.posted_at,
             seen_head=post.seen_head,
-            head_is_exact=post.kind == "review",
+            head_is_exact=post.kind in ("review", "button"),
+            labelling=post.id if post.kind == "label" else None,
             post=post,
         )
 
@@ -53,15 +54,24 @@ class CommandContext(Trigger):
         where, anchor = (self.repo, self.number), self.post.url.rpartition("#")[2]
         return RuleSource(SourceKind.COMMAND, *where, anchor=anchor, author=self.author)
 
+    @property
+    def is_by_named_app(self) -> bool:
+        """An App that the config names may queue by the label, in the whole project."""
+        return self.post.kind == "label" and self.snapshot.membership.config.names_app(self.author)
+
     async def require_write(self, repos: Iterable[RepoId]) -> None:
         if self.post.state is PostState.RECEIPT:
             return  # It was asked when the command first ran.
+        if self.is_by_named_app:
+            return
         repos = set(repos)
         if self.from_edit and repos - {self.repo}:
             raise Declined(replies.EDITED_BY_ANYONE)
         await Trigger.require_write(self, repos)
 
     async def received_at(self, connection: AsyncConnection) -> datetime | None:
+        if not self.post.is_written:
+            return None  # No webhook names a label's event, and a press is dated by its own.
         return await first_received_at(connection, **{f"{self.post.kind}_id": self.post.id})
 
 

@@ -50,6 +50,8 @@ class Trigger:
     """The pull request's head, as the bot had read it before the request."""
     head_is_exact: bool = False
     """GitHub says that the request was made on `seen_head`, as it does for a review."""
+    labelling: int | None = None
+    """The `labeled` event that is the request, if one is."""
 
     @property
     def names(self) -> Names:
