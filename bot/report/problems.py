@@ -214,8 +214,8 @@ _WORDINGS: dict[ProblemCode, Wording] = {
         "the policy that queues, or write a `hold`."
     ),
     ProblemCode.TITLE_ALLOWS: (
-        "A title never allows anything, as its author can change it, so it cannot decide {found} "
-        "here. Match a label instead. To block by a title, give it a policy with only a `hold`."
+        "A title never allows anything, as its author can change it, so this policy cannot have "
+        "{found}. Match a label instead. To block by a title, write a `hold` on the title alone."
     ),
     ProblemCode.PROMOTION_CYCLE: lambda p: (
         f"Channels promote in a circle: {' → '.join(map(code, p.expected))}. "

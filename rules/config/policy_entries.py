@@ -90,7 +90,7 @@ def _allowed_by_title(policy: Policy) -> Iterator[str]:
     # A hold on all but some titles asks for a form of title, and excuses nothing else.
     asks_for_form = replace(when, title=(), channels=(), exceptions=()) == Conditions()
     if excepts and not (asks_for_form and policy.approvals is None and policy.priority is None):
-        yield "not"
+        yield "not: {title: ...}"
 
 
 def _within_limit(policies: tuple[Policy, ...]) -> tuple[Policy, ...]:

@@ -6,16 +6,18 @@ from rules.pulls import Pull
 
 _LABEL = re.compile(r"[\W_]*do[\W_]*not[\W_]*merge(?![^\W_])", re.IGNORECASE)
 _WIP = r"(?:wip|work[ -]in[ -]progress)"
-_TAGS = r"(?:\[[^\[\]]*\]\s*|\([^()]*\)\s*|[^\w\[(])*+"
-"""What may stand before it: an emoji, `[core]`, or the channel's name that a twin gets."""
-_TITLE = re.compile(
-    rf"[\[(]\s*{_WIP}\s*[\])]"
-    rf"|^{_TAGS}{_WIP}(?:[\s!.]*$|\s*[:,!|/\u2013\u2014]|\s+-|-\s|\([^()]*\)!?:)"
-    rf"|^{_TAGS}(?-i:WIP)\s"
-    rf"|^{_TAGS}\w+(?:\([^()]*\))?!?:\s*{_WIP}(?:\s*$|\s*:|\s+-)"
-    rf"|\s[-:|\u2013\u2014]\s*{_WIP}[\s!.]*$",
-    re.IGNORECASE,
+_START = r"^(?:\[[^\[\]]*\]|\([^()]*\)|[^\w\[(])*+"
+"""With what may stand first: an emoji, `[core]`, or the channel's name that a twin gets."""
+_TYPE = r"(?:\([^()]*\))?!?:"
+"""What follows the type in `fix(core)!: ...`."""
+_MARKS = (
+    rf"(?:\[|(?<!\w)\()(?:\w+\s*[,/|]\s*)?\s*{_WIP}\s*(?:[,/|]\s*\w+)?[\])]",
+    rf"{_START}{_WIP}(?:\W*$|{_TYPE}|\s*[,!|/*\u2013\u2014]|\s+-)",
+    rf"{_START}wip\W?\s",
+    rf"{_START}\w+{_TYPE}\s*{_WIP}(?:\s*$|\s*:|\s+-)",
+    rf"\s[-:|\u2013\u2014]\s*{_WIP}\W*$",
 )
+_TITLE = re.compile("|".join(_MARKS), re.IGNORECASE)
 
 
 def blocking_labels(pull: Pull) -> list[str]:

@@ -66,6 +66,8 @@ class AppliedPolicies:
     verdict: PullVerdict
     """With the holds whose exceptions are unproven, and a note on each policy that applies."""
     actions: Actions = field(default_factory=Actions)
+    lags: bool = False
+    """GitHub's records are behind the pull request, so a proof may yet come."""
 
     @property
     def method(self) -> MergeMethod | None:
@@ -87,7 +89,9 @@ def apply_policies(snapshot: Snapshot, verdict: PullVerdict, facts: Facts) -> Ap
     proof = _proof(snapshot, verdict.pull, facts)
     applied = _apply(Matcher(CheckContext(snapshot, facts), verdict.pull, proof), verdict)
     doubts = [PolicyUnproven(label=it) for it in sorted(proof.doubted, key=str)]
-    return replace(applied, verdict=applied.verdict.with_findings(*doubts))
+    return replace(
+        applied, verdict=applied.verdict.with_findings(*doubts), lags=bool(proof.lagging)
+    )
 
 
 def with_policy_findings(snapshot: Snapshot, verdict: PullVerdict, facts: Facts) -> PullVerdict:
@@ -133,7 +137,10 @@ def find_lapsed_policy(
     snapshot: Snapshot, members: Iterable[AppliedPolicies], facts: Facts
 ) -> Cause | None:
     """Why a unit that policies queued must leave: none of them queues one of its members now."""
-    for pull in (it.verdict.pull for it in members if it.actions.queue is None):
+    for member in (it for it in members if it.actions.queue is None):
+        pull = member.verdict.pull
+        if member.lags:  # It would not be queued again.
+            raise UnknownFact(Unknown(pull.key.repo, "pulls"))
         if Matcher(CheckContext(snapshot, facts), pull, ASSUMED).paths is None:
             raise UnknownFact(Unknown(pull.key.repo, "git"))
         return Cause(ReasonCode.POLICY_LAPSED, pull=pull.key)

@@ -24,6 +24,8 @@ class LiveProof(Proof):
     facts: Facts
     doubted: set[str | None] = field(default_factory=set)
     """The labels that it could not prove, and None if it could not prove the author."""
+    lagging: set[q.AnyLiveQuestion] = field(default_factory=set)
+    """The records that lack a label or the head, which the pull request itself shows."""
 
     def of_label(self, label: str) -> bool:
         return self._noted(label, self._is_writers_label(label))
@@ -51,9 +53,13 @@ class LiveProof(Proof):
         return proven
 
     def _is_writers_label(self, label: str) -> bool:
-        events = require(self.facts, q.LabelEventsOf(self.pull.key))
+        question = q.LabelEventsOf(self.pull.key)
+        events = require(self.facts, question)
         last = next((it for it in reversed(events) if it.label == label.lower()), None)
-        if not (last and last.added and self._is_writer(last.actor)):
+        if last is None or not last.added:
+            self.lagging.add(question)
+            return False
+        if not self._is_writer(last.actor):
             return False
         on_this_head = was_tip(self.pull.head, last.at, self._pushes()) is WasTip.YES
         covered = on_this_head or self._are_writers(self._pushes_since(last.at))
@@ -70,7 +76,11 @@ class LiveProof(Proof):
         return pushes is not None and all(self._is_writer(it.by) for it in pushes)
 
     def _pushes(self) -> tuple[BranchPush, ...]:
-        return require(self.facts, q.PushesTo(self.pull.key, self.pull.head))
+        question = q.PushesTo(self.pull.key, self.pull.head)
+        pushes = require(self.facts, question)
+        if all(it.after != self.pull.head for it in pushes):
+            self.lagging.add(question)
+        return pushes
 
     def _pushes_since(self, start: datetime | None) -> list[BranchPush] | None:
         """Those that led to the head from that second on, or from the branch's creation.

@@ -61,16 +61,17 @@ def _applies(finding: PolicyApplies, names: Names) -> FindingText:
     effects = {
         "queue": "queues it",
         "priority": f"gives it {policy.priority} priority",
-        "approvals": f"asks for {approvals}, or protection's number if that is higher",
+        "approvals": f"asks for {approvals}",
         "method": f"lands it by {policy.method}",
     }
     name = name_policy(policy, names)
     title = f"{name[0].upper()}{name[1:]} {listed([effects[it] for it in finding.actions])}"
+    floor = "It never asks for fewer than protection does." * ("approvals" in finding.actions)
     if "queue" not in finding.actions:
-        return FindingText(title)
+        return FindingText(title, floor)
     when = "Each head is queued once, when it is no draft, is not blocked and has its reviews."
     outsider = "An outsider's head also needs the approval of someone with write access."
-    return FindingText(title, sentences(when, "" if finding.vouches else outsider))
+    return FindingText(title, sentences(when, "" if finding.vouches else outsider, floor))
 
 
 @describe_finding.register

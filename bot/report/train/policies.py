@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from bot.report.findings.policies import name_policy
 from bot.report.markdown import listed
 from bot.report.names import Names
+from bot.report.train.replies import ASK_AGAIN
 from rules.config.settings import Policy
+
+_UNDO = "`/merge-train cancel` takes it out."
 
 
 def _by(policies: Sequence[Policy], names: Names) -> str:
@@ -19,7 +22,4 @@ def queued(reply: str, policies: Sequence[Policy], names: Names) -> str:
 
 def declined(reply: str, policies: Sequence[Policy], names: Names) -> str:
     opening = f"**This cannot be queued by {_by(policies, names)} yet.** The bot keeps trying."
-    return f"{opening}\n\n{reply}"
-
-
-_UNDO = "`/merge-train cancel` takes it out."
+    return f"{opening}\n\n{reply.removesuffix(ASK_AGAIN).strip()}"

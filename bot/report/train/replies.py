@@ -25,6 +25,7 @@ BEING_LANDED = (
     "The bot is trying to land this as it was queued before, so nothing was changed. To queue "
     "it in another way, `cancel` it, and repeat the command once it has left the train."
 )
+ASK_AGAIN = "Nothing was queued. Repeat the command afterwards."
 NEVER_QUEUED = "This has not been queued before. `/merge-train` queues it."
 NOT_QUEUED = "This is not queued, so there is nothing to cancel."
 
@@ -58,7 +59,7 @@ def _known_waits(entries: Sequence[QueueEntry], train: Train) -> list[Cause]:
 
 def declined(causes: Sequence[Cause], names: Names) -> str:
     reasons = (explain(cause, names) for cause in causes)
-    return "\n\n".join([*reasons, "Nothing was queued. Repeat the command afterwards."])
+    return "\n\n".join([*reasons, ASK_AGAIN])
 
 
 def several_channels(pulls: Sequence[PullKey], names: Names) -> str:

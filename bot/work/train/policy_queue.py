@@ -27,7 +27,9 @@ from rules.keys import PullKey, Sha
 from rules.pulls import Pull
 from rules.train.events import EventKind
 from rules.train.policies import find_queue_policies, is_due
-from rules.train.questions import UnknownFact
+from rules.train.protection import Protection
+from rules.train.questions import AnyLiveQuestion, UnknownFact
+from rules.train.queueing import is_landing
 
 _UNITS_PER_RUN = 5
 _MOST_EVENTS = 1000
@@ -39,7 +41,7 @@ class _Look:
     """The last look at a unit that was not queued then."""
 
     news: object
-    """Its verdicts, and how often it had been reviewed."""
+    """Its verdicts, the config, and how often it had been reviewed."""
     epoch: int
     again_at: float | None
 
@@ -50,6 +52,9 @@ class PolicyQueue:
     def __init__(self) -> None:
         self._spent: dict[PullKey, Sha] = {}
         self._looks: dict[tuple[PullKey, ...], _Look] = {}
+        self._epoch: int | None = None
+        self._protection: dict[AnyLiveQuestion, Protection] = {}
+        """Read once in a sweep for all that wait for reviews. The gate reads it afresh."""
 
     async def run(
         self,
@@ -62,6 +67,8 @@ class PolicyQueue:
         enforced = membership.config.mode is EnforcementMode.ENFORCE and not membership.problems
         if not (enforced and any(it.queue for it in membership.config.policies)):
             return None
+        if self._epoch != context.copy.epoch:
+            self._epoch, self._protection = context.copy.epoch, {}
         heads = {pull.key: pull.head for pull in context.snapshot.open_pulls}
         self._spent = {key: head for key, head in self._spent.items() if heads.get(key) == head}
         self._looks = {unit: it for unit, it in self._looks.items() if heads.keys() >= set(unit)}
@@ -82,15 +89,21 @@ class PolicyQueue:
     ) -> bool:
         """False if nothing has happened to the unit since the last look."""
         unit, epoch = tuple(it.key for it in verdicts), context.copy.epoch
-        news = verdicts, [_review_count(context, key) for key in unit]
+        news = (
+            verdicts,
+            context.snapshot.membership.config,
+            [_review_count(context, key) for key in unit],
+        )
         last, now = self._looks.get(unit), lease.clock.monotonic()
         overdue = last and last.again_at is not None and last.again_at <= now
         if last and (last.news, last.epoch) == (news, epoch) and not overdue:
             return False
         # The API may not yet show the review that a webhook announced.
         again_at = now + LAG_SECONDS if last is None or last.news != news else None
+        reader = FactReader(lease.database, FactCache())
+        reader.fresh |= self._protection
         try:
-            if spent := await _queue_if_ready(context, lease, [it.pull for it in verdicts]):
+            if spent := await _queue_if_ready(context, lease, reader, [it.pull for it in verdicts]):
                 self._spent |= {pull.key: pull.head for pull in spent}
                 again_at = None
         except RateLimited:
@@ -100,6 +113,7 @@ class PolicyQueue:
             again_at = now + POLL_SECONDS
         except Exception as error:
             report_unless_git_down(error, "unit")
+        self._protection = {key: it for key, it in reader.fresh.items() if type(it) is Protection}
         self._looks[unit] = _Look(news, epoch, again_at)
         return True
 
@@ -110,7 +124,7 @@ def _review_count(context: ProjectContext, key: PullKey) -> int:
 
 
 async def _queue_if_ready(
-    context: ProjectContext, lease: Lease, unit: Sequence[Pull]
+    context: ProjectContext, lease: Lease, reader: FactReader, unit: Sequence[Pull]
 ) -> Sequence[Pull]:
     """Gives the members whose heads have been queued, now or before."""
     keys, now = [pull.key for pull in unit], lease.clock.now()
@@ -118,10 +132,12 @@ async def _queue_if_ready(
         train = await trains.get(connection, context.home)
         if spent := [it for it in unit if await _is_in_history(connection, context, it)]:
             return spent
+    if any(is_landing(train, entry) for key in keys for entry in train.entries_with(key)):
+        return ()  # An earlier head is landing.
     judged = await context.judge_with_cycles(keys)
     given = gate_input(context, train, {}, now)
     decide = partial(find_queue_policies, given, [judged[key] for key in keys])
-    policies, _ = await FactReader(lease.database, FactCache()).decide(context, decide)
+    policies, _ = await reader.decide(context, decide)
     if policies is None:
         return ()
     if spent := [it for it in unit if await _is_in_lost_history(context, lease, it)]:
