@@ -63,6 +63,8 @@ class ProblemCode(StrEnum):
     EMPTY_POLICY = "empty_policy"
     QUEUE_FALSE = "queue_false"
     TITLE_ALLOWS = "title_allows"
+    UNKNOWN_PLACEHOLDER = "unknown_placeholder"
+    UNQUOTED_TEMPLATE = "unquoted_template"
     # Plans
     SECOND_PLAN = "second_plan"
     REPEATED_STEP = "repeated_step"

@@ -142,6 +142,10 @@ class Api:
             raise Unavailable(reply.request, reply.status, reason_in(reply.body))
         return cast("Value", _parse(reply, reply.body.get("data"), shape))
 
+    @property
+    def is_enterprise_server(self) -> bool:
+        return self._transport.server_version is not None
+
     def is_older_than(self, *version: int) -> bool:
         """Whether the server has said that it is an earlier GitHub Enterprise Server."""
         told = self._transport.server_version

@@ -61,6 +61,11 @@ async def list_updated(
     return await empty_if_pulls_disabled(repo, listing)
 
 
+async def close(repo: RepoApi, number: int) -> None:
+    fields = {"state": "closed", "state_reason": "completed"}
+    await repo.api.send("PATCH", repo.path("issues", number), object, fields, safe=True)
+
+
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:
     path = repo.path("issues", number, "labels")
     await repo.api.send("POST", path, object, {"labels": list(labels)}, safe=True)

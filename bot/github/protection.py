@@ -131,7 +131,15 @@ async def read(repo: RepoApi, branch: str, app: int) -> Protection:
     ids = dict.fromkeys(rule.ruleset_id for rule in rules)
     rulesets = {each: await _ruleset(repo, each) for each in ids}
     parts += [_from_rule(rule, rulesets[rule.ruleset_id]) for rule in rules]
-    return reduce(_combine, parts)
+    return replace(reduce(_combine, parts), github_signs=not repo.api.is_enterprise_server)
+
+
+async def is_kept(repo: RepoApi, branch: str) -> bool:
+    """Whether it is protected as a branch that stays, whatever the App could bypass."""
+    summary = await expect_found(repo.api.get(repo.path_to("branches", branch), _Branch))
+    if summary.protected and summary.classic:
+        return True
+    return any(rule.type in ("deletion", *_BAR_PUSHES) for rule in await _rules(repo, branch))
 
 
 async def _rules(repo: RepoApi, branch: str) -> list[_Rule]:
@@ -205,16 +213,17 @@ async def _ruleset(repo: RepoApi, ruleset: int | None) -> _Ruleset:
 def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     bypass = ruleset.current_user_can_bypass
     binds = bypass not in ("always", "exempt")
-    this, given = (ProtectionRule(rule.type, ruleset.name),), rule.parameters
+    for_pulls = bypass == "pull_requests_only"
+    this, given = (ProtectionRule(rule.type, ruleset.name, not for_pulls),), rule.parameters
     unjudged = () if rule.type in _SAFE_TO_BYPASS else this
-    binds_merges = binds and bypass != "pull_requests_only"
+    binds_merges = binds and not for_pulls
     # Such as code scanning, signatures, deployments, and any rule that GitHub adds.
     only_github_judges = rule.type not in (*_SAFE_TO_BYPASS, *_PATTERNS, *_MET_BEFORE_CI)
     protection = Protection(
         barriers=this if binds and (only_github_judges or rule.type in _BAR_PUSHES) else (),
         unjudged=this if binds_merges and only_github_judges else (),
         skipped=unjudged if not binds or bypass == "unknown" else (),
-        skipped_by_api=unjudged if bypass == "pull_requests_only" else (),
+        skipped_by_api=unjudged if for_pulls else (),
     )
     if rule.type == "required_status_checks":
         checks = frozenset(check.required for check in given.required_status_checks)
@@ -223,7 +232,7 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
             protection, checks=checks, checks_enforced=binds and bool(checks), up_to_date=strict
         )
     if rule.type in _PATTERNS and binds:
-        pattern = CommitPattern(this[0], given.operator, given.pattern, given.negate, binds_merges)
+        pattern = CommitPattern(this[0], given.operator, given.pattern, given.negate)
         return replace(protection, patterns=(pattern,))
     if rule.type == "required_linear_history":
         return replace(protection, methods=_LINEAR)

@@ -26,9 +26,19 @@ class AsyncMerge(GitHubModel):
     uuid: str = Field("", validation_alias=AliasPath("details", "uuid"))
 
 
-async def start_async_merge(repo: RepoApi, number: int, *, head: Sha, method: str) -> AsyncMerge:
+def _merge_fields(head: Sha, method: str, message: str | None) -> dict[str, str]:
+    fields = {"sha": head, "merge_method": method}
+    if message is not None:
+        title, _, rest = message.strip().partition("\n")
+        fields |= {"commit_title": title, "commit_message": rest.strip("\n")}
+    return fields
+
+
+async def start_async_merge(
+    repo: RepoApi, number: int, *, head: Sha, method: str, message: str | None = None
+) -> AsyncMerge:
     """Safe to repeat: a second request learns how the first is doing. It bypasses no rule."""
-    fields = {"sha": head, "merge_method": method, "merge_action": "direct_merge"}
+    fields = _merge_fields(head, method, message) | {"merge_action": "direct_merge"}
     path = repo.path("pulls", number, "merge-async")
     try:
         return await repo.api.send("PUT", path, AsyncMerge, fields)
@@ -185,8 +195,5 @@ async def merge(
     repo: RepoApi, number: int, *, head: Sha, method: str, message: str | None = None
 ) -> Sha:
     """Raises `StateConflict`: 409 if `head` has moved, 405 if it cannot merge or has merged."""
-    fields = {"sha": head, "merge_method": method}
-    if message is not None:
-        title, _, rest = message.strip().partition("\n")
-        fields |= {"commit_title": title, "commit_message": rest.strip()}
+    fields = _merge_fields(head, method, message)
     return (await repo.api.send("PUT", repo.path("pulls", number, "merge"), _Merged, fields)).sha

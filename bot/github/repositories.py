@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable
+from dataclasses import fields
 from enum import StrEnum
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ from bot.github.apps import RepositorySummary
 from bot.github.client import RepoApi
 from bot.github.errors import Forbidden, NotFound, TransientRefusal
 from bot.github.models import GitHubModel, NestedId
+from rules.train.merge_settings import MergeSettings
 
 _FULL_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
 
@@ -22,6 +24,16 @@ class RepositorySettings(RepositorySummary):
     allow_merge_commit: bool = True
     allow_squash_merge: bool = True
     allow_rebase_merge: bool = True
+    squash_merge_commit_title: str | None = None
+    squash_merge_commit_message: str | None = None
+    merge_commit_title: str | None = None
+    merge_commit_message: str | None = None
+    delete_branch_on_merge: bool | None = None
+
+    @property
+    def merge_settings(self) -> MergeSettings:
+        names = {each.name for each in fields(MergeSettings)}
+        return MergeSettings(**self.model_dump(include=names, exclude_none=True))
 
     @property
     def merge_methods(self) -> tuple[str, ...]:

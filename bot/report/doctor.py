@@ -10,8 +10,11 @@ from bot.report.markdown import counted, listed, plain, printable
 from bot.report.names import Names
 from bot.report.problems import explain_problem
 from bot.report.train import causes
+from bot.report.train.setup_problems import describe_rules
+from rules.config.settings import LandingMode, MergeMethod
 from rules.problems import Problem
 from rules.train.causes import Cause
+from rules.train.protection import MergeRequirements
 
 
 class Level(StrEnum):
@@ -186,8 +189,23 @@ def no_such_branch(repo: str, branch: str) -> Diagnosis:
     return failed("branch", f"{repo} has no branch {branch}. Push it, or correct `channels:`.")
 
 
-def protection_ok(repo: str, branch: str) -> Diagnosis:
-    return ok("protection", f"The train can land on {branch} of {repo}.")
+def way_of_landing(repo: str, branch: str, required: MergeRequirements) -> Diagnosis:
+    """Which way the branch gets, why, and what people will see of that."""
+    method = required.method
+    why = f"the config says `landing: {required.settings.landing}`"
+    if required.settings.landing is LandingMode.AUTO:
+        rules = required.against_push
+        why = f"protection {describe_rules(rules)}" if rules else "no rule keeps the App from that"
+    if required.by_api:
+        way, more = "through GitHub's API", " They show as Merged, and land one at a time."
+        more += " GitHub does not sign a rebase." if method is MergeMethod.REBASE else ""
+    elif method is MergeMethod.MERGE:
+        way, more = "by a push", ""
+    else:
+        way = "by a push"
+        more = f" After a {method} they show as Closed; `landing: api` makes them show as Merged."
+    opening = f"Pull requests land on {branch} of {repo} with the method `{method}`"
+    return ok("landing", f"{opening}, {way}, as {why}.{more}")
 
 
 def check_not_required(repo: str, branch: str, check: str) -> Diagnosis:
@@ -209,8 +227,8 @@ def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Diagnosis:
 def must_be_up_to_date(repo: str, branch: str) -> Diagnosis:
     return _warning(
         "protection",
-        f"{branch} of {repo} takes only pull requests that are up to date, so under `landing: api` "
-        "each landing makes the others wait for an update. Turn that off: the train tests each "
+        f"{branch} of {repo} takes only pull requests that are up to date, so each landing "
+        "through the API makes the others wait for an update. Turn that off: the train tests each "
         "change on the tip.",
     )
 

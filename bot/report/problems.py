@@ -225,6 +225,11 @@ _WORDINGS: dict[ProblemCode, Wording] = {
     ProblemCode.POINTER_WITH_SETTINGS: (
         "A file with `project:` holds no settings. Move {key} to the config in {found}."
     ),
+    ProblemCode.UNKNOWN_PLACEHOLDER: lambda p: (
+        f"{code(p.found)} is not a placeholder for {code(p.key)}. "
+        + suggest(p, f"Use {_choices(p)}.")
+    ),
+    ProblemCode.UNQUOTED_TEMPLATE: '{key} takes text. Put it in quotes, as in `"{{title}}"`.',
     ProblemCode.SECOND_PLAN: (
         "This is a second `merge-train` block, and an issue holds one plan. Join them, or move "
         "one to another issue."

@@ -37,7 +37,9 @@ _DESCRIPTIONS = {
     "retries": "More runs for a unit that fails. Unset: one, if the failure looks like a flake.",
     "scopes": "Independent parts of the repository, as paths by name. Each has its own line.",
     "sign_offs": "Gates that someone with write access passes with /merge-train sign-off.",
-    "landing": "push moves the branch itself; api merges through GitHub.",
+    "landing": "push moves the branch; api merges through GitHub; auto pushes where it may.",
+    "commit_message": "For squashes and merge commits. Unset: by the repository's settings.",
+    "delete_branch": "Delete each landed branch, even if the repository's settings do not.",
     "start_timeout": "How soon each required check must appear on a candidate.",
     "timeout": "How soon a candidate's checks must finish.",
     "overrides": "Fragment and train settings for one repository.",
@@ -73,6 +75,15 @@ _IN_POLICIES = _DESCRIPTIONS | {
 }
 
 
+_IN_COMMIT_MESSAGE = {
+    "title": "A template, such as '{title} (#{number})'.",
+    "body": "A template, such as '{body}'. It may be empty.",
+    "cut_at": "The description ends before the first line that starts with this.",
+    "strip_html_comments": "Leave the description's HTML comments out.",
+}
+_SECTIONS = {"policies": _IN_POLICIES, "commit_message": _IN_COMMIT_MESSAGE}
+
+
 def _described(schema: Any, definitions: dict[str, Any], words: dict[str, str]) -> Any:
     """Writes out each `$ref`, and gives each key its description in place of pydantic's title."""
     if isinstance(schema, list):
@@ -86,7 +97,7 @@ def _described(schema: Any, definitions: dict[str, Any], words: dict[str, str]) 
         if key == "properties":
             described[key] = {
                 name: {"description": words[name]}
-                | _described(each, definitions, _IN_POLICIES if name == "policies" else words)
+                | _described(each, definitions, _SECTIONS.get(name, words))
                 for name, each in value.items()
             }
         elif key != "title":

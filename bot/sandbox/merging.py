@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.sandbox import pulls, pushes
 from bot.sandbox.hub import Hub
+from bot.sandbox.objects import Commit
 from bot.sandbox.protection import merge_violation
 from bot.sandbox.refusals import Refusal
 from bot.sandbox.state import HEADS, Account, Caller, Pull
@@ -69,17 +70,32 @@ def build(
         tree = git.merge(onto, pull.head_sha)
     if tree is None:
         raise Refusal(405, NOT_MERGEABLE)
-    if request.method == "merge":
-        source = f"{pull.head_repo.owner.login}/{pull.head_ref}"
-        title, body = f"Merge pull request #{pull.number} from {source}", pull.title
-        parents, author = [onto, pull.head_sha], actor
-    else:
-        own = git.between([below or onto], pull.head_sha)
-        title = f"{pull.title} (#{pull.number})"
-        body = "\n\n".join(f"* {commit.message}" for commit in own) if len(own) > 1 else ""
-        parents, author = [onto], pull.user
+    own = [it for it in git.between([below or onto], pull.head_sha) if len(it.parents) < 2]
+    title, body = _default_message(pull, request.method, own)
+    parents, author = (
+        ([onto], pull.user) if request.method == "squash" else ([onto, pull.head_sha], actor)
+    )
     message = f"{request.title or title}\n\n{body if request.message is None else request.message}"
     return git.write_commit(tree, parents, hub.signature(author), hub.signature(None), message)
+
+
+def _default_message(pull: Pull, method: str, own: list[Commit]) -> tuple[str, str]:
+    prefix = "squash_merge_commit" if method == "squash" else "merge_commit"
+    options, alone = pull.repo.message_options, len(own) == 1
+    titles = {
+        "PR_TITLE": f"{pull.title} (#{pull.number})",
+        "COMMIT_OR_PR_TITLE": f"{own[0].subject if alone else pull.title} (#{pull.number})",
+        "MERGE_MESSAGE": f"Merge pull request #{pull.number} from "
+        f"{pull.head_repo.owner.login}/{pull.head_ref}",
+    }
+    listed = "\n\n".join(f"* {commit.message}" for commit in own)
+    bodies = {
+        "PR_TITLE": pull.title,
+        "PR_BODY": pull.body or "",
+        "COMMIT_MESSAGES": own[0].message.partition("\n")[2].strip() if alone else listed,
+        "BLANK": "",
+    }
+    return titles[options[f"{prefix}_title"]], bodies[options[f"{prefix}_message"]]
 
 
 def rebase(hub: Hub, pull: Pull, upstream: str, onto: str) -> str:

@@ -195,12 +195,12 @@ def by_writer(repo: Repo, review: Review) -> bool:
     return repo.grants(review.user, "write")
 
 
-def _unmet_by_anything(policy: Policy) -> Iterator[str]:
+def _unmet_by_anything(policy: Policy, *, signed: bool = False) -> Iterator[str]:
     if "update" in policy.rules:
         yield "Cannot update this protected ref."
     if "restriction" in policy.rules:
         yield "You're not authorized to push to this branch."
-    if "required_signatures" in policy.rules:
+    if "required_signatures" in policy.rules and not signed:
         yield "Commits must have verified signatures."
 
 
@@ -251,7 +251,8 @@ def _is_approved_merge(repo: Repo, branch: str, new: str, rule: Json) -> bool:
 
 def _unmet_by_merge(pull: Pull, branch: str, method: str, policy: Policy) -> Iterator[str]:
     repo, rules = pull.repo, policy.rules
-    yield from _unmet_by_anything(policy)
+    # Nobody signs here but GitHub, and only a squash brings no commit but its own.
+    yield from _unmet_by_anything(policy, signed=method == "squash")
     if "merge_queue" in rules:
         yield "Changes must be made through the merge queue"
     if "required_linear_history" in rules and method == "merge":

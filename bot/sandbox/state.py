@@ -10,6 +10,13 @@ from bot.sandbox.history import History
 Json = dict[str, Any]
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 HEADS = "refs/heads/"
+MESSAGE_OPTIONS = {
+    "squash_merge_commit_title": ("COMMIT_OR_PR_TITLE", "PR_TITLE"),
+    "squash_merge_commit_message": ("COMMIT_MESSAGES", "PR_BODY", "BLANK"),
+    "merge_commit_title": ("MERGE_MESSAGE", "PR_TITLE"),
+    "merge_commit_message": ("PR_TITLE", "PR_BODY", "BLANK"),
+}
+"""Each with its default first."""
 
 
 @dataclass(slots=True)
@@ -356,6 +363,9 @@ class Repo:
             "has_issues": True,
             "has_pull_requests": True,
         }
+    )
+    message_options: dict[str, str] = field(
+        default_factory=lambda: {name: choices[0] for name, choices in MESSAGE_OPTIONS.items()}
     )
     refs: dict[str, str] = field(default_factory=dict)
     collaborators: dict[str, str] = field(default_factory=dict)

@@ -88,7 +88,10 @@ KEYS: dict[type, str] = {
     """,
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
-    PullMerge: "entry pull head commit tree present first=first_commit bases=parent_heads method",
+    PullMerge: """
+        entry pull head commit tree present first=first_commit bases=parent_heads method
+        message_digest
+    """,
     CandidatePart: """
         branch base commit tree merges checks method squash as_is=ci_on_commit undone=masked
         tested_as
@@ -118,7 +121,8 @@ KEYS: dict[type, str] = {
     CiVerdict: "outcome cause run",
     CiRun: "name commits bases",
     FinishedRun: "candidate trees branches failed seconds",
-    state.LandingIntent: "candidate order moved children by_api",
+    state.LandingIntent: "candidate order moved children by_api closes",
+    state.ClosingIssues: "pull issues at",
     state.StackedPull: "pull base branch",
     state.Freeze: "channel by why at cause repo tips restored",
     state.BranchHold: "branches owed",
@@ -126,7 +130,7 @@ KEYS: dict[type, str] = {
     state.LastFailure: "cause pulls scopes",
     state.ScopedLanding: "branch base commit scopes",
     state.SignOff: "trees=trees_digest name by landed",
-    state.LandedPull: "branch merge by at merged",
+    state.LandedPull: "branch merge by at merged closes shown",
     BranchTarget: """
         tip channels slots checks sign_offs batches reuses=reuses_ci method timeout retries
         batch_size batch_wait scopes

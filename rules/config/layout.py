@@ -30,6 +30,7 @@ _TYPES: dict[Any, Any] = {
     settings.ChannelName: values.CHANNEL,
     settings.RepoPath: values.PATH,
     settings.Glob: values.GLOB,
+    settings.Template: values.TEMPLATE,
     settings.FolderGlob: values.FOLDER_GLOB,
     settings.FragmentFormat: values.choice((*settings.FragmentFormat, "none")),
 }

@@ -25,6 +25,7 @@ ChannelName = Annotated[str, "a key under `channels:`"]
 RepoKey = Annotated[str, "a key under `repos:`, or `EVERY_REPO`"]
 RepoPath = Annotated[str, "a path inside the repository"]
 Glob = Annotated[str, "a path pattern"]
+Template = Annotated[str, "text with placeholders, which may be empty"]
 FolderGlob = Annotated[str, "a path pattern that starts with a literal folder"]
 
 
@@ -69,6 +70,8 @@ class MergeMethod(StrEnum):
 class LandingMode(StrEnum):
     """Whether the train moves a branch itself, or merges through GitHub's API."""
 
+    AUTO = "auto"
+    """A push wherever that will work."""
     PUSH = "push"
     API = "api"
 
@@ -104,6 +107,18 @@ class FragmentSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class CommitMessageSettings:
+    """The keys under `train.commit_message:`, for squashes and merge commits."""
+
+    title: Template | None = None
+    """None: by the repository's settings."""
+    body: Template | None = None
+    cut_at: str = ""
+    """The description ends before the first line that starts with this."""
+    strip_html_comments: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class TrainSettings:
     """The keys under `train:`."""
 
@@ -128,7 +143,10 @@ class TrainSettings:
     scopes: Mapping[str, tuple[Glob, ...]] = field(default_factory=dict)
     """By name, the parts of the repository whose changes need not wait for each other."""
     sign_offs: tuple[str, ...] = ()
-    landing: LandingMode = LandingMode.PUSH
+    landing: LandingMode = LandingMode.AUTO
+    commit_message: CommitMessageSettings = CommitMessageSettings()
+    delete_branch: bool = False
+    """Even where the repository's own setting does not ask for it."""
     start_timeout: Seconds = 10 * 60
     """Seconds within which each required check must appear on a candidate."""
     timeout: Seconds = 6 * 60 * 60

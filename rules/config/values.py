@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from rules import globs
+from rules.config.templates import check_template
 from rules.config.validation import ParseContext, converted, parsed_by, text_of, wrong_shape
 from rules.language.references import FULL_NAME
 from rules.problems import ParseError, Problem, ProblemCode, unknown_choice
-from rules.yaml_tree import Node
+from rules.yaml_tree import Node, YamlScalar
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION = r"([0-9]{1,6}) ?(s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)"
@@ -108,7 +109,14 @@ def _folder_glob(pattern: str) -> str:
     return pattern
 
 
+def _template(node: Node, _: ParseContext) -> str:
+    if not isinstance(node, YamlScalar):  # To YAML, a bare `{title}` is a mapping.
+        raise ParseError(Problem(ProblemCode.UNQUOTED_TEMPLATE))
+    return check_template(node.text)
+
+
 TEXT = text()
+TEMPLATE = parsed_by(_template, type="string")
 FLAG = parsed_by(_flag, type="boolean")
 DURATION = parsed_by(_duration, type="string", pattern=f"^{_DURATION}$")
 CHANNEL = parsed_by(_channel, **_TEXT_SCHEMA)

@@ -91,7 +91,7 @@ def record_rebuild(train: Train, number: int, part: CandidatePart) -> TrainUpdat
     def rebuilt(candidate: Candidate) -> Candidate:
         if candidate.id != number:
             return candidate
-        parts = (part if _same_content(each, part) else each for each in candidate.parts)
+        parts = (part if has_same_content(each, part) else each for each in candidate.parts)
         return replace(candidate, parts=tuple(parts))
 
     landings = tuple(replace(each, candidate=rebuilt(each.candidate)) for each in train.landings)
@@ -100,7 +100,7 @@ def record_rebuild(train: Train, number: int, part: CandidatePart) -> TrainUpdat
     return TrainUpdate(train.without_candidates(lost))
 
 
-def _same_content(one: CandidatePart, other: CandidatePart) -> bool:
+def has_same_content(one: CandidatePart, other: CandidatePart) -> bool:
     def content(part: CandidatePart) -> object:
         return part.branch, part.base, part.tree, [(it.pull, it.head) for it in part.merges]
 

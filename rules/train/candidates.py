@@ -30,6 +30,8 @@ class PullMerge:
     """Old heads of squashed or rebased parents, which the merge treats as ancestors."""
     method: MergeMethod | None = None
     """None: that of its part."""
+    message_digest: str = ""
+    """Of what its message was made from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ class CandidatePart:
     checks: frozenset[str] = frozenset()
     method: MergeMethod = MergeMethod.MERGE
     squash: Sha | None = None
-    """One commit of its tree on the base, so that CI sees all of it in one diff. It never lands."""
+    """One commit of its tree on the base, which CI tests in its place. It never lands."""
     ci_on_commit: bool = True
     """`commit` itself is pushed for CI."""
     masked: frozenset[EntryId] = frozenset()

@@ -20,6 +20,7 @@ from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
 from rules.train.gate_input import GateInput
+from rules.train.messages import find_reworded, message_source, outdated_sources
 from rules.train.order import find_obstacles
 from rules.train.overtaking import run_covers
 from rules.train.pins import PullFacts, is_on_branch, readiness_by_rules
@@ -30,7 +31,7 @@ from rules.train.policies import (
     find_policy_waits,
     unit_priority,
 )
-from rules.train.protection import MergeRequirements
+from rules.train.protection import MergeRequirements, cause_for_rules
 from rules.train.questions import (
     ClosedAt,
     LabelEventsOf,
@@ -140,11 +141,13 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         policies = applied[member.pull]
         known = replace(given.pull_facts[member.pull], verdict=policies.verdict)
         required = policies.requirements(requirements[member.branch])
-        pull, methods = known.verdict.pull, given.merge_methods[member.pull.repo]
-        problems = find_setup_problems(entry, member, pull, required, methods)
+        pull = known.verdict.pull
+        problems = find_setup_problems(entry, member, pull, required)
         if fatal := [it for it in problems if it.code in _FATAL_PROBLEMS]:
             return Readiness(drop_cause=fatal[0])
         waits += problems + find_policy_waits(given, entry, policies, facts)
+        # Nothing is built until all that goes into its message is known.
+        message_source(given, pull, member.branch, member.method_or(required.method), facts)
         if member.needs_approval:
             waits += find_workflow_waits(given, pull, member.branch, facts)
         if not (entry.trial or is_on_branch(member, known)):
@@ -218,7 +221,6 @@ def find_setup_problems(
     member: QueuedPull,
     pull: Pull,
     required: MergeRequirements,
-    methods: Sequence[str],
 ) -> list[Cause]:
     """What someone must change about the branch or the config before this can land."""
     if entry.trial:
@@ -226,13 +228,19 @@ def find_setup_problems(
     found, branch = list(required.problems), member.branch
     if github_rules.spans_branches(entry):
         found += github_rules.find_hidden_rules(branch, required)
-    allowed = required.protection.methods.intersection(methods if required.by_api else MergeMethod)
+    allowed = required.methods if required.by_api else required.protection.methods
     if member.as_merge and MergeMethod.MERGE not in allowed:
         found.append(Cause(ReasonCode.METHOD_BARRED, branch, member.pull, detail=MergeMethod.MERGE))
     if member.method and member.method not in required.methods and not member.as_merge:
         barred = Cause(ReasonCode.OWN_METHOD_BARRED, branch, member.pull, detail=member.method)
         found.append(replace(barred, names=required.methods))
-    alone = sum(it.branch == branch for it in entry.members) == 1 and not entry.plan
+    several = sum(it.branch == branch for it in entry.members) > 1
+    if several and required.signatures and member.method_or(required.method) is MergeMethod.MERGE:
+        # Their combined pull request would bring the bot's own, unsigned merge commits.
+        barred = cause_for_rules(ReasonCode.METHOD_BARRED, branch, required.signatures)
+        others = tuple(it for it in required.methods if it is not MergeMethod.MERGE)
+        found.append(replace(barred, names=others, detail=MergeMethod.MERGE))
+    alone = not (several or entry.plan)
     if pull.stack_base and not (required.by_api and alone):
         found.append(Cause(ReasonCode.NATIVE_STACK, branch, member.pull))
     return found
@@ -314,6 +322,9 @@ def _judge_candidate(
     entries = [_with_readiness(entry, readiness[entry.id]) for entry in entries]
     if cause := _find_blocker(given, entries, targets):
         return Blocked(readiness, cause)
+    outdated = tuple(outdated_sources(given, candidate, facts))
+    if outdated or find_reworded(given, candidate, facts):  # It comes back with new commits.
+        return Stale(outdated) if outdated else Blocked(readiness)
     current = not candidate.not_in_diff and is_up_to_date(candidate, targets)
     if not (current and has_methods_of(candidate, entries) and lands_at_once(entries, targets)):
         return Retest(readiness)

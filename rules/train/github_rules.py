@@ -43,7 +43,8 @@ def find_unmet_pattern(
     part: CandidatePart, required: MergeRequirements, in_steps: bool, facts: Facts
 ) -> Cause | None:
     """The first commit that the part would bring and that breaks a rule for its metadata."""
-    patterns = [it for it in required.protection.patterns if it.binds_merges or not required.by_api]
+    patterns = required.protection.patterns
+    patterns = tuple(it for it in patterns if it.rule.binds_merges or not required.by_api)
     onto = part.base
     for merge in part.merges if patterns else ():
         for commit in _final_commits(part, onto, merge, required.by_api, in_steps, facts):

@@ -15,7 +15,7 @@ from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.gate import Blocked, Proceed, Retest
 from rules.train.overtaking import find_overtaken
 from rules.train.queueing import apply_readiness, forget_landed_needs, release_holds
-from rules.train.state import BranchHold, LandingIntent, StackedPull, Train
+from rules.train.state import BranchHold, ClosingIssues, LandingIntent, StackedPull, Train
 
 
 def apply_decision(
@@ -71,6 +71,16 @@ def record_intent(
     train = replace(train.without_candidates([candidate]), landings=(*others, landing))
     event = TrainEvent(EventKind.LANDING, entries, candidate=candidate)
     return TrainUpdate(train) if old else emit(train, event)
+
+
+def record_closing_issues(
+    train: Train, number: int, closes: tuple[ClosingIssues, ...]
+) -> TrainUpdate:
+    """Keep them with the intent, as a description can be edited once its change has landed."""
+    noted = (
+        replace(it, closes=closes) if it.candidate.id == number else it for it in train.landings
+    )
+    return TrainUpdate(replace(train, landings=tuple(noted)))
 
 
 def withdraw_intent(train: Train, number: int, cause: Cause | None) -> TrainUpdate:

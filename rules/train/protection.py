@@ -11,6 +11,8 @@ from rules.keys import Branch
 from rules.train.causes import Cause, CheckNote, ReasonCode
 
 OWN_CHECK_PREFIXES = ("merge-train / ", "merge-train tip")
+_SIGNATURES = "required_signatures"
+_BAR_MERGES = ("update", "merge_queue")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -45,6 +47,8 @@ class ProtectionRule:
     """As rulesets name it: `pull_request`, `update`, `required_signatures`, `merge_queue`..."""
     ruleset: str = ""
     """Empty for classic branch protection."""
+    binds_merges: bool = True
+    """False where the App may bypass it through a pull request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +59,6 @@ class CommitPattern:
     operator: str
     pattern: str
     negate: bool = False
-    binds_merges: bool = True
-    """False where the App may bypass it through a pull request."""
 
     def text_of(self, commit: CommitMetadata) -> str:
         if self.rule.rule == "commit_message_pattern":
@@ -103,6 +105,8 @@ class Protection:
     """GitHub merges only a head that holds the branch's tip."""
     unjudged: tuple[ProtectionRule, ...] = ()
     """Rules that bind the App's merges, and that only GitHub can judge."""
+    github_signs: bool = True
+    """False on an Enterprise Server, which does not tell whether it signs its own commits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,10 +126,12 @@ class MergeRequirements:
     """Rules that a landing skips, as the config allows."""
     methods: tuple[MergeMethod, ...] = ()
     """All that the repository and protection allow."""
-
-    @property
-    def by_api(self) -> bool:
-        return self.settings.landing is LandingMode.API
+    by_api: bool = False
+    """GitHub makes the merge. Otherwise the App pushes."""
+    against_push: tuple[ProtectionRule, ...] = ()
+    """The rules for which `landing: auto` has chosen the API."""
+    signatures: tuple[ProtectionRule, ...] = ()
+    """The rules that GitHub's signature on the merge is to meet."""
 
     @property
     def scopes(self) -> Mapping[str, tuple[str, ...]]:
@@ -147,13 +153,22 @@ def merge_requirements(
     every = protected | {RequiredCheck(it) for it in named if not it.startswith(OWN_CHECK_PREFIXES)}
     on_pulls = frozenset(each for each in every if each.name in settings.pr_checks)
     methods = [each for each in MergeMethod if each in allowed and each in protection.methods]
-    by_api = settings.landing is LandingMode.API
-    if by_api and any(each.rule == "required_signatures" for each in protection.unjudged):
-        methods = [each for each in methods if each is not MergeMethod.REBASE]  # GitHub signs none.
+    unsigned = _met_by_squashing(settings, protection, methods)
+    against_push = (*_push_barriers(protection, on_pulls), *unsigned)
+    auto = settings.landing is LandingMode.AUTO
+    by_api = bool(against_push) if auto else settings.landing is LandingMode.API
+    skipped, signatures = protection.skipped, tuple[ProtectionRule, ...]()
+    barriers = _push_barriers(protection, on_pulls)
+    if by_api:
+        skipped = tuple(it for it in skipped + protection.skipped_by_api if it not in unsigned)
+        signatures = (*(it for it in protection.unjudged if it.rule == _SIGNATURES), *unsigned)
+        barriers = tuple(it for it in barriers if it.rule in _BAR_MERGES and it.binds_merges)
+    if signatures:  # GitHub signs no rebase.
+        signed = [MergeMethod.SQUASH] if unsigned else [MergeMethod.MERGE, MergeMethod.SQUASH]
+        methods = [each for each in methods if each in signed]
     if by_api and protection.up_to_date:
         settings = replace(settings, slots=1)  # Each landing leaves all the others behind.
     method = settings.method or next(iter(methods), MergeMethod.MERGE)
-    skipped = protection.skipped + (protection.skipped_by_api if by_api else ())
     waived = tuple(each for each in skipped if each.rule in settings.may_bypass)
     problems = []
     if settings.required_checks is None and not protected:
@@ -161,9 +176,10 @@ def merge_requirements(
     if settings.approvals is None and not protection.readable:
         problems.append(Cause(ReasonCode.APPROVALS_UNSET, branch))
     if method not in methods:
-        barred = Cause(ReasonCode.METHOD_BARRED, branch, names=tuple(methods), detail=method)
-        problems.append(barred)
-    if barriers := _barriers(settings, protection, on_pulls):
+        rebased = settings.method is MergeMethod.REBASE or not (settings.method or methods)
+        barred = cause_for_rules(ReasonCode.METHOD_BARRED, branch, signatures if rebased else ())
+        problems.append(replace(barred, names=tuple(methods), detail=method))
+    if barriers:
         problems.append(cause_for_rules(ReasonCode.MAY_NOT_PUSH, branch, barriers))
     if unjudged := [each for each in skipped if each not in waived]:
         problems.append(cause_for_rules(ReasonCode.RULE_SKIPPED, branch, unjudged))
@@ -182,6 +198,9 @@ def merge_requirements(
         tuple(problems),
         waived,
         tuple(methods),
+        by_api,
+        tuple(dict.fromkeys(against_push)) if auto else (),
+        signatures,
     )
 
 
@@ -189,11 +208,24 @@ def cause_for_rules(code: ReasonCode, branch: Branch, rules: Sequence[Protection
     return Cause(code, branch, checks=tuple(CheckNote(it.ruleset, it.rule) for it in rules))
 
 
-def _barriers(
-    settings: TrainSettings, protection: Protection, on_pulls: frozenset[RequiredCheck]
+def _met_by_squashing(
+    settings: TrainSettings, protection: Protection, methods: Sequence[MergeMethod]
 ) -> tuple[ProtectionRule, ...]:
-    if settings.landing is LandingMode.API:
-        return tuple(it for it in protection.barriers if it.rule in ("update", "merge_queue"))
+    """The rules for signatures that the App could bypass, and that GitHub's squash would meet.
+
+    GitHub would not enforce them, and a squash alone brings no commit but the one that it signs.
+    """
+    squashes = MergeMethod.SQUASH in methods and settings.method in (None, MergeMethod.SQUASH)
+    if not (squashes and protection.github_signs) or _SIGNATURES in settings.may_bypass:
+        return ()
+    return tuple(
+        it for it in protection.skipped + protection.skipped_by_api if it.rule == _SIGNATURES
+    )
+
+
+def _push_barriers(
+    protection: Protection, on_pulls: frozenset[RequiredCheck]
+) -> tuple[ProtectionRule, ...]:
     if protection.checks_enforced and on_pulls & protection.checks:
         # GitHub would look for that check on the pushed commit, where it never runs.
         return (*protection.barriers, ProtectionRule("required_status_checks"))

@@ -10,6 +10,7 @@ from rules.language.descriptions import ParsedDescription
 from rules.pulls import BranchPush, LabelEvent, Pull, Retarget
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import CiResults
+from rules.train.merge_settings import MergeSettings
 from rules.train.protection import Protection
 from rules.train.reviews import Authors, Review
 
@@ -253,6 +254,14 @@ class ProtectionOf(LiveQuestion[Protection]):
 
     subject = "protection"
     branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
+class MergeSettingsOf(LiveQuestion[MergeSettings]):
+    """How the repository's merge button words its commits."""
+
+    subject = "settings"
+    repo: RepoId
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from rules.train.candidates import Candidate, CiStatus, CiVerdict, PullMerge
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci_history import FinishedRun
 from rules.train.entries import BranchTarget, EntryId, QueueEntry
+from rules.vocabulary import Reference
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,15 @@ class StackedPull:
 
 
 @dataclass(frozen=True, slots=True)
+class ClosingIssues:
+    """The issues that a description closed by keyword, just before its pull request landed."""
+
+    pull: PullKey
+    issues: tuple[Reference, ...]
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
 class LandingIntent:
     """The recorded intent to move these branches, in this order."""
 
@@ -30,6 +40,7 @@ class LandingIntent:
     children: tuple[StackedPull, ...] = ()
     by_api: frozenset[Branch] = frozenset()
     """Fixed with the intent, as what a crash left behind can be read only in the same way."""
+    closes: tuple[ClosingIssues, ...] = ()
 
     @property
     def has_moved(self) -> bool:
@@ -48,6 +59,9 @@ class LandedPull:
     at: datetime
     merged: bool = False
     """GitHub merged it itself, so it is never closed."""
+    closes: ClosingIssues | None = None
+    shown: bool = False
+    """GitHub shows that it has landed. Only its issues and its branch are left to see to."""
 
 
 @dataclass(frozen=True, slots=True)

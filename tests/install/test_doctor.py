@@ -138,7 +138,7 @@ async def test_configs_are_judged_together(world):
 
 
 async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_cure(world):
-    repo = await world.maintainer.create_repo("app")
+    repo = await world.maintainer.create_repo("app", {CONFIG: "train: {landing: push}\n"})
     ruleset = await repo.add_ruleset("main", approvals=1)
     unset, barred, optional = await faults(world)
     assert stable(unset) == snapshot("""\
@@ -151,7 +151,7 @@ failed protection: The App may not move app's `main`.
 
 - The ruleset `Rules 1 for main` requires a pull request: add the App to its bypass list, with “Always allow”.
 
-Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.\
+Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.\
 """)
     assert stable(optional) == snapshot(
         "warning protection: On main of acme/app, the merge button ignores the rules. Make “merge-train / main” a required status check there."
@@ -185,8 +185,22 @@ async def test_rules_that_github_would_enforce_late_are_named(world):
     await app.add_ruleset(rules=["required_signatures"], checks=["ci"], strict=True)
     behind, unjudged = await faults(world)
     assert stable(behind) == snapshot(
-        "warning protection: main of acme/app takes only pull requests that are up to date, so under `landing: api` each landing makes the others wait for an update. Turn that off: the train tests each change on the tip."
+        "warning protection: main of acme/app takes only pull requests that are up to date, so each landing through the API makes the others wait for an update. Turn that off: the train tests each change on the tip."
     )
     assert stable(unjudged) == snapshot(
         "warning protection: GitHub could refuse the merge into app's `main` after another repository has moved. Only it can judge `required_signatures` in the ruleset `Rules 1 for main`, and it does not tell while the bot's required check is blocked, as a unit's is. Merge the unit by hand, or let the App bypass that ruleset, and list the rule under `may_bypass`."
+    )
+
+
+async def test_it_says_which_way_each_branch_gets_and_why(world):
+    await world.maintainer.create_repo("open", allow_merge_commit=False)
+    await (await ready_repo(world, "reviewed")).add_ruleset(approvals=1)
+    await ready_repo(world, "chosen", "train: {landing: api, method: rebase}\n")
+    await world.sandbox.delivered()
+    assert [it.message async for it in examine(world.env, []) if it.check == "landing"] == snapshot(
+        [
+            "Pull requests land on main of acme/chosen with the method `rebase`, through GitHub's API, as the config says `landing: api`. They show as Merged, and land one at a time. GitHub does not sign a rebase.",
+            "Pull requests land on main of acme/open with the method `squash`, by a push, as no rule keeps the App from that. After a squash they show as Closed; `landing: api` makes them show as Merged.",
+            "Pull requests land on main of acme/reviewed with the method `merge`, through GitHub's API, as protection requires a pull request. They show as Merged, and land one at a time.",
+        ]
     )

@@ -1,5 +1,7 @@
 """What the train's scenario tests share."""
 
+import re
+
 CANDIDATES = "merge-train/*"
 
 
@@ -56,11 +58,12 @@ async def tree(repo, ref="main"):
 
 
 async def subjects(repo, ref="main"):
-    """Of the first-parent commits since the repository's first, oldest first."""
+    """Of the first-parent commits since the repository's first, oldest first, without branches."""
     commits = {each["sha"]: each for each in await repo.log(ref)}
     at, found = await repo.tip(ref), []
     while commits[at]["parents"]:
-        found.append(commits[at]["commit"]["message"].partition("\n")[0])
+        subject = commits[at]["commit"]["message"].partition("\n")[0]
+        found.append(re.sub(r"^(Merge pull request #\d+) from \S+$", r"\1", subject))
         at = commits[at]["parents"][0]["sha"]
     return [each for each in reversed(found) if each != "Add the first files"]
 

@@ -193,5 +193,7 @@ def test_the_method_is_the_first_that_is_allowed():
 
 def test_a_rule_that_bars_pushes_does_not_bar_the_api():
     protection = Protection(barriers=(ProtectionRule("pull_request"),))
-    assert problems(protection, required_checks=()) == [ReasonCode.MAY_NOT_PUSH]
+    assert problems(protection, required_checks=(), landing=LandingMode.PUSH) == [
+        ReasonCode.MAY_NOT_PUSH
+    ]
     assert problems(protection, required_checks=(), landing=LandingMode.API) == []

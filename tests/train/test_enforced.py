@@ -101,14 +101,14 @@ Nothing was queued. Repeat the command afterwards.\
 
 
 async def test_a_push_that_code_scanning_would_refuse_is_not_tested(world):
-    app = await one_repo(world)
+    app = await one_repo(world, landing="push")
     await app.add_ruleset(rules=SCANNING)
     assert stable(await world.command(await app.open_pull("It"), "/merge-train")) == snapshot("""\
 The App may not move app's `main`.
 
 - The ruleset `Rules 1 for main` has the rule `code_scanning`, which only GitHub can judge: add the App to its bypass list, with “Always allow”, and list `code_scanning` under `may_bypass`.
 
-Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.
+Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.
 
 Nothing was queued. Repeat the command afterwards.\
 """)

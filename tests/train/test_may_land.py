@@ -13,6 +13,7 @@ from rules.train.ci import CheckResult, CiResults
 from rules.train.entries import QueueEntry
 from rules.train.gate import Blocked, Proceed, Retest, Stale, may_land
 from rules.train.gate_input import GateInput
+from rules.train.merge_settings import MergeSettings
 from rules.train.pins import pin_unit, read_pull_facts
 from rules.train.protection import Protection, RequiredCheck, ReviewRules
 from rules.train.reviews import Review
@@ -29,6 +30,7 @@ ALL_IS_WELL = {
     q.TipOf: TIP,
     q.PullOf: PULL,
     q.ProtectionOf: PROTECTION,
+    q.MergeSettingsOf: MergeSettings(),
     q.ResultsOn: CiResults((GREEN,)),
     q.ReviewsOn: (APPROVAL,),
     **dict.fromkeys((q.MayWrite, q.MayReview), True),

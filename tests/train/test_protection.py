@@ -37,7 +37,7 @@ async def test_with_no_config_it_lands_on_what_protection_requires(world):
 
 
 async def test_queueing_says_exactly_what_keeps_the_app_from_pushing(world):
-    app = await one_repo(world)
+    app = await one_repo(world, landing="push")
     await app.protect(approvals=1)
     await app.add_ruleset(approvals=1)
     reply = await world.command(await app.open_pull("It"), "/merge-train")
@@ -45,7 +45,7 @@ async def test_queueing_says_exactly_what_keeps_the_app_from_pushing(world):
         "The App may not move app's `main`.\n\n"
         "- Branch protection requires a pull request: add the App under “Allow specified actors to bypass required pull requests”.\n"
         "- The ruleset `Rules 1 for main` requires a pull request: add the App to its bypass list, with “Always allow”.\n\n"
-        "Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.\n\n"
+        "Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.\n\n"
         "Nothing was queued. Repeat the command afterwards."
     )
 
@@ -80,7 +80,7 @@ async def test_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_g
 
 
 async def test_protection_that_refuses_the_landing_is_quoted_and_children_are_put_back(world):
-    app, lib = await two_repos(world)
+    app, lib = await two_repos(world, landing="push")
     pull = await app.open_pull("It")
     child = await app.open_pull("Child", base=pull.branch)
     world.sandbox.ci.hold()
@@ -93,7 +93,7 @@ async def test_protection_that_refuses_the_landing_is_quoted_and_children_are_pu
 
 - Branch protection requires a pull request: add the App under “Allow specified actors to bypass required pull requests”.
 
-Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.\
+Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.\
 """)
     assert (await child.get())["base"]["ref"] == pull.branch
     await queue(world, await lib.open_pull("Elsewhere"))
@@ -137,7 +137,7 @@ app#1 needs the approval of a code owner: `@owner`.
 
 **Train:** queued, and waiting.
 
-The bot cannot judge a review rule for app#2, and never bypasses one. Protection asks for a code owner's approval, and the bot cannot tell who they are; the organization permission Members (read) lets it read teams. Merge it by hand, or let GitHub judge: take away the App's bypass and set `train: {landing: api}`. For a unit of several repositories, the bot's own check must then not be required.
+The bot cannot judge a review rule for app#2, and never bypasses one. Protection asks for a code owner's approval, and the bot cannot tell who they are; the organization permission Members (read) lets it read teams. Merge it by hand, or let GitHub judge: take away the App's bypass, so that it lands through the API. For a unit of several repositories, the bot's own check must then not be required.
 
 `/merge-train help`\
 """)
@@ -171,7 +171,7 @@ app#1 needs a fresh approval of its present head, by someone who did not push it
 async def test_a_bypassed_rule_that_the_train_cannot_judge_stops_it_until_the_config_waives_it(
     world,
 ):
-    app = await one_repo(world)
+    app = await one_repo(world, landing="push")
     pull, later = await app.open_pull("It"), await app.open_pull("Later")
     world.sandbox.ci.hold()
     await queue(world, pull)

@@ -27,6 +27,7 @@ _UNKNOWN = {
     "git": "the commits",
     "protection": "branch protection",
     "pulls": "pull requests",
+    "settings": "the repository's settings",
 }
 
 
@@ -67,7 +68,7 @@ def _rule_unknown(cause: Cause, names: Names) -> str:
     return (
         f"The bot cannot judge a review rule for {pull(cause, names)}, and never bypasses one. "
         f"Protection asks for {_UNJUDGED[cause.detail]}. Merge it by hand, or let GitHub judge: "
-        "take away the App's bypass and set `train: {landing: api}`. For a unit of several "
+        "take away the App's bypass, so that it lands through the API. For a unit of several "
         "repositories, the bot's own check must then not be required."
     )
 

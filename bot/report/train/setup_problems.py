@@ -1,12 +1,13 @@
 """Explains what stops the train in the config, a workflow or GitHub's rules, and the fix."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bot.report.markdown import code, code_block, listed
 from bot.report.names import Names
 from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show, pull
 from rules.train.causes import Cause, CheckNote, ReasonCode
+from rules.train.protection import ProtectionRule
 
 _CONFIG = "`.github/merge-train.yml`"
 _TRIGGER = code_block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
@@ -49,12 +50,18 @@ def _blocking_rule(note: CheckNote, shown: bool) -> str:
     return f"- Branch protection {rule}: {fix}."
 
 
+def describe_rules(rules: Sequence[ProtectionRule]) -> str:
+    """What they ask, to follow the word "protection"."""
+    each = (_RULES.get(it.rule, f"has the rule `{it.rule}`") for it in rules)
+    return listed(list(dict.fromkeys(each)))
+
+
 def _may_not_push(cause: Cause, names: Names) -> str:
     lines = "\n".join(_blocking_rule(note, may_show(cause, names)) for note in cause.checks)
     message = f"The App may not move {branch(cause, names)}.\n\n{lines}"
     if any(note.result in ("update", "merge_queue") for note in cause.checks):
         return message
-    return f"{message}\n\nOr grant nothing, and set `train: {{landing: api}}` in {_CONFIG}."
+    return f"{message}\n\nOr grant nothing, and take `landing: push` out of {_CONFIG}."
 
 
 def _rule_skipped(cause: Cause, names: Names) -> str:
@@ -80,7 +87,13 @@ def _method_barred(cause: Cause, names: Names) -> str:
         )
     allowed = listed([code(name) for name in cause.names], "or")
     fix = f"Set `method` to {allowed} in {_CONFIG}." if allowed else "Allow one in its settings."
-    return f"{branch(cause, names)} does not allow the method {code(cause.detail)}. {fix}"
+    if not cause.checks:
+        return f"{branch(cause, names)} does not allow the method {code(cause.detail)}. {fix}"
+    combined = cause.detail == "merge" and cause.names
+    what = "the merge commits in a combined pull request" if combined else "a rebase"
+    return f"{branch(cause, names)} requires signed commits, and GitHub does not sign {what}. " + (
+        fix if allowed else "Allow squash merging in its settings."
+    )
 
 
 def _own_method_barred(cause: Cause, names: Names) -> str:

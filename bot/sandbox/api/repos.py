@@ -8,7 +8,7 @@ from bot.sandbox.objects import Entry
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import Call, Reply, route
 from bot.sandbox.shapes import accounts, repos
-from bot.sandbox.state import HEADS, Account, Json, Repo
+from bot.sandbox.state import HEADS, MESSAGE_OPTIONS, Account, Json, Repo
 
 COARSE_ROLES = {"maintain": "write", "triage": "read"}
 
@@ -33,6 +33,11 @@ def _options(call: Call, repo: Repo) -> dict[str, bool]:
     return {name: call.body.get(name, bool, value) for name, value in repo.options.items()}
 
 
+def _message_options(call: Call, repo: Repo) -> dict[str, str]:
+    held = repo.message_options.items()
+    return {name: call.body.choice(name, MESSAGE_OPTIONS[name], value) for name, value in held}
+
+
 def _is_private(call: Call, otherwise: bool) -> bool:
     visibility = call.body.choice("visibility", ("public", "private"), None)
     return bool(
@@ -55,6 +60,7 @@ def create_repo(call: Call) -> Reply:
     description, with_readme = body.text("description", None), body.get("auto_init", bool, False)
     repo = hub.add_repo(owner, name)
     repo.private, repo.description, repo.options = private, description, _options(call, repo)
+    repo.message_options = _message_options(call, repo)
     if not owner.is_run_by(call.actor):
         repo.collaborators[call.actor.login] = "admin"
     _announce_created(call, repo)
@@ -106,6 +112,7 @@ def update_repo(call: Call) -> Json:
         happened["privatized" if private else "publicized"] = {}
     if options["archived"] != repo.options["archived"]:
         happened["archived" if options["archived"] else "unarchived"] = {}
+    repo.message_options = _message_options(call, repo)
     repo.description = body.text("description", repo.description)
     repo.name, repo.default_branch, repo.private, repo.options = name, default, private, options
     hub.names[repo.full_name.lower()] = repo

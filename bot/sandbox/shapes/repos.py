@@ -99,4 +99,4 @@ def full(repo: Repo, *, settings: bool = True) -> Json:
     shown["has_pull_requests"] = repo.options["has_pull_requests"]
     if repo.parent:
         shown |= dict.fromkeys(("parent", "source"), repository(repo.parent))
-    return shown | repo.options if settings else shown
+    return shown | repo.options | repo.message_options if settings else shown

@@ -129,4 +129,6 @@ async def _examine_branch(
     own = check_name(branch.name)
     if enforced and all(check.name != own for check in protected.checks):
         diagnoses.append(words.check_not_required(api.full_name, branch.name, own))
-    return diagnoses or [words.protection_ok(api.full_name, branch.name)]
+    if all(it.code is ReasonCode.CHECKS_UNSET for it in required.problems):
+        diagnoses.append(words.way_of_landing(api.full_name, branch.name, required))
+    return diagnoses

@@ -21,7 +21,9 @@ from rules.train.candidates import Candidate, CandidatePart
 from rules.train.causes import Cause
 from rules.train.ci_diff import choose_ci_commits
 from rules.train.entries import QueueEntry
+from rules.train.events import TrainUpdate
 from rules.train.github_rules import find_unmet_pattern, spans_branches
+from rules.train.messages import find_reworded, may_be_reworded, record_rewording
 from rules.train.scheduler import Build, Probe, Rebase
 from rules.train.scopes import ScopePatterns
 
@@ -166,11 +168,36 @@ async def _rebuild(run: TrainRun, candidate: Candidate, part: CandidatePart) -> 
     mirror = run.mirror(part.branch.repo)
     if not await mirror.fetch_commits([part.commit]) or await mirror.fetch_commits([part.base]):
         return
-    await forget_lost_commits(run)
-    (base,) = await mirror.commits([part.base])
-    empty = replace(part, commit=base.sha, tree=base.tree, merges=())
-    rebuilt = await _merge_what_merges(run, empty, run.train.entries_in(candidate))
+    rebuilt = await _merge_again(run, candidate, part)
     await run.change(builds.record_rebuild, number=candidate.id, part=rebuilt)
+
+
+async def reword_candidates(run: TrainRun) -> None:
+    """Gives new commits to the candidates whose messages, or way of landing, have changed."""
+    for candidate in run.train.candidates:
+        known = all(part.branch in run.targets for part in candidate.open_parts)
+        decided = run.undecided.isdisjoint(candidate.entries)
+        if known and decided and may_be_reworded(run.train, candidate):
+            async with isolate_fault(run, "message", partial(_discard, run, candidate)):
+                await _reword(run, candidate)
+
+
+async def _reword(run: TrainRun, candidate: Candidate) -> None:
+    parts = await run.decide_if_known(lambda given, facts: find_reworded(given, candidate, facts))
+    if parts:
+        rebuilt = [await _merge_again(run, candidate, part) for part in parts]
+        await run.change(record_rewording, candidate.id, rebuilt, run.targets)
+
+
+async def _discard(run: TrainRun, candidate: Candidate) -> None:
+    await run.change(lambda train: TrainUpdate(train.without_candidates([candidate])))
+
+
+async def _merge_again(run: TrainRun, candidate: Candidate, part: CandidatePart) -> CandidatePart:
+    await forget_lost_commits(run)
+    (base,) = await run.mirror(part.branch.repo).commits([part.base])
+    empty = replace(part, commit=base.sha, tree=base.tree, merges=())
+    return await _merge_what_merges(run, empty, run.train.entries_in(candidate))
 
 
 async def _merge_what_merges(

@@ -179,8 +179,7 @@ async def _require_landable(trigger: Trigger, train: Train, entries: Sequence[Qu
     for entry in entries:
         for member in entry.members:
             pull, required = pulls[member.pull], given.requirements(member.branch, facts)
-            methods = given.merge_methods[member.pull.repo]
-            causes += find_setup_problems(entry, member, pull, required, methods)
+            causes += find_setup_problems(entry, member, pull, required)
     if causes:
         raise Declined(replies.declined(list(dict.fromkeys(causes)), trigger.names))
 

@@ -28,6 +28,7 @@ LAG_SECONDS = 15.0
 """The API may not yet show what a webhook reported, so what that touched is read once more."""
 
 _CACHED = (
+    q.MergeSettingsOf,
     *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.LabelEventsOf, q.ResultsOn),
     *(q.RetargetsOf, q.PushesTo, q.OwnLogin),
     *(q.MayWrite, q.MayReview, q.TeamMembers, q.OriginalOf, q.CommitAuthors),
@@ -105,6 +106,8 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
             return event == "issue_comment"
         case q.UpdatedPulls():
             return event == "pull_request"
+        case q.MergeSettingsOf():
+            return event == "repository"
         case q.ChangedPlans():
             return event == "issues"
     return False

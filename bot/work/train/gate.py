@@ -10,6 +10,7 @@ from bot.store import command_posts, commanded_rules, inbox, trains
 from bot.store.hints import Delivery
 from bot.work.failures import GitDown, report_or_raise
 from bot.work.train import waiting
+from bot.work.train.after_landing import find_closing_issues
 from bot.work.train.facts import gate_input, load_pull_facts, questions_touched_by
 from bot.work.train.github_facts import READ_LAST
 from bot.work.train.ref_updates import BranchMove
@@ -20,11 +21,13 @@ from rules.train import landing
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
+from rules.train.events import TrainUpdate
 from rules.train.gate import Blocked, GateDecision, Proceed, Stale, may_land
 from rules.train.landing import apply_decision
 from rules.train.pins import PullFacts
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
 from rules.train.queueing import Readiness
+from rules.train.state import Train
 
 _PAUSES = (1, 2, 4)
 """Between attempts that GitHub refuses, as it may do for a moment."""
@@ -183,6 +186,7 @@ async def _record_intent(
     """False if a command has come or run since the gate was asked."""
     context, decided_on = run.context, run.train
     children = landing.find_children(candidate, context.snapshot)
+    closes = await find_closing_issues(run, candidate)
     async with run.lease.transaction() as connection:
         unhandled = await command_posts.unhandled(connection, context.copy.repos)
         if (
@@ -192,7 +196,11 @@ async def _record_intent(
         ):
             run.run_again_in(0)
             return False
-        change = partial(apply_decision, candidate=candidate, decision=decision, children=children)
+
+        def change(train: Train) -> TrainUpdate:
+            update = apply_decision(train, candidate, decision, children)
+            return update.then(landing.record_closing_issues, candidate.id, closes)
+
         run.train = (await update_train(connection, context, change)).train
     return True
 

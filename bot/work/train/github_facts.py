@@ -5,7 +5,18 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from bot.git.errors import GitError
-from bot.github import activity, ci, comments, contents, protection, pulls, refs, reviews
+from bot.github import (
+    activity,
+    ci,
+    comments,
+    contents,
+    protection,
+    pulls,
+    refs,
+    repositories,
+    reviews,
+)
+from bot.github.api import expect_found
 from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
 from bot.query.driver import repo_of
@@ -25,6 +36,7 @@ from rules.pulls import Pull
 from rules.rulebook.questions import Access
 from rules.train import questions as q
 from rules.train.ci import CiResults
+from rules.train.merge_settings import MergeSettings
 from rules.train.protection import Protection
 from rules.train.questions import AnyLiveQuestion, PendingCommand
 from rules.train.reviews import Authors, Review
@@ -179,6 +191,9 @@ class LiveSource:
     async def protection_of(self, asked: q.ProtectionOf) -> Protection:
         return await read_protection(self._context, asked.branch)
 
+    async def merge_settings(self, asked: q.MergeSettingsOf) -> MergeSettings:
+        return (await expect_found(repositories.get(self._api(asked.repo)))).merge_settings
+
     async def results(self, asked: q.ResultsOn) -> CiResults:
         return await ci.read_results(self._api(asked.repo), asked.commit)
 
@@ -202,6 +217,7 @@ READ_FIRST: Answerers = {
     q.ChangedPlans: LiveSource.changed_plans,
     q.UnadoptedEdit: LiveSource.unadopted_edit,
     q.ConfigChanged: LiveSource.config_changed,
+    q.MergeSettingsOf: LiveSource.merge_settings,
     q.UpdatedPulls: LiveSource.updated_pulls,
     q.OriginalOf: LiveSource.pull,
     q.CommitAuthors: LiveSource.commit_authors,

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -12,6 +13,7 @@ from bot.report.train import notices
 from bot.store import commanded_rules, trains
 from bot.store.copies import pull_copies, repo_copies
 from bot.store.work import wake
+from bot.work.train.after_landing import AfterLanding
 from bot.work.train.run import TrainRun, isolate_fault
 from bot.work.train.updates import update_train
 from bot.work.wakeups import wake_project
@@ -58,7 +60,7 @@ async def hand_over(connection: AsyncConnection, ended: RepoId) -> None:
             await wake(connection, "train", home)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _PullCloser:
     run: TrainRun
     landed: LandedPull
@@ -69,6 +71,8 @@ class _PullCloser:
         repos = run.context.copy.repos
         found = await pulls.get(run.api(key.repo), key.number) if key.repo in repos else None
         pull = found.pull if found else None
+        if self.landed.shown:
+            return await self._do_as_the_button(pull)
         if pull and pull.is_open and await self._may_yet_show_merged(pull):
             return False
         rule = await self._landed_as_rule(pull) if pull else None
@@ -83,24 +87,37 @@ class _PullCloser:
             if pull.head == merge.head and not self._is_retargeted(pull) and not pull.has_merged:
                 async with run.lease.database.transaction() as connection:
                     await pull_copies.mark_landed(connection, pull)
+        whole = pull and not (pull.is_open or merge.present) and pull.head == merge.head
+        shown = replace(self.landed, shown=True) if whole else None
         async with run.lease.transaction() as connection:
-            run.train = (await update_train(connection, run.context, self._forget)).train
+            change = partial(self._forget, instead=shown)
+            run.train = (await update_train(connection, run.context, change)).train
             if rule:
                 names = {key.repo: repos[key.repo].repo.full_name}
                 await commanded_rules.declare(connection, [rule], names, run.now())
                 await wake_project(connection, run.context.home)
         if pull:
             await run.request_refresh(key.repo, "pull_request", key.number)
+        if shown:
+            self.landed = shown
+            await self._do_as_the_button(pull)
+        return True
+
+    async def _do_as_the_button(self, pull: Pull | None) -> bool:
+        if pull and not await AfterLanding(self.run, self.landed, pull).finish():
+            self.run.run_again_in(_AGAIN_SECONDS)
+            return False
+        await self.run.change(self._forget)
         return True
 
     async def give_up(self) -> None:
-        if self.landed.branch.repo in self.run.context.copy.repos:
+        if self.landed.branch.repo in self.run.context.copy.repos and not self.landed.shown:
             await self._say_not_closed(None)
         await self.run.change(self._forget)
 
-    def _forget(self, train: Train) -> TrainUpdate:
-        others = tuple(it for it in train.just_landed if it != self.landed)
-        return TrainUpdate(replace(train, just_landed=others))
+    def _forget(self, train: Train, instead: LandedPull | None = None) -> TrainUpdate:
+        left = (instead if it == self.landed else it for it in train.just_landed)
+        return TrainUpdate(replace(train, just_landed=tuple(filter(None, left))))
 
     async def _say_not_closed(self, refusal: str | None) -> None:
         run, merge = self.run, self.landed.merge

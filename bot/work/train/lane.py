@@ -11,10 +11,16 @@ from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
 from bot.work.train import gate, landed_pulls, readiness
-from bot.work.train.build import build_candidate, rebase_candidate, rebuild_lost_commits
+from bot.work.train.build import (
+    build_candidate,
+    rebase_candidate,
+    rebuild_lost_commits,
+    reword_candidates,
+)
 from bot.work.train.candidate_branches import delete_unused_branches, push_candidates
 from bot.work.train.ci_verdicts import update_ci_verdicts
 from bot.work.train.facts import POLL_SECONDS, FactCache
+from bot.work.train.missing_triggers import report_missing_triggers
 from bot.work.train.run import TrainMemory, TrainRun
 from bot.work.train.updates import SECTION, update_train
 from rules.keys import PullKey
@@ -96,6 +102,8 @@ async def _advance(run: TrainRun) -> None:
         run.run_again_in(0)  # The snapshot lacks the record of what has landed.
         return
     await readiness.update_readiness(run)
+    await report_missing_triggers(run)
+    await reword_candidates(run)
     await update_ci_verdicts(run)
     await _time_batches(run)
     if await _take_steps(run):

@@ -9,6 +9,7 @@ from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
 from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
 from bot.git.output import GitCommit, GitIdentity
 from bot.git.repository import GitRepository
+from bot.github.errors import Unavailable
 from bot.report.markdown import printable
 from bot.report.train import commits as messages
 from bot.store import train_history
@@ -24,6 +25,8 @@ from rules.keys import Sha
 from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
+from rules.train.messages import MessageSource, message_source
+from rules.train.questions import CommitAuthors, require
 
 Result = TypeVar("Result")
 _MOST_PATHS = 20
@@ -58,8 +61,19 @@ async def merge_member(
     """The part with the member merged on top, or why that cannot be."""
     mirror = run.mirror(member.branch.repo)
     method = member.method_or(part.method)
-    key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
     try:
+        source = await _message_source(run, member, method)
+        worded = source.digest
+        key = (
+            part.commit,
+            entry.id,
+            entry.at,
+            entry.salt,
+            member.pull,
+            member.head,
+            method,
+            worded,
+        )
         if (made := run.memory.merges.get(key)) is None:
             onto, _ = await mirror.commits([part.commit, member.head])
             bot = await bot_identity(run, max(entry.at.replace(microsecond=0), onto.committer.when))
@@ -67,8 +81,9 @@ async def merge_member(
                 # The snapshot lacks what has landed during this run.
                 repos, known = run.context.copy.repos, run.snapshot.landed_heads
                 landed = await train_history.list_rewritten(connection, repos, known)
-            merging = _MemberMerge(run, mirror, part, entry, member, bot, landed)
-            made = run.memory.merges[key] = replace(await merging.by(method), method=method)
+            merging = _MemberMerge(run, mirror, part, entry, member, bot, landed, source)
+            made = replace(await merging.by(method), method=method, message_digest=worded)
+            run.memory.merges[key] = made
     except _Unbuildable as stop:
         return replace(stop.cause, branch=member.branch, pull=member.pull)
     except UnrelatedHistories:
@@ -83,6 +98,16 @@ async def merge_member(
     return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
 
 
+async def _message_source(run: TrainRun, member: QueuedPull, method: MergeMethod) -> MessageSource:
+    pull = run.snapshot.pulls[member.pull]
+    source = await run.decide_if_known(
+        lambda given, facts: message_source(given, pull, member.branch, method, facts)
+    )
+    if source is None:
+        raise Unavailable(f"the settings of {member.branch.name}", None, "cannot be read")
+    return source
+
+
 @dataclass(frozen=True, slots=True)
 class _MemberMerge:
     run: TrainRun
@@ -92,6 +117,7 @@ class _MemberMerge:
     member: QueuedPull
     bot: GitIdentity
     landed: Sequence[LandedHead]
+    source: MessageSource
 
     async def by(self, method: MergeMethod) -> PullMerge:
         part, member = self.part, self.member
@@ -176,16 +202,30 @@ class _MemberMerge:
     async def _commit(self, method: MergeMethod, tree: Sha, own: Sequence[GitCommit]) -> Sha:
         entry, member, onto = self.entry, self.member, self.part.commit
         plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
-        if method is MergeMethod.MERGE:
-            message = messages.merge(entry, member)
-            return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
         if method is MergeMethod.REBASE:
             return await self._rebase(tree, plain)
-        author = replace(plain[0].author, when=self.bot.when)
-        others = dict.fromkeys((it.author.name, it.author.email) for it in plain)
-        credited = [each for each in others if each[1] != author.email]
-        message = messages.squash(entry, member, [it.message for it in plain], credited)
+        first, squashes = plain[0], method is MergeMethod.SQUASH
+        keeps_author = squashes and await self._keeps_author(first)
+        authors = [it.author for it in plain]
+        others = [it for it in authors if not keeps_author or it.email != first.author.email]
+        url = self.run.context.names(member.pull.repo).url_of(member.pull)
+        brought = messages.PullCommits(
+            [it.message for it in plain], [f"{it.name} <{it.email}>" for it in others]
+        )
+        message = messages.for_pull(entry, member, self.source, url, brought, squashed=squashes)
+        if not squashes:
+            return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
+        author = replace(first.author, when=self.bot.when)
         return await commit_tree(self.mirror, tree, [onto], message, author, self.bot)
+
+    async def _keeps_author(self, first: GitCommit) -> bool:
+        """Whether the squash will be by this commit's author. GitHub's is by the pull request's."""
+        if not self.source.by_api:
+            return True
+        pull = self.run.snapshot.pulls[self.member.pull]
+        asked = CommitAuthors(pull.key.repo, first.sha)
+        logins = await self.run.decide_if_known(lambda _, facts: require(facts, asked))
+        return logins == frozenset([pull.author.lower()])
 
     async def _rebase(self, merged_tree: Sha, own: Sequence[GitCommit]) -> Sha:
         at, tree = self.part.commit, self.part.tree

@@ -1,8 +1,10 @@
-"""`landing: api`: GitHub makes the merge, and the bot checks the tree afterwards."""
+"""Landing through the API: GitHub merges, and the bot checks the tree and parent afterwards."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.git.output import GitCommit
 from bot.github import checks, errors, pulls
 from bot.github.errors import Forbidden, InvalidRequest, NotFound
 from bot.report.checks import check_name
@@ -45,14 +47,17 @@ class ApiMerge:
         tip = await read_ref(self.run.context, part.branch)
         found = await self._pull_to_merge()
         if found and found.pull.merge_commit and found.pull.base == part.branch:
-            return await self._verify_tree(found.pull.key, found.pull.merge_commit)
+            return await self._verify(found.pull.key, found.pull.merge_commit)
         if tip is None or tip == part.base:
             return None
         # The API may not show the merge yet, but git does.
         mirror, since_base = self.run.mirror(part.branch.repo), f"{part.base}..{tip}"
         await mirror.require_commits([tip, part.base])
         log = await mirror.run("log", "--first-parent", "--format=%T %H", since_base, "--")
-        return dict(line.split() for line in log.text.splitlines()).get(part.tree)
+        commit = dict(line.split() for line in log.text.splitlines()).get(part.tree)
+        return commit and await self._verify(
+            found.pull.key if found else part.merges[0].pull, commit
+        )
 
     async def merge(self, required: MergeRequirements) -> Sha | Cause | None:
         """The commit that GitHub made, why it made none, or None while it is at work."""
@@ -79,7 +84,7 @@ class ApiMerge:
             return Cause(ReasonCode.MERGE_REFUSED, part.branch, key, detail=error.reason)
         run.clear_refusal(key.repo, "merge")
         if commit:
-            return await self._verify_tree(key, commit)
+            return await self._verify(key, commit)
         run.run_again_in(_POLL_SECONDS)
         return await self.find_commit()
 
@@ -122,8 +127,10 @@ class ApiMerge:
         api, number, head = run.api(part.branch.repo), found.number, found.pull.head
         pending, key = run.memory.async_merges, (part.branch, part.commit)
         method, message = self._method(required), None
-        if required.protection.patterns and method is not MergeMethod.REBASE:
-            # This message was held to the patterns. GitHub's own was not.
+        # For a combined pull request GitHub's own message is better, but was held to no pattern.
+        if method is not MergeMethod.REBASE and (
+            len(part.nonempty) == 1 or required.protection.patterns
+        ):
             (made,) = await run.mirror(part.branch.repo).commits([part.commit])
             message = made.message
         await run.lease.renew()
@@ -134,20 +141,44 @@ class ApiMerge:
             await checks.create(api, check_name(part.branch.name), head, content)
             if found.stack_base is None:
                 return await pulls.merge(api, number, head=head, method=method, message=message)
-            progress = await pulls.start_async_merge(api, number, head=head, method=method)
+            progress = await pulls.start_async_merge(
+                api, number, head=head, method=method, message=message
+            )
         if progress.status == "pending":
             pending[key] = progress.uuid
         elif progress.status != "merged":
             raise _MergeFailed(progress.message)
         return None
 
-    async def _verify_tree(self, pull: PullKey, commit: Sha) -> Sha:
-        """Freezes the channels if the tree differs. GitHub guards the head, but not the base."""
+    async def _verify(self, pull: PullKey, commit: Sha) -> Sha:
+        """Freezes the channels unless it is what was tested. GitHub does not guard the base."""
         run, part = self.run, self.part
         (made,) = await run.mirror(part.branch.repo).commits([commit])
-        if made.tree != part.tree:
-            cause = Cause(ReasonCode.TREE_DIFFERS, part.branch, pull, commit=commit)
+        same_tree = made.tree == part.tree
+        if not (same_tree and await self._is_on_base(made)):
+            code = ReasonCode.PARENT_DIFFERS if same_tree else ReasonCode.TREE_DIFFERS
+            cause = Cause(code, part.branch, pull, commit=commit)
             login, now = await run.context.resolver.login(), run.now()
             for channel in run.snapshot.project.channels_of(part.branch):
                 await run.change(queueing.freeze, Freeze(channel.name, login, "", now, cause))
         return commit
+
+    async def _is_on_base(self, made: GitCommit) -> bool:
+        """Whether it is on the tested base, itself or as the last of the rebased commits."""
+        part = self.part
+        if made.parents[:1] == (part.base,):
+            return True
+        chain = await self._commits_since_base(made.sha, "--first-parent")
+        own = await self._commits_since_base(
+            part.nonempty[0].head if part.is_one_pull else part.commit
+        )
+        copied = {(it.author, it.subject) for it in chain} <= {
+            (it.author, it.subject) for it in own
+        }
+        return copied and bool(chain) and chain[-1].parents[:1] == (part.base,)
+
+    async def _commits_since_base(self, head: Sha, *options: str) -> Sequence[GitCommit]:
+        mirror, base = self.run.mirror(self.part.branch.repo), self.part.base
+        await mirror.require_commits([base, head])
+        listed = await mirror.run("rev-list", *options, f"{base}..{head}", "--")
+        return await mirror.commits(listed.text.split())

@@ -47,7 +47,9 @@ async def catch_up_with_landings(run: TrainRun) -> None:
     snapshot = run.snapshot
     needs = {pull for entry in run.train.entries for pull in entry.landed_needs}
     # A squash may show only through the rule that `landed_pulls` has yet to record.
-    needs -= {it.merge.pull for it in run.train.just_landed if it.merge.first_commit}
+    needs -= {
+        it.merge.pull for it in run.train.just_landed if it.merge.first_commit and not it.shown
+    }
     for repo in sorted({pull.repo for pull in needs}):
         branches = (it for it in channel_branches(snapshot) if it.repo == repo)
         tips = {TipOf(it): snapshot.tips[it] for it in branches}

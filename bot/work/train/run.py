@@ -61,6 +61,8 @@ class TrainMemory:
     """The parts whose checks are as they were. To post one again would spend a write."""
     refusals: dict[tuple[RepoId, str], tuple[float, float]] = field(default_factory=dict)
     """When each kind of write was first refused, and when last."""
+    triggers_read: set[EntryId] = field(default_factory=set)
+    """The entries for which the workflows have been looked at."""
     cleaned: LRUCache[tuple[Branch, int], bool] = field(default_factory=lambda: LRUCache(1000))
     """The copies go on showing a deleted branch for a moment, so each is tried once in a sweep."""
 

@@ -48,11 +48,14 @@ async def update_train(
             asked_by = {entry.id: entry.by for entry in event.entries}
             intent = find_intent(before, event.candidate.id)
             by_api = intent.by_api if intent else ()
+            closes = {it.pull: it for it in intent.closes} if intent else {}
             for part in event.candidate.parts:
                 merged = part.branch in by_api and part.is_one_pull
                 landed = (
-                    LandedPull(part.branch, merge, asked_by[merge.entry], now, merged=merged)
-                    for merge in part.merges
+                    LandedPull(
+                        part.branch, it, asked_by[it.entry], now, merged, closes.get(it.pull)
+                    )
+                    for it in part.merges
                 )
                 train = replace(train, just_landed=(*train.just_landed, *landed))
     if train != before:

@@ -1,0 +1,106 @@
+"""After a push, the bot closes the issues and deletes the branch, as the merge button would."""
+
+import pytest
+
+from rules.language.closing import closing_references
+from tests.support.world import CONFIG
+from tests.train.stories import add_ci, ci_finishes, config, one_repo, queue, state
+
+PUSH = "POST /acme/app.git/git-receive-pack"
+
+
+@pytest.mark.parametrize(
+    ("body", "closed"),
+    [
+        ("Fixes #7, #8 and CLOSES: #9. fixed #7", "#7 #9"),
+        ("- **Resolves** Acme/Lib#7", "acme/lib#7"),
+        ("Fix https://github.com/acme/lib/issues/7", "acme/lib#7"),
+        ("Closes [it](https://github.com/acme/lib/issues/7)", "acme/lib#7"),
+        ("Fixes https://example.com/acme/lib/issues/7", ""),
+        ("See #7. Prefixes #8. Fixes #9th. Fixes issue #10", ""),
+        ("`Fixes #7` <!-- Fixes #8 -->\n\n> Fixes #9\n\n```\nFixes #10\n```", ""),
+    ],
+)
+def test_closing_keywords(body, closed):
+    assert " ".join(map(str, closing_references(body, "https://github.com"))) == closed
+
+
+async def states(*issues):
+    return [(await each.get())["state"] for each in issues]
+
+
+async def squashing_repo(world, **train):
+    app = await one_repo(world, method="squash", **train)
+    await app.update(delete_branch_on_merge=True)
+    return app
+
+
+async def test_a_squash_closes_what_the_description_named_as_it_landed_and_its_branch_goes(world):
+    app = await squashing_repo(world)
+    dropped, named, late = [await app.open_issue(title) for title in ("A", "B", "C")]
+    pull = await app.open_pull("It", body="Fixes #1")
+    child = await app.open_pull("Child", base=pull.branch)
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    with world.unheard():
+        await pull.edit(body="Fixes #2, fixes #5, fixes #99")
+    world.faults.before(PUSH, lambda: pull.edit(body="Fixes #3"))
+    await ci_finishes(world)
+    assert await states(dropped, named, late, child) == ["open", "closed", "open", "open"]
+    assert sorted(await app.branches()) == ["child", "main"]
+    assert "**Landed**" in await world.reply(pull)
+
+
+async def test_elsewhere_it_closes_only_what_whoever_queued_it_could(world):
+    app = await squashing_repo(world)
+    mine, theirs = await world.repo("mine"), await world.repo("theirs")
+    guest = world.sandbox.person("guest")
+    for repo in (app, mine):
+        await repo.grant(guest)
+    issues = [await repo.open_issue("It") for repo in (mine, theirs)]
+    pull = await app.open_pull("It", body="Fixes acme/mine#1, fixes acme/theirs#1, fixes acme/no#1")
+    await world.command(pull, "/merge-train", by=guest)
+    assert await states(*issues) == ["closed", "open"]
+    assert "**Landed**" in await world.reply(pull)
+
+
+async def test_what_people_undo_stays_undone_when_the_steps_are_repeated(world):
+    app = await squashing_repo(world)
+    reopened, refused = await app.open_issue("A"), await app.open_issue("B")
+    pull = await app.open_pull("It", body="Fixes #1, fixes #2")
+    world.faults.fail("PATCH .*/issues/2$", 422, times=None)
+    await queue(world, pull)
+    assert await states(reopened, refused) == ["closed", "open"]
+    await reopened.reopen()
+    await app.branch(pull.branch, await pull.head())
+    world.faults.clear()
+    await world.restart(crash=True)
+    await world.advance(20)
+    assert await states(reopened, refused) == ["open", "closed"]
+    assert pull.branch in await app.branches()
+    assert "**Landed**" in await world.reply(pull)
+
+
+async def test_the_branches_that_stay_and_the_issue_that_another_channel_leaves_open(world):
+    add_ci(world)
+    channels = "channels: {main: {branches: main}, beta: {branches: beta}}\n"
+    app = await world.repo(config=channels + config(method="squash"))
+    await app.branch("beta")
+    await queue(world, await app.open_pull("Unasked"))
+    await app.commit("main", {CONFIG: channels + config(method="squash", delete_branch="true")})
+    issue = await app.open_issue("It")
+    gone = await app.open_pull("Gone", base="beta", body="Fixes #2")
+    guarded, shared, moved = [await app.open_pull(it) for it in ("Guarded", "Shared", "Moved")]
+    await app.add_ruleset("guarded", rules=["deletion"], bypass={world.sandbox.app.id: "always"})
+    other = await app.open_pull("Shared too", head="shared", base="beta")
+    await app.branch("forked")
+    forked = await app.by(world.outsider).open_pull("Forked", {"f": "f"}, head="forked", fork=True)
+    await queue(world, gone, guarded, shared, forked)
+    world.faults.before("GET .*/rules/branches/moved", lambda: moved.push({"later.txt": "x"}))
+    await queue(world, moved)
+    await world.advance(61)
+    kept = ["beta", "forked", "guarded", "main", "moved", "shared", "unasked"]
+    assert sorted(await app.branches()) == kept
+    assert "forked" in await forked.source.branches()
+    assert (await states(issue), await state(other)) == (["open"], "open")
+    assert all("**Landed**" in each for each in world.take_replies())
