@@ -9,8 +9,9 @@ from bot.query.driver import Answers
 from rules.content import Presence, UnknownReason, Unreadable
 from rules.facts import Question
 from rules.rulebook.questions import AccessOf, FindPull, FindRepo, FindTip
+from rules.twins.rejections import StandingReviews
 
-FROM_GITHUB = (AccessOf, FindPull, FindRepo, FindTip)
+FROM_GITHUB = (AccessOf, FindPull, FindRepo, FindTip, StandingReviews)
 _MOST_WEIGHT = 30_000
 
 

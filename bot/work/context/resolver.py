@@ -21,6 +21,7 @@ from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
 from bot.work.context.answer_cache import FROM_GITHUB, DecisionAnswers, GitAnswers
+from bot.work.context.reviews import ReviewReader
 from bot.work.failures import OUTAGE_GRACE, GitDown, GitOutages
 from bot.work.services import open_mirror, repo_api
 from rules import content
@@ -29,6 +30,7 @@ from rules.keys import RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
 from rules.rulebook.questions import Access, AccessOf, FindPull, FindRepo, FindTip, NoPull
+from rules.twins.rejections import StandingReview, StandingReviews
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,6 +68,7 @@ class FactResolver:
         self._sources = sources
         self._github_answers: Answers = {}
         self._access: dict[tuple[str, RepoId], Access] = {}
+        self._reviews = ReviewReader()
         self._out_of_reach: set[RepoId] = set()
         from_git = dict(content_answerers(self._mirror, self.git_cache))
         for kind, fallback in ((content.PresenceOn, _NOT_KNOWN), (content.FullSha, None)):
@@ -76,6 +79,7 @@ class FactResolver:
             FindRepo: _one_by_one(self._find_repo),
             FindPull: _one_by_one(self._find_pull),
             FindTip: _one_by_one(self._find_tip),
+            StandingReviews: _one_by_one(self._standing_reviews),
         }
 
     async def decide_each(
@@ -145,6 +149,8 @@ class FactResolver:
     async def _run(
         self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
     ) -> list[Result]:
+        for outdated in self._reviews.outdated(self.copy):
+            self._github_answers.pop(outdated, None)
         known = DecisionAnswers(self._sources.git_answers, self._github_answers)
         try:
             return await run_decisions(decide, items, self._answerers, known)
@@ -241,6 +247,9 @@ class FactResolver:
             return found.pull
         async with self._sources.database.transaction() as connection:
             return await pull_copies.store_fetched(connection, found.pull)
+
+    async def _standing_reviews(self, question: StandingReviews) -> tuple[StandingReview, ...]:
+        return await self._reviews.read(self.api(question.pull.repo), question, self.copy)
 
     async def _find_tip(self, question: FindTip) -> Sha | None:
         return await refs.branch_tip(self.api(question.branch.repo), question.branch.name)
