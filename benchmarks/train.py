@@ -11,7 +11,8 @@ own head too, so nothing is run again. In the second, bad units may pass on thei
 may fail by chance: a candidate's, a bare tip's, or a head's, which nobody then repeats.
 
 Exits with 1 if the train needs more than 1.15 times the rounds of the best fixed size, or if with
-default settings it drops more than 0.5% of good units where CI also runs on their heads.
+default settings it drops more than 0.5% of good units where CI also runs on their heads. The
+third table, and its target, are described in `scopes.py`.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import fmean
 
+from benchmarks.scopes import compare_scopes
 from rules.keys import Branch, PullKey
 from rules.train import builds, landing, queueing
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict, PullMerge
@@ -215,7 +217,7 @@ def measure_flakes(seeds: int) -> bool:
 
 
 def main() -> None:
-    tables = {"policies": compare_policies, "flakes": measure_flakes}
+    tables = {"policies": compare_policies, "flakes": measure_flakes, "scopes": compare_scopes}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--only", choices=tables)

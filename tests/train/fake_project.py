@@ -3,8 +3,10 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from rules.content import ChangedFiles, FileChange
+from rules.facts import Facts
 from rules.keys import Branch, PullKey
-from rules.train import builds, landing, queueing
+from rules.train import builds, landing, overtaking, queueing
 from rules.train.batch_wait import apply_batch_wait
 from rules.train.candidates import CandidatePart, CiStatus, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote, ReasonCode
@@ -12,7 +14,8 @@ from rules.train.ci_diff import choose_ci_commits
 from rules.train.entries import BranchTarget, QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.queueing import Readiness
-from rules.train.scheduler import Land, Probe, next_step
+from rules.train.scheduler import Land, Probe, Rebase, next_step
+from rules.train.scopes import scopes_of, union
 from rules.train.signoff_timeout import apply_signoff_timeout
 from rules.train.state import Train
 
@@ -25,16 +28,33 @@ APP, LIB, DOCS, APP_BETA = (
 )
 CHANNELS = {APP: {"stable"}, LIB: {"stable", "beta"}, DOCS: {"stable"}, APP_BETA: {"beta"}}
 GREEN = CiVerdict(CiStatus.PASSED)
+SCOPES = {"a": ("a/**", "shared/**"), "b": ("b/**", "shared/**"), "c": ("c/**",)}
 
 
 def red(branch, outcome=CiStatus.FAILED, code=ReasonCode.CHECKS_FAILED):
     return CiVerdict(outcome, Cause(code, branch, checks=(CheckNote("ci"),)))
 
 
+class FakeGit(dict):
+    """Each pull request writes one file."""
+
+    def __init__(self, project):
+        self.project = project
+
+    def __missing__(self, question):
+        project = self.project
+        if isinstance(question, ChangedFiles):
+            pull = PullKey(question.change.repo, int(question.change.head.removeprefix("head")))
+            return (FileChange(project.path(pull), None, "blob", None, "100644"),)
+        since = question.since or project.parent[question.commit]
+        differing = project.content[question.commit] ^ project.content[since]
+        return frozenset(project.path(pull, merged=True) for pull in differing)
+
+
 class FakeProject:
     """A commit's content is the set of pull requests in it, and so is its tree."""
 
-    def __init__(self, size=None, gated=(), **target):
+    def __init__(self, size=None, gated=(), scoped=(), **target):
         self.train, self.size, self.target = Train(), size, target
         self.gated, self.now = gated, NOW
         self.checks = target.get("checks", frozenset())
@@ -44,6 +64,16 @@ class FakeProject:
         self.events, self.moves = [], []
         self.bad, self.unready, self.broken, self.conflicts = set(), set(), set(), []
         self.numbers = 0
+        self.scoped, self.git = scoped, Facts(FakeGit(self))
+        self.files, self.renamed = {}, {}
+        """The folder of each pull request's file, and where its merge puts that instead."""
+
+    def path(self, pull, merged=False):
+        folder = (merged and self.renamed.get(pull)) or self.files.get(pull, "outside")
+        return f"{folder}/{pull.number}"
+
+    def patterns(self, branch):
+        return SCOPES if branch in self.scoped and branch not in self.gated else {}
 
     @property
     def targets(self):
@@ -52,6 +82,7 @@ class FakeProject:
                 tip,
                 frozenset(CHANNELS[branch]),
                 sign_offs=frozenset(["gpu"] if branch in self.gated else []),
+                scopes=frozenset(self.patterns(branch)),
                 **self.target,
             )
             for branch, tip in self.tips.items()
@@ -94,8 +125,9 @@ class FakeProject:
     def tree(self, commit):
         return repr(sorted(self.content[commit]))
 
-    def push(self, branch):
+    def push(self, branch, folder="outside"):
         self.numbers += 1
+        self.files[PullKey(0, self.numbers)] = folder
         self.tips[branch] = self.commit(self.tips[branch], PullKey(0, self.numbers))
 
     def judge(self):
@@ -104,10 +136,22 @@ class FakeProject:
             entry.id: Readiness(
                 (Cause(ReasonCode.DRAFT),) if entry.pulls & self.unready else (),
                 tuple(member.follows - landed for member in entry.members),
+                scopes=self.scopes_of(entry),
             )
             for entry in self.train.entries
         }
         self.keep(queueing.apply_readiness(self.train, readiness))
+
+    def scopes_of(self, entry):
+        return frozenset(
+            (branch, name)
+            for branch in entry.branches
+            for name in union(
+                scopes_of([self.path(it.pull)], self.patterns(branch))
+                for it in entry.members
+                if it.branch == branch
+            )
+        )
 
     def step(self):
         """One step, short of moving a branch."""
@@ -122,35 +166,60 @@ class FakeProject:
             commit = self.commit(step.tip, None, self.train.candidate_count)
             part = CandidatePart(step.branch, step.tip, commit, self.tree(commit), (), self.checks)
             self.keep(builds.record_build(self.train, step, [part], self.targets, NOW))
+        elif isinstance(step, Rebase):
+            self.keep(self.rebase(step))
         elif step:
             self.keep(self.build(step))
+        for each in builds.find_unpushed(self.train, self.targets) if self.scoped else ():
+            self.train = self.train.with_candidate(replace(each, pushed_at=NOW))
         return step
+
+    def empty_part(self, branch):
+        return CandidatePart(branch, self.tips[branch], self.tips[branch], "", (), self.checks)
+
+    def merge(self, part, entry, member):
+        """None for a conflict."""
+        if any({member.pull, it} in self.conflicts for it in self.content[part.commit]):
+            return None
+        commit = self.commit(part.commit, member.pull, (entry.id, entry.salt))
+        merge = PullMerge(entry.id, member.pull, member.head, commit, self.tree(commit))
+        return replace(part, commit=commit, tree=merge.tree, merges=(*part.merges, merge))
 
     def build(self, step):
         parts = {}
         for entry in step.entries:
             for member in entry.members:
-                tip, checks = self.tips[member.branch], self.checks
-                part = parts.get(
-                    member.branch, CandidatePart(member.branch, tip, tip, "", (), checks)
-                )
-                if any({member.pull, it} in self.conflicts for it in self.content[part.commit]):
+                onto = parts.get(member.branch) or self.empty_part(member.branch)
+                part = parts[member.branch] = self.merge(onto, entry, member)
+                if part is None:
                     return builds.record_merge_failure(
                         self.train, step, entry.id, Cause(ReasonCode.CONFLICT)
                     )
-                commit = self.commit(part.commit, member.pull, (entry.id, entry.salt))
-                merge = PullMerge(entry.id, member.pull, member.head, commit, self.tree(commit))
-                parts[member.branch] = replace(
-                    part, commit=commit, tree=merge.tree, merges=(*part.merges, merge)
-                )
+                added = replace(part, base=onto.commit, merges=part.merges[-1:])
+                if overtaking.outgrows_scopes(entry, added, SCOPES, True, self.git):
+                    return overtaking.widen(self.train, entry.id)
         shown = [self.as_shown(step, part) for part in parts.values()]
         return builds.record_build(self.train, step, shown, self.targets, NOW)
 
     def as_shown(self, step, part):
         shown = choose_ci_commits(self.train, step.entries, part, self.targets)
-        return replace(
-            part, ci_on_commit=shown.on_commit, squash=part.commit if shown.squashed else None
-        )
+        squash = f"{part.commit} on {part.base}" if shown.squashed else None
+        if squash:
+            self.content[squash], self.parent[squash] = self.content[part.commit], part.base
+        return replace(part, ci_on_commit=shown.on_commit, squash=squash)
+
+    def rebase(self, step):
+        parts = []
+        for old in step.parts:
+            part = self.empty_part(old.branch)
+            for entry in self.train.entries_in(step.candidate):
+                for member in (it for it in entry.members if it.branch == old.branch):
+                    part = self.merge(part, entry, member) or part
+            part = overtaking.with_run_of(old, part)
+            if not (part and overtaking.run_covers(part, part.tested_as, SCOPES, self.git)):
+                return overtaking.record_rebase(self.train, step.candidate.id, [])
+            parts.append(part)
+        return overtaking.record_rebase(self.train, step.candidate.id, parts)
 
     def move(self, intent):
         part, number = landing.next_part(intent), intent.candidate.id
@@ -188,7 +257,7 @@ class FakeProject:
 
     def truth(self, candidate):
         for part in candidate.parts:
-            if self.content[part.commit] & self.bad or part.branch in self.broken:
+            if self.content[part.tested_as or part.commit] & self.bad or part.branch in self.broken:
                 return red(part.branch)
         return GREEN
 

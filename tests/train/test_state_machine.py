@@ -43,6 +43,10 @@ SHAPES = [
     [DOCS, LIB, APP],
 ]
 GATED = [(), (), (), [LIB], list(CHANNELS)]
+SCOPED = [(), [APP], list(CHANNELS)]
+FOLDERS = {"a": {"a"}, "b": {"b"}, "c": {"c"}, "shared": {"a", "b"}, "outside": {"a", "b", "c", ""}}
+"""The scopes that a file in each touches."""
+folders = st.sampled_from(["a", "b", "c", *FOLDERS])
 index = st.integers(0, 50)
 rarely = st.sampled_from([False, False, False, True])
 STORED = TypeAdapter(Train)
@@ -66,7 +70,8 @@ class WatchedProject(FakeProject):
     def answer(self, candidate, verdict=None):
         """CI is not read for a share that has landed."""
         if (verdict or self.truth(candidate)) == GREEN:
-            self.green |= {(part.branch, part.tree) for part in candidate.parts if part.merges}
+            tested = (it for it in candidate.parts if it.merges)
+            self.green |= {(it.branch, self.tree(it.tested_as or it.commit)) for it in tested}
         super().answer(candidate, verdict)
         kept = dict(self.train.verdicts).get(candidate.verdict_key)
         if kept and kept.outcome is CiStatus.PASSED:
@@ -79,8 +84,12 @@ class WatchedProject(FakeProject):
         if self.tips == before:
             return
         gained = self.on(part.branch) - self.content[before[part.branch]]
-        assert (part.branch, self.tree(part.commit)) in self.green, "1: only a tested tree"
-        assert part.squash or len(gained) == 1, "1: and all of it was in the run's diff"
+        tested = part.tested_as or part.commit
+        assert (part.branch, self.tree(tested)) in self.green, "1: only a tested tree"
+        if part.tested_as:
+            self.check_overtaken(intent.candidate, part, gained)
+        else:
+            assert part.squash or len(gained) == 1, "1: and all of it was in the run's diff"
         assert part.branch not in self.gated or (part.branch, part.tree) in self.signed
         assert {(it.pull, it.head) for it in part.merges} <= set(self.asked.items()), "2: as asked"
         assert gained == {it.pull for it in part.merges}, "2: and nothing else"
@@ -91,6 +100,19 @@ class WatchedProject(FakeProject):
             here = {it.pull for it in self.units[pull].members if it.branch == part.branch}
             assert here <= gained, "3: one ref update for a unit"
             assert self.landed() >= set(self.units[pull].follows), "3: never before what it needs"
+
+    def touched(self, pulls):
+        found = [it.get(pull) for pull in pulls for it in (self.files, self.renamed)]
+        return {scope for folder in filter(None, found) for scope in FOLDERS[folder]}
+
+    def check_overtaken(self, candidate, part, gained):
+        tested = self.content[part.tested_as]
+        for pull in tested ^ self.on(part.branch):
+            scopes = FOLDERS[self.renamed.get(pull) or self.files[pull]]
+            assert not scopes & {"", *self.touched(gained)}, "1: but for other scopes"
+        assert gained <= tested - self.content[self.parent[part.tested_as]], "1: all in its diff"
+        assert part.branch in self.scoped
+        assert not any(it.branch in self.gated for it in candidate.open_parts)
 
     def keep(self, update):
         for event in update.events:
@@ -126,6 +148,7 @@ class TrainMachine(RuleBasedStateMachine):
         gated=st.sampled_from(GATED),
         one_by_one=rarely,
         protected=st.booleans(),
+        scoped=st.sampled_from(SCOPED),
         limits=st.fixed_dictionaries(
             {},
             optional={
@@ -135,11 +158,12 @@ class TrainMachine(RuleBasedStateMachine):
             },
         ),
     )
-    def start(self, slots, gated, one_by_one, protected, limits):
+    def start(self, slots, gated, one_by_one, protected, limits, scoped):
         self.project = WatchedProject(
             slots=slots, gated=gated, batches=not one_by_one, reuses_ci=not protected, timeout=0
         )
         self.project.target |= limits
+        self.project.scoped = scoped if one_by_one or not protected else ()
         self.given_up = set()
 
     @rule(
@@ -150,8 +174,10 @@ class TrainMachine(RuleBasedStateMachine):
         hotfix=rarely,
         trial=rarely,
         plan=rarely,
+        files=st.lists(folders, min_size=4, max_size=4),
+        renamed=st.one_of(st.none(), st.none(), folders),
     )
-    def add(self, shapes, needs, conflict, priority, hotfix, trial, plan):
+    def add(self, shapes, needs, conflict, priority, hotfix, trial, plan, files, renamed):
         project, units = self.project, []
         known = list(project.units)
         group = f"plan{project.numbers}" if plan and not trial else None
@@ -164,6 +190,7 @@ class TrainMachine(RuleBasedStateMachine):
             unit = project.unit(
                 *branches, needs=wanted, priority=priority, hotfix=hotfix, trial=trial, plan=group
             )
+            project.files |= dict.fromkeys(unit.pulls, files[len(units)])
             units.append(unit)
             if bad:
                 project.bad.add(unit.members[-1].pull)
@@ -171,6 +198,7 @@ class TrainMachine(RuleBasedStateMachine):
                 project.units |= dict.fromkeys(unit.pulls, unit)
                 project.asked |= {member.pull: member.head for member in unit.members}
         last = units[-1].members[0].pull
+        project.renamed[last] = renamed
         rivals = [it for it in project.units if it.repo == last.repo and it not in units[-1].pulls]
         if conflict and rivals:
             project.conflicts.append({last, rivals[-1]})
@@ -223,8 +251,8 @@ class TrainMachine(RuleBasedStateMachine):
         verdict = outcome and red(candidate.parts[0].branch, outcome, ReasonCode.CHECKS_CANCELLED)
         self.project.answer(candidate, None if candidate.probe else verdict)
 
-    @rule(branch=st.sampled_from(list(CHANNELS)), rewind=rarely)
-    def push_directly(self, branch, rewind):
+    @rule(branch=st.sampled_from(list(CHANNELS)), rewind=rarely, folder=folders)
+    def push_directly(self, branch, rewind, folder):
         project = self.project
         tip = project.tips[branch]
         if (
@@ -236,7 +264,7 @@ class TrainMachine(RuleBasedStateMachine):
         ):
             project.tips[branch] = project.parent[tip]
         else:
-            project.push(branch)
+            project.push(branch, folder)
 
     @precondition(lambda self: self.project.train.entries)
     @rule(at=index, how=st.sampled_from(["cancel", "new head", "draft", "ready"]))
@@ -324,11 +352,25 @@ class TrainMachine(RuleBasedStateMachine):
             *ahead, _ = stack = lineup.prefix(entry.id)
             for at, each in enumerate(ahead):
                 assert any(
-                    each.branches & it.branches
+                    self.share_a_line(each, it)
                     or each.pulls & set(it.follows)
                     or (it.plan and it.plan == each.plan)
                     for it in stack[at + 1 :]
                 )
+
+    def share_a_line(self, one, other):
+        project = self.project
+
+        def is_free(entry):
+            """Whether it has only its files to keep it in line."""
+            alone = len(entry.branches) == len(entry.members) and not entry.plan
+            fixed = entry.touches_all or entry.partly_landed or entry.branches & {*project.gated}
+            return alone and not fixed and entry.id not in project.train.landing_entries
+
+        shared = one.branches & other.branches
+        if is_free(one) and is_free(other) and shared <= {*project.scoped}:
+            return shared and project.touched(one.pulls) & project.touched(other.pulls)
+        return shared
 
     def teardown(self):
         if not hasattr(self, "project"):
