@@ -3,6 +3,7 @@
 from bot.report.markdown import code, listed, table
 from rules.language.descriptions import KEYS
 from rules.language.syntax import BY_TOPIC, PREFIX, SYNTAXES, CommandSyntax, HelpTopic
+from rules.train.queue_label import QUEUE_LABEL
 
 _TOPICS = {
     HelpTopic.RULES: "Rules",
@@ -61,7 +62,8 @@ def help_text() -> str:
     keys = listed([code(f"{key}:") for key in KEYS.values()], "or")
     return (
         f"Start a line of a comment with {code(PREFIX)}. Anyone may use {free}; the other commands "
-        f"need write access.\n\n{command_tables()}\n\n"
+        f"need write access. The label {code(QUEUE_LABEL)} queues a pull request too."
+        f"\n\n{command_tables()}\n\n"
         "`PRS` is a list such as `#12, repo#34, repo#40-44, repo@4bacd509`. A rule may end with "
         "`in CHANNEL` and `because WHY`, and may be about another pull request: "
         f"{code(f'{PREFIX} #961 needs b12x#454')}.\n\n"

@@ -30,6 +30,7 @@ from rules.plans.record import PlanPhase
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
 from rules.train.positions import QueueStage
+from rules.train.queue_label import QUEUE_LABEL
 
 
 def command_line():
@@ -82,6 +83,7 @@ def on_github():
     yield from (f"description {key}" for key in descriptions.KEYS.values())
     for name in (checks.check_name("BRANCH"), checks.TIP_CHECK, locks.LOCK_CHECK):
         yield f"check {name}"
+    yield f"label {QUEUE_LABEL}"
 
 
 def site_json():

@@ -26,7 +26,7 @@ def test_commands_and_their_options():
 
 def test_what_people_write_and_require_on_github():
     found = [*surface.config_keys(), *surface.on_github()]
-    assert_as_pinned(found, "config", "comment", "description", "check")
+    assert_as_pinned(found, "config", "comment", "description", "check", "label")
 
 
 async def test_the_servers_settings_routes_and_metrics(world):

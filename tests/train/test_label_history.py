@@ -5,6 +5,8 @@ from datetime import timedelta
 
 import pytest
 
+from bot.report.problems import explain_problem
+from rules.config.parser import parse_config
 from rules.pulls import LabelEvent
 from rules.train import questions as q
 from rules.train import queue_label, queueing
@@ -81,3 +83,10 @@ def test_a_request_makes_a_new_entry_only_if_the_old_one_has_lost_its_label(
 
     (queued,) = queueing.add(Train(), [pinned(old, shown), pinned(new, True)]).train.entries
     assert (queued.id, queued.members[0].label.event) == (number, 3)
+
+
+@pytest.mark.parametrize("written", ["[renovate]", "[renovate[bot]]"])
+def test_a_badly_named_app_gets_the_line_and_the_fix(written):
+    (problem,) = parse_config(f"version: 1\napps: {written}\n").problems
+    assert problem.line == 2
+    assert '`"renovate[bot]"`' in explain_problem(problem)

@@ -384,7 +384,7 @@ async def test_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(wo
     world.webhooks.restore()
 
     assert stable(await world.reply(pull)) == snapshot(
-        "vllm#1 would bring `<sha>` to `main`, which you may not have seen when you wrote that. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
+        "vllm#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
     )
     assert await state(pull) == "open"
 

@@ -85,7 +85,7 @@ async def test_a_sweep_finds_labels_and_none_covers_a_later_push(world):
         await pushed.push({"late.txt": "late\n"})
     await world.sweep()
     assert stable(await world.reply(pushed)) == snapshot("""\
-app#1 would bring `<sha>` to `main`, which you may not have seen when you wrote that. Nothing was queued. Look at it, then write `/merge-train add <sha>`.
+app#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then write `/merge-train add <sha>`.
 
 Adding the label `merge-train` counts as writing `/merge-train`. It comes off now.\
 """)
@@ -223,6 +223,7 @@ async def test_a_label_that_has_run_does_not_run_again_on_another_store(
 
 
 async def test_a_repository_in_report_mode_gets_no_label_and_no_button_and_keeps_its_own(world):
+    await world.settle()
     with world.unheard():
         files = {CONFIG: "mode: report\n"}
         old, new = [await world.maintainer.create_repo(it, files) for it in ("old", "new")]
@@ -244,7 +245,7 @@ async def test_the_button_queues_the_commit_and_the_branch_of_its_check(world):
     await pull.push({"more.txt": "more\n"})
     world.sandbox.press(app, old.run, "queue-1", world.maintainer)
     assert stable(await world.reply(pull)) == snapshot(
-        "app#1 would bring `<sha>` to `main`, which you may not have seen when you wrote that. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
+        "app#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
     )
 
     await app.branch("same", pull.branch)
