@@ -120,7 +120,7 @@ KEYS: dict[type, str] = {
     """,
     CiVerdict: "outcome cause run",
     CiRun: "name commits bases",
-    FinishedRun: "candidate trees branches failed seconds",
+    FinishedRun: "candidate trees branches failed seconds scopes",
     state.LandingIntent: "candidate order moved children by_api closes",
     state.ClosingIssues: "pull issues at",
     state.StackedPull: "pull base branch",

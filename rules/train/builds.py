@@ -175,7 +175,8 @@ def record_verdict(
     if old is None or old.verdict == verdict or not old.open_parts:
         return TrainUpdate(train)
     candidate = replace(old, verdict=verdict)
-    train = replace(train.with_candidate(candidate), runs=add_run(train.runs, candidate, at))
+    runs = add_run(train.runs, candidate, train.entries_in(candidate), at)
+    train = replace(train.with_candidate(candidate), runs=runs)
     if verdict.outcome is old.verdict.outcome:
         return TrainUpdate(train)
     if not candidate.probe:

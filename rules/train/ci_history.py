@@ -1,6 +1,6 @@
 """The latest runs of CI, and what they show: which checks are flaky, and how long a run takes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +8,7 @@ from statistics import median_high
 
 from rules.keys import Branch
 from rules.train.candidates import Candidate
+from rules.train.entries import QueueEntry
 
 RUNS_KEPT = 200
 _RUNS_TIMED = 20
@@ -26,6 +27,8 @@ class FinishedRun:
     """Empty if it passed."""
     seconds: int | None = None
     """Only of a pass, as a failure may end early."""
+    scopes: frozenset[str] = frozenset()
+    """Those of its last entry, as each may have other jobs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,10 @@ class FlakyCheck:
 
 
 def add_run(
-    runs: tuple[FinishedRun, ...], candidate: Candidate, now: datetime | None
+    runs: tuple[FinishedRun, ...],
+    candidate: Candidate,
+    entries: Sequence[QueueEntry],
+    now: datetime | None,
 ) -> tuple[FinishedRun, ...]:
     """Add the candidate's result, if CI has given one that is not there yet."""
     passed, failed = candidate.verdict.checks_passed, candidate.failed_checks
@@ -56,6 +62,7 @@ def add_run(
         frozenset(part.branch for part in candidate.moving_parts),
         frozenset(sorted(failed)[:_CHECKS_KEPT]),
         max(0, round((now - began).total_seconds())) if now and began else None,
+        _scopes(entries[-1]) if entries else frozenset(),
     )
     return (*runs, run)[-RUNS_KEPT:]
 
@@ -77,11 +84,21 @@ def are_flaky(runs: Sequence[FinishedRun], checks: Set[tuple[Branch, str]]) -> b
     return checks <= {(it.branch, it.name) for it in find_flaky_checks(runs)}
 
 
-def usual_seconds(runs: Sequence[FinishedRun]) -> dict[Branch, int]:
-    """The median time of the latest passes, for each branch that has had one."""
-    times = defaultdict(list)
-    for run in runs:
-        if run.seconds is not None:
-            for branch in run.branches:
-                times[branch].append(run.seconds)
-    return {branch: median_high(each[-_RUNS_TIMED:]) for branch, each in times.items()}
+def usual_seconds(runs: Sequence[FinishedRun], entry: QueueEntry) -> int | None:
+    """The median time of the latest passes on its slowest branch, in its scopes if any were."""
+    medians, scopes = [], _scopes(entry)
+    for branch in entry.branches:
+        timed = [
+            (it.seconds, it.scopes)
+            for it in runs
+            if it.seconds is not None and branch in it.branches
+        ]
+        if not timed:
+            return None
+        times = [time for time, where in timed if where == scopes] or [time for time, _ in timed]
+        medians.append(median_high(times[-_RUNS_TIMED:]))
+    return max(medians)
+
+
+def _scopes(entry: QueueEntry) -> frozenset[str]:
+    return frozenset(name for branch in entry.branches for name in entry.scopes_on(branch))

@@ -5,11 +5,9 @@ edit of a comment.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from rules.keys import Branch
 from rules.train.batching import failure_rate, size_for
 from rules.train.candidates import Candidate
 from rules.train.causes import ReasonCode
@@ -50,15 +48,19 @@ def expected_landings(
     train: Train, targets: BranchTargets, now: datetime
 ) -> dict[EntryId, datetime]:
     """Leaves out a unit that waits for people or has no pass to go by, and all behind it."""
-    if not (usual := usual_seconds(train.runs)):
-        return {}
     queue = order_queue(train, targets)
     positions = list_positions(train, targets)[: len(queue.order)]
-    unknown = queue.bits(it.entry.id for it in positions if _is_open_ended(it, usual, targets))
+    kinds = {(it.branches, it.scopes): it for it in queue.order}
+    usual = {kind: usual_seconds(train.runs, entry) for kind, entry in kinds.items()}
+    lengths = [usual[it.branches, it.scopes] for it in queue.order]
+    unknown = queue.bits(
+        it.entry.id
+        for it, length in zip(positions, lengths, strict=True)
+        if length is None or _waits_for_people(it, targets)
+    )
     untested = queue.bits(it.entry.id for it in positions if it.stage is QueueStage.QUEUED)
-    lengths = [max(usual.get(each, 0) for each in it.entry.branches) for it in positions]
     ends = {
-        at: _end_of_run(it.candidate, timedelta(seconds=lengths[at]), now)
+        at: _end_of_run(it.candidate, timedelta(seconds=lengths[at] or 0), now)
         for at, it in enumerate(positions)
         if it.candidate
     }
@@ -70,17 +72,14 @@ def expected_landings(
         running = [end for each, end in ends.items() if stack >> each & 1]
         start = max([*running, *filter(None, [position.fills_until])], default=now)
         rounds = _rounds(train, position, (stack & untested).bit_count(), targets)
-        found[entry.id] = start + timedelta(seconds=rounds * lengths[at])
+        found[entry.id] = start + timedelta(seconds=rounds * (lengths[at] or 0))
         if (awaited := queue.held.get(entry.id)) in found:
             found[entry.id] = max(found[entry.id], found[awaited])
     return found
 
 
-def _is_open_ended(
-    position: QueuePosition, usual: Mapping[Branch, int], targets: BranchTargets
-) -> bool:
-    branches = position.entry.branches
-    if any(it not in usual or it not in targets or targets[it].sign_offs for it in branches):
+def _waits_for_people(position: QueuePosition, targets: BranchTargets) -> bool:
+    if any(it not in targets or targets[it].sign_offs for it in position.entry.branches):
         return True
     return any(cause.code in _UP_TO_PEOPLE for cause in position.waits)
 

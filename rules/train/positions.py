@@ -12,6 +12,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.order import QueueOrder, find_obstacles, order_queue
 from rules.train.scheduler import missing_sign_offs
+from rules.train.scopes import Line, lines_of
 from rules.train.state import Train
 
 
@@ -46,8 +47,7 @@ def list_positions(train: Train, targets: BranchTargets) -> list[QueuePosition]:
     running = [it for it in train.candidates if it.verdict.outcome is not CiStatus.FAILED]
     running.sort(key=lambda each: (-len(each.entries), each.id))
     smallest = {entry: candidate for candidate in running for entry in candidate.entries}
-    pending = (it for it in running if not it.verdict.checks_passed)
-    busy = Counter(part.branch for candidate in pending for part in candidate.open_parts)
+    full = _full_lines(queue, running, targets)
     found = []
     for entry in [*queue.order, *(it for it in train.entries if it.id not in queue.position)]:
         at = queue.position.get(entry.id)
@@ -64,9 +64,7 @@ def list_positions(train: Train, targets: BranchTargets) -> list[QueuePosition]:
             found.append(QueuePosition(entry, QueueStage.TESTING, ahead, waits, candidate))
         else:
             # With a slot free, nothing else keeps it from being tested.
-            free = at is not None and all(
-                it in targets and busy[it] < targets[it].slots for it in entry.branches
-            )
+            free = at is not None and full.isdisjoint(queue.lines[entry.id])
             until = _fills_until(queue, entry, smallest, targets) if free else None
             found.append(QueuePosition(entry, QueueStage.QUEUED, ahead, fills_until=until))
     return found
@@ -98,3 +96,16 @@ def _fills_until(
         return None
     batch = (each for each in queue.prefix(entry.id) if each.id not in tested)
     return min(filter(None, (batch_deadline(each, targets) for each in batch)), default=None)
+
+
+def _full_lines(queue: QueueOrder, running: list[Candidate], targets: BranchTargets) -> set[Line]:
+    busy: Counter[Line] = Counter()
+    for candidate in running:
+        if not candidate.verdict.checks_passed:
+            busy.update({line for it in candidate.entries for line in queue.lines.get(it, ())})
+    return {
+        line
+        for branch, target in targets.items()
+        for line in lines_of(branch, target.scopes)
+        if busy[line] >= target.slots
+    }

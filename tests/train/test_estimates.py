@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from rules.train import builds
+from rules.train.ci_history import FinishedRun, usual_seconds
 from rules.train.estimates import update_estimates
 from tests.train.fake_project import APP, LIB, NOW, FakeProject
 
@@ -91,3 +92,13 @@ def test_the_estimates_of_a_long_queue_seldom_change_as_it_moves():
             project.tick(minutes)
         project.round()
     assert max(project.edits.values()) <= 3
+
+
+def test_a_scope_goes_by_its_own_runs_and_without_any_by_those_of_its_branch():
+    times = [("docs", 60), ("backend", 900), ("backend", 900)]
+    runs = [
+        FinishedRun(0, "", frozenset([APP]), seconds=it, scopes=frozenset([name]))
+        for name, it in times
+    ]
+    units = (FakeProject().unit(scopes=frozenset([(APP, name)])) for name in ("docs", "web"))
+    assert [usual_seconds(runs, unit) for unit in units] == [60, 900]
