@@ -12,12 +12,15 @@ from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from bot.web.site import train
 from bot.web.site.refs import RefBuilder, changes_named_in, fields_of, load_ref_builder, may_show
 from bot.web.site.visits import Site, SiteError
+from rules.checks.blocks import BlockingLabel, HeldByPolicy, InheritedBlock, WipTitle
 from rules.checks.holds import Held
 from rules.checks.units import InUnit
 from rules.findings import Severity
 from rules.keys import PullKey, Sha
 from rules.pulls import Pull
 from rules.train.positions import QueuePosition
+
+_HOLDS = {it.code for it in (Held, HeldByPolicy, BlockingLabel, WipTitle, InheritedBlock)}
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class PullStates:
             return "ready"
         if any(finding.severity is Severity.FAILURE for finding in blockers):
             return "failing"
-        if any(finding.code == Held.code for finding in blockers):
+        if any(finding.code in _HOLDS for finding in blockers):
             return "held"
         together = all(map(self._waits_only_for_its_unit, (pull.key, *verdict.unit)))
         return "ready_together" if together else "waiting"
