@@ -233,6 +233,19 @@ def must_be_up_to_date(repo: str, branch: str) -> Diagnosis:
     )
 
 
+def scopes_unused(repo: str, branch: str, signed: bool, by_api: bool) -> Diagnosis:
+    if signed:
+        why = "a sign-off is for one tree. Remove `sign_offs` or `scopes`"
+    elif by_api:
+        why = "pull requests must be up to date. Turn that off"
+    else:
+        why = (
+            "GitHub wants the checks on the commit that is pushed. Let the App bypass that rule, "
+            "or set `landing: api`"
+        )
+    return _warning("protection", f"`scopes` has no effect on {branch} of {repo}, as {why}.")
+
+
 def protection_obstacle(level: Level, cause: Cause, names: Names) -> Diagnosis:
     words = []
     for index, part in enumerate(re.split(r"```\w*\n?", causes.explain(cause, names))):

@@ -125,7 +125,31 @@ class _Cutter:
             # A team that waits wants fewer runs, so its units are not spread over the slots.
             batch = self._capped(chain[:size])
             return None if len(batch) < size and self._may_grow(batch) else batch[-1]
-        return self._capped(chain[: -(-len(chain) // free)])[-1]
+        batch = self._capped(chain[: -(-len(chain) // free)])
+        return self._across_scopes(start, len(batch), size, free) or batch[-1]
+
+    def _across_scopes(self, start: int, least: int, size: int, free: int) -> int | None:
+        """The end of a larger batch than a chain gives, where the run has several scopes anyway.
+
+        Otherwise each unit that touches all scopes would end a batch, however long the queue is.
+        """
+        queue = self._queue
+        if not any(self._targets[it].scopes for it in queue.order[start].branches):
+            return None
+        lines = self._lines(start)
+        behind = [at for at, stack in enumerate(queue.prefixes) if stack >> start & 1]
+        untested = {at: queue.prefixes[at] & ~self.covered for at in behind}
+        for at, bits in sorted(untested.items(), key=lambda each: -each[1].bit_count()):
+            if not (bits >> at & 1 and least < bits.bit_count() <= -(-len(behind) // free)):
+                continue
+            new = queue.entries(bits)
+            fits = len(new) <= min(size, *(_size_cap(it, self._targets) for it in new))
+            if not fits or any(it.plan or it.failures for it in new) or self._lines(at) != lines:
+                continue
+            landable = landable_entries(queue.prefix(queue.order[at].id), self._targets)
+            if self._can_test(at) and all(entry in landable for entry in new):
+                return at
+        return None
 
     def _capped(self, batch: list[int]) -> list[int]:
         """As much of it as the `batch_size` of each of its branches allows."""

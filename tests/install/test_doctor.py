@@ -178,6 +178,16 @@ Move that to a ruleset which the App cannot bypass. Or, if landings need not mee
     )
 
 
+async def test_scopes_that_have_no_effect_are_named(world):
+    scoped = "scopes: {docs: docs/}, sign_offs: gpu"
+    await ready_repo(world, config=f"train: {{required_checks: [], {scoped}}}\n")
+    assert [stable(it) for it in await faults(world)] == snapshot(
+        [
+            "warning protection: `scopes` has no effect on main of acme/app, as a sign-off is for one tree. Remove `sign_offs` or `scopes`.",
+        ]
+    )
+
+
 async def test_rules_that_github_would_enforce_late_are_named(world):
     project = "repos: {app: acme/app, lib: acme/lib}\ntrain: {required_checks: [], landing: api}\n"
     app = await ready_repo(world, config=f"version: 1\n{project}")

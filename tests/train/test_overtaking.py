@@ -118,6 +118,12 @@ def test_slots_and_batches_count_for_each_scope():
     assert queue_of("a", "a", "b", "a", "b", slots=1, size=2).testing() == [[1, 2], [3, 5]]
 
 
+def test_a_run_that_has_all_scopes_anyway_takes_a_batch_across_them():
+    project = queue_of("outside", "a", "b", "outside", "a", "b", "outside", slots=1, size=5)
+    assert project.testing() == [[1, 2, 3, 4, 5]]
+    assert queue_of("a", "b", "outside", slots=1, size=5).testing() == [[1], [2]]
+
+
 def test_a_need_orders_across_scopes():
     project = queue_of("a")
     project.files[project.add(needs=project.train.entries[0].pulls)] = "b"

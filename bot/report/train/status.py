@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from bot.report.markdown import code, counted, describe_share, link, text
+from bot.report.markdown import code, counted, describe_share, link, listed, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
@@ -63,7 +63,16 @@ def render_position(place: QueuePosition, pull: PullKey, names: Names) -> str:
     company = f" It goes with {names.refs(mates)}." if mates else ""
     rest = " The rest of its landing is on the branches already." if entry.partly_landed else ""
     opening = f"**Train:** {describe_position(place, names, pull.repo)}.{company}{rest}"
+    opening += _scopes(place, pull)
     return "\n\n".join([opening, *(explain(cause, names) for cause in place.waits)])
+
+
+def _scopes(place: QueuePosition, pull: PullKey) -> str:
+    own = (it.branch for it in place.entry.members if it.pull == pull)
+    scopes = [code(name) for branch in own for name in sorted(place.entry.scopes_on(branch))]
+    if place.entry.trial or not scopes:
+        return ""
+    return f" It changes only the {'scopes' if scopes[1:] else 'scope'} {listed(scopes)}."
 
 
 def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) -> str:

@@ -123,6 +123,9 @@ async def _examine_branch(
         diagnoses.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))
     if required.by_api and protected.up_to_date:
         diagnoses.append(words.must_be_up_to_date(api.full_name, branch.name))
+    if required.settings.scopes and not required.scopes:
+        signed = bool(required.settings.sign_offs)
+        diagnoses.append(words.scopes_unused(api.full_name, branch.name, signed, required.by_api))
     if len(membership.project.repos) > 1:
         for cause in find_hidden_rules(branch, required):
             diagnoses.append(words.protection_obstacle(Level.WARNING, cause, names))
