@@ -26,6 +26,7 @@ from rules.plans import record as plans
 from rules.plans.plan import Exclusion, Plan, PlanStep
 from rules.project import Channel, Repo
 from rules.pulls import Pull
+from rules.releases.record import Release, ReleasePart
 from rules.rulebook.rule import Rule
 from rules.train import state
 from rules.train.candidates import Candidate, CandidatePart, CiRun, CiVerdict, PullMerge
@@ -135,6 +136,8 @@ KEYS: dict[type, str] = {
         tip channels slots checks sign_offs batches reuses=reuses_ci method timeout retries
         batch_size batch_wait scopes
     """,
+    Release: "tag channel parts at by reply_to marker prerelease state",
+    ReleasePart: "branch commit",
     AutoPortCursor: "highest waiting",
     TwinRequest: "marker changes source target reply_to seen",
     TwinProgress: "steps outcomes",

@@ -3,16 +3,22 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Column, Text, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import prune_with_repository
-from bot.store.database import upsert
-from bot.store.tables import SafeText, branch_table
+from bot.store.database import Transaction, upsert
+from bot.store.tables import SafeText, UtcDateTime, branch_table
 from rules.keys import Branch, PullKey, RepoId, Sha
 
-tips = branch_table("tips", Column("commit", Text, nullable=False), Column("pusher", SafeText))
+tips = branch_table(
+    "tips",
+    Column("commit", Text, nullable=False),
+    Column("pusher", SafeText),
+    Column("seen_at", UtcDateTime),
+)
 prune_with_repository(tips)
 
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,9})-[0-9a-f]+")
@@ -52,15 +58,23 @@ def merge_groups(branches: Mapping[Branch, TipCopy]) -> list[MergeGroup]:
 async def in_repos(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, TipCopy]:
     query = select(tips).where(tips.c.repo.in_(repos)).order_by(tips.c.repo, tips.c.branch)
     rows = await connection.execute(query)
-    return {Branch(repo, name): TipCopy(commit, pusher) for repo, name, commit, pusher in rows}
+    return {Branch(repo, name): TipCopy(commit, pusher) for repo, name, commit, pusher, _ in rows}
+
+
+async def seen_at(connection: AsyncConnection, branch: Branch, commit: Sha) -> datetime | None:
+    """A time by which the bot had read that the branch was at this commit, if it still is."""
+    where = {"repo": branch.repo, "branch": branch.name, "commit": commit}
+    found: datetime | None = await connection.scalar(select(tips.c.seen_at).filter_by(**where))
+    return found
 
 
 async def move(
     connection: AsyncConnection, repo: RepoId, moved: Mapping[str, TipCopy | None]
 ) -> None:
     """None deletes the branch."""
+    now = Transaction.of(connection).database.clock.now()
     rows = [
-        {"repo": repo, "branch": name, "commit": tip.commit, "pusher": tip.pusher}
+        {"repo": repo, "branch": name, "commit": tip.commit, "pusher": tip.pusher, "seen_at": now}
         for name, tip in moved.items()
         if tip is not None
     ]

@@ -1,0 +1,1 @@
+"""Releases: what one consists of, when a channel may have one, and its lock."""
