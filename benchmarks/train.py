@@ -201,7 +201,8 @@ def measure_flakes(seeds: int) -> bool:
     """Prints the second table. True if the target is met."""
     print("| Bad | Flaky runs | Bad heads that pass | `retries` | Good units dropped ", end="")
     print("| Rounds | CI runs | Retries |\n|---|---|---|---|---|---|---|---|")
-    rows = [(rate, Conditions(flaky, 1)) for rate in RATES for flaky in (0, FLAKY)]
+    kinds = Conditions(), Conditions(0, 1), Conditions(FLAKY, 1)
+    rows = [(rate, ci) for rate in RATES for ci in kinds]
     rows += [(RATES[1], Conditions(FLAKY, share)) for share in (0.5, 0, None)]
     rows += [(RATES[1], Conditions(FLAKY, 1, retries)) for retries in (0, 1, 2)]
     met = True
