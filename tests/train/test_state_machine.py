@@ -412,6 +412,40 @@ class TrainMachine(RuleBasedStateMachine):
                 assert unit.pulls <= landed
 
 
+class ScopedMachine(TrainMachine):
+    """Every branch has scopes, and runs end one at a time, so that units overtake often."""
+
+    @initialize(
+        slots=st.integers(1, 3),
+        gated=st.sampled_from([(), (), [LIB]]),
+        one_by_one=rarely,
+        retries=st.integers(0, 1),
+    )
+    def start(self, slots, gated, one_by_one, retries):
+        super().start(slots, gated, one_by_one, False, {"retries": retries}, list(CHANNELS))
+
+    @rule(
+        files=st.lists(folders, min_size=4, max_size=4),
+        bad=rarely,
+        pushed=st.one_of(st.none(), folders),
+        turns=st.lists(index, max_size=4),
+    )
+    def race(self, files, bad, pushed, turns):
+        project, shapes = self.project, [([APP], False), ([APP], bad), ([APP], False)]
+        self.add(shapes, [], False, Priority.NORMAL, False, False, False, files, None)
+        project.settle()
+        if pushed:
+            project.push(APP, pushed)
+        for at in turns:
+            project.settle()
+            if project.running:
+                project.answer(pick(project.running, at))
+
+
+TestScopedMachine = ScopedMachine.TestCase
+TestScopedMachine.settings = settings(
+    max_examples=30, stateful_step_count=20, phases=[Phase.generate]
+)
 TestTrainMachine = TrainMachine.TestCase
 # Shrinking a long run takes minutes, and the run itself is readable enough.
 TestTrainMachine.settings = settings(
