@@ -38,7 +38,7 @@ These stay until they are removed where they are written:
 async def test_help_lists_the_commands_for_anyone(world):
     pull = await (await world.repo()).open_pull("Change")
     assert stable(await world.command(pull, "/merge-train help", world.outsider)) == snapshot("""\
-Start a line of a comment with `/merge-train`. Anyone may use `status` and `help`; the other commands need write access.
+Start a line of a comment with `/merge-train`. Anyone may use `status` and `help`; the other commands need write access. The label `merge-train` queues a pull request too.
 
 ### Rules
 

@@ -163,6 +163,16 @@ async def test_the_bots_removal_outlasts_a_crash_and_swallows_no_newer_labelling
     await label(world, pull)
     world.faults.fail("DELETE .*/labels/", 403, times=None)
     await world.command(pull, "/merge-train cancel")
+    with world.unheard():
+        await pull.unlabel(LABEL)
+        await pull.label(LABEL)
+    world.sandbox.requests.clear()
+    await world.advance(2)
+    assert world.sandbox.app_requests("DELETE .*/labels/") == []
+    await world.sweep()
+    assert (await world.reply(pull)).startswith("Queued")
+
+    await world.command(pull, "/merge-train cancel")
     assert await labels(world, pull) == [LABEL]
     await world.stop(crash=True)
     world.faults.clear()
