@@ -22,6 +22,7 @@ COMMANDS = (
     "verify",
     "audit",
     "fragments",
+    "notes",
     "sandbox",
     "move-store",
 )

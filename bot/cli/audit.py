@@ -1,14 +1,13 @@
 """`merge-train audit` compares two branches of a repository."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from bot.cli.inputs import read_bounded
 from bot.cli.local_repo import ProgressLine, RepoOption, resolve_commit, run_in_repository
 from bot.cli.output import FINDING, BadInput, JsonOption, print_json
+from bot.cli.repo_config import bare_name, read_config
 from bot.git.repository import GitRepository
 from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
@@ -23,9 +22,7 @@ from rules.audit.channels import expected_between, find_repo_key
 from rules.audit.comparison import BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit, build_standalone_audit
 from rules.audit.record import Audit, RepoLabel
-from rules.config.document import MAX_CONFIG_BYTES
-from rules.config.parser import parse_config
-from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
+from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.fragments.verdicts import Component, ignored_globs
 from rules.keys import RepoId
 
@@ -91,9 +88,9 @@ async def _audit(
     if not graph.merge_base(source, target):
         raise BadInput(problems.unrelated(f"--from {source_name}", f"--to {target_name}"))
     url = await find_web_url(opened.repository.git, repo)
-    config = await _config(opened, config_file)
+    config = await read_config(opened, config_file)
     branches = {_REF_PREFIX.sub("", each) for each in names}
-    name = repo_key or find_repo_key(config, _bare_name(url or repo), branches)
+    name = repo_key or find_repo_key(config, bare_name(url or repo), branches)
     settings = config.settings_of(name).fragments
     # With no format named, `lil` fragments are still known by their folder.
     component = Component(
@@ -115,35 +112,6 @@ async def _audit(
             lambda f: build_repo_audit(f, _REPO, names, comparison, component), answerers
         )
     return comparison, build_standalone_audit(part, RepoLabel(name, url))
-
-
-def _bare_name(where: str) -> str:
-    path = Path(where.strip()).expanduser().resolve()
-    return (path.parent if path.name == ".git" else path).name.removesuffix(".git")
-
-
-async def _config(opened: SourceRepository, file: str) -> Config:
-    if file:
-        try:
-            content = read_bounded(Path(file), MAX_CONFIG_BYTES)
-        except OSError as error:
-            raise BadInput(words.no_config(file, error.strerror)) from None
-    else:
-        file, content = await _committed_config(opened)
-    reading = parse_config(content) if content else None
-    if reading and reading.problems:
-        raise BadInput(words.broken_config(file))
-    return reading.value if reading and isinstance(reading.value, Config) else Config()
-
-
-async def _committed_config(opened: SourceRepository) -> tuple[str, bytes]:
-    (tip,) = await opened.resolve([opened.default_branch or ""])
-    entries = await opened.repository.entries([(tip, path) for path in CONFIG_PATHS if tip])
-    for entry in filter(None, entries):
-        (content,) = await opened.repository.blobs([entry.object_id], MAX_CONFIG_BYTES)
-        if isinstance(content, bytes):
-            return entry.path, content
-    return "", b""
 
 
 def _json(comparison: BranchComparison) -> dict[str, Any]:

@@ -82,7 +82,9 @@ class ChangesetsFormat(Format):
             details = "", to_json(front_matter.value), (ValueType.OBJECT,), '"package-name": patch'
             raise file_error(FragmentCode.WRONG_TYPE, path, front_matter.line(), *details)
         faults = tuple(self._bump_faults(front_matter)) if bumps else ()
-        return Fragment(path, self.named_id(path), summary, faults=faults)
+        kind = next((bump for bump in BUMPS[:-1] if bump in bumps.values()), "")
+        name = self.named_id(path)
+        return Fragment(path, name, summary, faults=faults, kind=kind, about=tuple(map(str, bumps)))
 
     def _bump_faults(self, front_matter: DataFile) -> Iterator[Problem]:
         path, bumps, line = front_matter.path, front_matter.value, front_matter.line

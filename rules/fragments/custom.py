@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from rules.fragments.problems import FragmentCode, file_error
 from rules.fragments.schemas import FragmentSchema, read_document, read_schema
 from rules.fragments.trees import FileTree, join, read_path
 
+_PROSE = ("summary", "title", "description")
 _WILDCARDS = re.compile(r"[*?]+")
 
 
@@ -46,13 +47,14 @@ class CustomFormat(Format):
     def read(self, path: str, content: bytes) -> Fragment:
         document = read_document(path, content)
         fields = document.value if isinstance(document.value, dict) else {}
-        written, summary = fields.get("id"), fields.get("summary")
+        written = fields.get("id")
         stem = posixpath.splitext(path[len(self.folders[0]) :].lstrip("/"))[0]
         return Fragment(
             path,
             str(written) if isinstance(written, str | int) else stem,
-            summary if isinstance(summary, str) else "",
+            _first_text(fields, _PROSE),
             faults=(*document.warnings, *self.schema.faults(document)),
+            kind=_first_text(fields, ("category", "type", "kind")),
         )
 
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
@@ -75,6 +77,10 @@ class CustomFormat(Format):
             return FragmentDraft(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
         pairs = ((key if key.isidentifier() else to_json(key), value[key]) for key in value)
         return FragmentDraft(path, "".join(f"{key}: {to_json(each)}\n" for key, each in pairs))
+
+
+def _first_text(fields: dict[str, Any], names: Sequence[str]) -> str:
+    return next((fields[name] for name in names if isinstance(fields.get(name), str)), "")
 
 
 def _example(
@@ -106,13 +112,15 @@ def _example(
         return name
     if field.startswith("author"):
         return source.author
-    is_prose = field in ("summary", "title", "description")
-    return source.summary if is_prose else next(iter(part.get("examples", ())), source.summary)
+    if field in _PROSE:
+        return source.summary
+    return next(iter(part.get("examples", ())), source.summary)
 
 
 def load(tree: FileTree, pattern: str, schema_path: str, changelog: str) -> CustomFormat:
+    """With no schema, any document is a fragment. That is enough for release notes."""
     path = join(schema_path)
-    content = read_path(tree, path)
+    content = read_path(tree, path) if schema_path else b"{}"
     if content is None:
         raise file_error(FragmentCode.NO_SETTINGS, path, expected=(path,))
     return CustomFormat(pattern.removeprefix("./"), read_schema(path, content), changelog)

@@ -1,6 +1,6 @@
 """Compares a branch's fragments before and after a change, to find the problems it brings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -69,19 +69,10 @@ class FragmentDiff:
     def renamed(self) -> dict[str, str]:
         """The new path of each deleted fragment that lives on under another name."""
         fresh = [self.new[path] for path in self.touched if path not in self.old]
-        successors: dict[str, str] = {}
-        for rank in range(3):
-            taken = set(successors.values())
-            waiting: dict[str, list[str]] = {}
-            for fragment in fresh:
-                if fragment.path not in taken:
-                    trait = _traits(self.after, fragment)[rank]
-                    waiting.setdefault(trait, []).append(fragment.path)
-            for fragment in self.deleted:
-                trait = _traits(self.before, fragment)[rank]
-                if trait and fragment.path not in successors and waiting.get(trait):
-                    successors[fragment.path] = waiting[trait].pop()
-        return successors
+        return find_renamed(
+            {it.path: traits_of(self.before.entries[it.path], it) for it in self.deleted},
+            {it.path: traits_of(self.after.entries[it.path], it) for it in fresh},
+        )
 
     @cached_property
     def restored(self) -> frozenset[str]:
@@ -173,6 +164,23 @@ def _identity(fault: Problem) -> tuple[str, str, str]:
     return fault.code, fault.key, fault.found
 
 
-def _traits(folder: FragmentFolder, fragment: Fragment) -> tuple[str, str, str]:
+def traits_of(entry: TreeEntry, fragment: Fragment) -> tuple[str, ...]:
     """What a renamed fragment can be recognized by, the surest first."""
-    return folder.entries[fragment.path].object_id, fragment.id, fragment.summary
+    return entry.object_id, fragment.id, fragment.summary
+
+
+def find_renamed(
+    deleted: Mapping[str, Sequence[str]], added: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """The new path of each deleted fragment that lives on. Both give the traits of each path."""
+    successors: dict[str, str] = {}
+    for rank in range(3):
+        taken = set(successors.values())
+        waiting: dict[str, list[str]] = {}
+        for path, traits in added.items():
+            if path not in taken:
+                waiting.setdefault(traits[rank], []).append(path)
+        for path, traits in deleted.items():
+            if traits[rank] and path not in successors and waiting.get(traits[rank]):
+                successors[path] = waiting[traits[rank]].pop()
+    return successors

@@ -24,6 +24,11 @@ class Fragment:
     suffices: bool = True
     """Whether adding it meets the requirement for a fragment."""
     faults: tuple[Problem, ...] = ()
+    kind: str = ""
+    """Its category, type or greatest bump, by which release notes are grouped."""
+    about: tuple[str, ...] = ()
+    """The issue or the packages that it names."""
+    details: tuple[str, ...] = ()
 
     @property
     def is_valid(self) -> bool:

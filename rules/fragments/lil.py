@@ -16,6 +16,7 @@ FOLDER = ".lil/changes"
 SCHEMA = "local-inference-release-change/v1"
 CATEGORIES = ("breaking", "compatibility", "feature", "fix", "internal", "performance")
 
+_NO_ACTION = "No user action required."
 _TEXTS = ("schema", "id", "category", "summary", "compatibility")
 _LISTS = ("models", "details", "pull_requests", "authors", "requires", "evidence")
 _REQUIRED = (*_TEXTS, "models")
@@ -58,7 +59,9 @@ class LilFormat(Format):
                 faults += _text_faults(document, name)
             elif name in _LISTS:
                 faults += self._list_faults(document, name)
-        summary = fields.get("summary")
+        summary, kind, advice = map(fields.get, ("summary", "category", "compatibility"))
+        details = [item for item, _ in _valid_items(document, "details")]
+        details += [str(advice)] if _is_text(advice) and advice != _NO_ACTION else []
         return Fragment(
             path,
             self.named_id(path),
@@ -67,6 +70,8 @@ class LilFormat(Format):
             requires=_valid_items(document, "requires"),
             pull_requests=_valid_items(document, "pull_requests"),
             faults=tuple(faults),
+            kind=kind if isinstance(kind, str) else "",
+            details=tuple(details),
         )
 
     def _id_faults(self, document: DataFile) -> Iterator[Problem]:
@@ -131,7 +136,7 @@ class LilFormat(Format):
             "category": source.kind_among(CATEGORIES) or "fix",
             "summary": source.summary,
             "models": ["all"],
-            "compatibility": "No user action required.",
+            "compatibility": _NO_ACTION,
             "pull_requests": [source.number] if source.number else [],
             "authors": [source.author] if source.author else [],
         }

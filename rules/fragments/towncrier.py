@@ -130,6 +130,8 @@ class TowncrierFormat(Format):
             summary=text.strip(),
             suffices=name.type not in self.unchecked_types,
             faults=tuple(faults),
+            kind=name.type,
+            about=(name.issue,) if name.issue and not self._is_orphan(name) else (),
         )
 
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:

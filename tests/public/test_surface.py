@@ -52,6 +52,8 @@ def repo(tmp_path):
     made.pick("beta", "one", "One (#1)")
     made.commit("beta", {"b": two["b"], "notes": "on purpose\n"})
     made.commit("main", {"d": numbered("d", l2="main")})
+    note = '{"summary": "One", "details": ["More"], "pull_requests": [1]}'
+    made.commit("noted", {".lil/changes/app-1.json": note}, on="base")
     return made.path
 
 
@@ -68,6 +70,7 @@ def test_each_commands_json_and_exit_status(merge_train, repo, tmp_path, monkeyp
         (1, f"audit --repo {repo} --from beta --to main --expected notes"),
         (1, "lint config.yml"),
         (1, "fragments --format lil --component app app-1.json"),
+        (0, f"notes --repo {repo} --format lil --from base --to noted"),
         (1, "doctor"),
     ]
     types = defaultdict(set)
