@@ -10,6 +10,7 @@ from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
 from rules.presence.edits import Diff, LineEdit
 from rules.presence.questions import FileAt, LinesBetween
+from rules.presence.riders import Riders
 
 _WORD = re.compile(rb"\w+")
 
@@ -18,6 +19,7 @@ class RehearsalOutcome(StrEnum):
     """What came of merging one head."""
 
     MERGED = "merged"
+    CHERRY_PICKED = "cherry_picked"
     ALREADY_PRESENT = "already_present"
     CONFLICT = "conflict"
 
@@ -45,7 +47,15 @@ class RehearsalStep:
     """Earlier parts. With none, it conflicts with the base itself."""
     resolved_by: Sha | None = None
     merge_base: Sha | None = None
-    """Set where it was not merged from git's own merge base."""
+    """Set where it was not merged from git's own merge base, or was picked as one commit."""
+    commits: tuple[Sha, ...] = ()
+    """Its own, where they were looked for."""
+    riders: Riders | None = None
+    """What merging it brings besides."""
+    picked: bool = False
+    """Its own commits were picked, or tried, to leave the riders out."""
+    head_of: tuple[int, ...] = ()
+    """Other pull requests whose head was given as this one's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +81,7 @@ def find_collisions(
         commits = (start, head, step.before, step.after)
         return any(decide_each(lambda path: _collides_in(facts, path, commits), files))
 
-    merged = [step for step in earlier if step.outcome is RehearsalOutcome.MERGED]
+    merged = [step for step in earlier if step.after != step.before]
     return tuple(step.part for step in decide_filter(collides, merged))
 
 

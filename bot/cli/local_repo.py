@@ -7,7 +7,7 @@ import sys
 import unicodedata
 from collections.abc import Awaitable, Callable, Sequence
 from difflib import get_close_matches
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -18,6 +18,7 @@ from bot.git.runner import Git, without_credentials
 from bot.git.sources import SourceRepository, open_source
 from bot.report import local_repo as words
 from rules.keys import Sha
+from rules.presence.riders import Riders
 from rules.rehearsal import RehearsedHead
 
 Result = TypeVar("Result")
@@ -27,6 +28,7 @@ RepoOption = Annotated[
 ]
 
 _PULL = re.compile(r"#?([0-9]{1,10})(?:@([0-9a-f]{4,40}))?")
+_COMMIT = re.compile(r"@([0-9a-f]{4,40})|([0-9a-f]{7,40})")
 
 
 class ProgressLine:
@@ -107,19 +109,41 @@ async def resolve_commit(source: SourceRepository, option: str, revision: str) -
     raise BadInput(words.no_commit(option, revision, close, shallow))
 
 
-async def resolve_pulls(source: SourceRepository, written: Sequence[str]) -> list[RehearsedHead]:
-    """Find the heads of pull requests written as `7`, `#7` or `7@sha`, apart or with commas."""
+async def resolve_pulls(
+    source: SourceRepository, written: Sequence[str], *, commits: bool = False
+) -> list[RehearsedHead]:
+    """Find the heads of pull requests written as `7`, `#7` or `7@sha`, apart or with commas.
+
+    With `commits`, also bare commits, written as `sha` or `@sha`.
+    """
     items = unicodedata.normalize("NFKC", " ".join(written)).replace(",", " ").split()
     heads = await source.pulls()
     parts = []
     for item in items:
-        if not (found := _PULL.fullmatch(item.lower())) or not int(found[1]):
-            raise BadInput(words.not_a_pull(item))
+        found = _PULL.fullmatch(item.lower())
+        bare = _COMMIT.fullmatch(item.lower()) if commits else None
+        if bare and not (found and int(found[1]) in heads):
+            prefix = bare[1] or bare[2]
+            (commit,) = await source.resolve([prefix])
+            if commit and commit.startswith(prefix):
+                parts.append(RehearsedHead(None, commit))
+                continue
+            if not found:
+                raise BadInput(words.no_pinned_commit(item))
+        if not found or not int(found[1]):
+            raise BadInput(words.not_a_pull(item, commits))
         number, pin = int(found[1]), found[2]
         head = (await source.resolve([pin]))[0] if pin else heads.get(number)
         if pin and not (head and head.startswith(pin)):
-            raise BadInput(words.no_pinned_commit(number, pin))
+            raise BadInput(words.no_pinned_commit(f"{number}@{pin}"))
         if head is None:
             raise BadInput(words.no_pull(number, bool(heads)))
         parts.append(RehearsedHead(number, head))
     return parts
+
+
+def riders_json(riders: Riders | None) -> dict[str, Any] | None:
+    if riders is None:
+        return None
+    commits = riders.commits
+    return {"count": len(commits), "commits": commits, "pulls": riders.pulls, "files": riders.files}

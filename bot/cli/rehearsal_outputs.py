@@ -1,4 +1,4 @@
-"""Writes what `rehearse` hands to a builder: a lock, and the composed source as a bundle."""
+"""Writes what `rehearse` and `verify` hand to a builder: a lock, and the source as a bundle."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,9 @@ from bot.git.sources import SourceRepository, find_web_url
 from bot.report import local_repo as problems
 from bot.report import verify as words
 from bot.report.markdown import plain
-from rules.locks.lock import LockBase, rehearsal_lock, serialize_lock
+from bot.report.rehearsal import cannot_lock_twice, too_many_picks
+from rules.keys import Sha
+from rules.locks.lock import MAX_PINS, LockBase, rehearsal_lock, serialize_lock
 from rules.rehearsal import Rehearsal
 
 
@@ -40,17 +42,20 @@ class RehearsalOutputs:
             _save(self.lock_file, (await self._lock(source, rehearsal)).encode())
             _print_note(words.lock_written(self.lock_file))
         if self.bundle_file:
-            packed = await create_bundle(source.repository, rehearsal.commit, rehearsal.base)
-            _save(self.bundle_file, packed.content)
-            _print_note(
-                words.bundle_written(self.bundle_file, BRANCH, rehearsal.commit, packed.requires)
-            )
+            await write_bundle(source, self.bundle_file, rehearsal.commit, rehearsal.base)
 
     async def _lock(self, source: SourceRepository, rehearsal: Rehearsal) -> str:
         heads: dict[int | None, str] = {}
-        for part in (step.part for step in rehearsal.steps):
+        seen = set()
+        for step in rehearsal.steps:
+            part = step.part
             if heads.setdefault(part.pr, part.head) != part.head and part.pr:
                 raise BadInput(problems.two_heads(part.pr))
+            if part in seen and step.after != step.before:
+                raise BadInput(cannot_lock_twice(part))
+            if step.picked and not step.merge_base and len(step.commits) > MAX_PINS:
+                raise BadInput(too_many_picks(part, MAX_PINS))
+            seen.add(part)
         branch = self.onto.strip().removeprefix("refs/heads/").removeprefix("origin/")
         refs = await source.repository.refs()
         is_branch = f"refs/heads/{branch}" in refs or f"refs/remotes/origin/{branch}" in refs
@@ -61,6 +66,12 @@ class RehearsalOutputs:
         return serialize_lock(
             rehearsal_lock(rehearsal, base, url.rpartition("/")[2] if url else "integration")
         )
+
+
+async def write_bundle(source: SourceRepository, file: str, commit: Sha, base: Sha) -> None:
+    packed = await create_bundle(source.repository, commit, base)
+    _save(file, packed.content)
+    _print_note(words.bundle_written(file, BRANCH, commit, packed.requires))
 
 
 def _print_note(markdown: str) -> None:

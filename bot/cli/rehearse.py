@@ -13,17 +13,29 @@ from bot.report import local_repo as problems
 from bot.report import rehearsal as words
 from bot.report.markdown import printable
 from rules.keys import Sha
+from rules.presence.riders import OwnCommits, find_own_commits
 from rules.rehearsal import Rehearsal, RehearsalOutcome, RehearsalStep, RehearsedHead
 
-_COLORS = {"merged": "green", "conflict": "red"}
+_COLORS = {"merged": "green", "cherry_picked": "green", "conflict": "red"}
 
 
 def rehearse(
     repo: local_repo.RepoOption,
     onto: Annotated[str, typer.Option(metavar="REV", help="The commit to start from.")],
     pulls: Annotated[
-        list[str], typer.Argument(metavar="PR", help="N, '#N' or N@sha, in the order to merge.")
+        list[str],
+        typer.Argument(metavar="PR", help="N, '#N', N@sha or a commit id, in the order to merge."),
     ],
+    base: Annotated[
+        str,
+        typer.Option(
+            metavar="REV", help="What they were opened against. Unset: the default branch."
+        ),
+    ] = "",
+    pick: Annotated[
+        bool,
+        typer.Option("--pick", help="Where other commits would ride along, pick only a PR's own."),
+    ] = False,
     resolved_in: Annotated[
         str,
         typer.Option(
@@ -44,7 +56,7 @@ def rehearse(
     """
 
     async def work(source: SourceRepository) -> Rehearsal:
-        rehearsal = await _rehearse(source, onto, pulls, resolved_in)
+        rehearsal = await _rehearse(source, onto, pulls, resolved_in, base, pick)
         if lock or bundle:
             # Locks need pydantic, which is slow to import.
             from bot.cli.rehearsal_outputs import RehearsalOutputs
@@ -60,6 +72,9 @@ def rehearse(
     else:
         rows = [words.row(step, resolved_in) for step in rehearsal.steps]
         print_table(words.HEADER, rows, _COLORS)
+        for step in rehearsal.steps:
+            for remark in words.remarks(step):
+                typer.echo(printable(f"\n{remark}"))
         for step in rehearsal.conflicts:
             typer.echo(printable(f"\n{words.conflicted_files(step)}"))
         typer.echo(printable(f"\n{words.summary(onto, rehearsal)}"))
@@ -68,7 +83,12 @@ def rehearse(
 
 
 async def _rehearse(
-    source: SourceRepository, onto: str, pulls: list[str], resolved_in: str
+    source: SourceRepository,
+    onto: str,
+    pulls: list[str],
+    resolved_in: str,
+    against: str,
+    pick: bool,
 ) -> Rehearsal:
     base = await local_repo.resolve_commit(source, "--onto", onto)
     resolutions = (
@@ -76,12 +96,31 @@ async def _rehearse(
         if resolved_in
         else None
     )
-    if not (parts := await local_repo.resolve_pulls(source, pulls)):
+    if not (parts := await local_repo.resolve_pulls(source, pulls, commits=True)):
         raise BadInput(problems.NONE_NAMED)
     checker = PresenceChecker(source.repository)
     await _check_histories(checker, onto, base, parts)
+    heads = await source.pulls()
+    opened_on = (
+        await local_repo.resolve_commit(source, "--base", against)
+        if against
+        else await source.default_tip() or base
+    )
+    await checker.history.load(source.repository, [opened_on])
+    own: dict[RehearsedHead, OwnCommits] = {}
+    for part in parts:
+        others = {number: head for number, head in heads.items() if number != part.pr}
+        start = opened_on if part.pr else None
+        own[part] = find_own_commits(checker.history.graph, part.head, start, base, others)
+    # Picking these would take what their merges brought, or lose what those resolved.
+    picks = {part: it for part, it in own.items() if pick and (it.start or not it.has_merges)}
     async with local_repo.ProgressLine(words.MERGING, len(parts)) as progress:
-        return await query.rehearse(checker, base, parts, resolutions, progress.advance)
+        found = await query.rehearse(checker, base, parts, resolutions, progress.advance, picks)
+    found = await query.with_riders(checker, found, own, heads)
+    for step in found.steps:
+        if pick and step.riders and not step.picked:
+            raise BadInput(words.cannot_pick(step.part))
+    return found
 
 
 async def _check_histories(
@@ -104,7 +143,11 @@ def _json(step: RehearsalStep, with_resolution: bool) -> dict[str, Any]:
         "head": step.part.head,
         "outcome": step.outcome,
         "files": step.files,
-        "conflicts_with": [part.pr for part in step.conflicts_with],
+        "conflicts_with": [part.pr for part in step.conflicts_with if part.pr],
+        "conflicts_with_commits": [part.head for part in step.conflicts_with if not part.pr],
+        "commits": step.commits,
+        "rides_along": local_repo.riders_json(None if step.picked else step.riders),
+        "head_of": step.head_of,
     }
     if with_resolution and step.outcome is RehearsalOutcome.CONFLICT:
         found["resolved_by"] = step.resolved_by

@@ -1,6 +1,6 @@
 """`merge-train verify` rebuilds a lock and compares the tree."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.inputs import STDIN, read_bounded
-from bot.cli.local_repo import ProgressLine, RepoOption, run_in_repository
+from bot.cli.local_repo import ProgressLine, RepoOption, riders_json, run_in_repository
 from bot.cli.output import FINDING, BadInput, JsonOption, print_json
+from bot.cli.rehearsal_outputs import write_bundle
 from bot.git.sources import SourceRepository
 from bot.query import locks as query
 from bot.report import local_repo as problems
@@ -19,7 +20,7 @@ from bot.report.markdown import plain
 from rules.locks.labels import LocksByComponent, parse_labels
 from rules.locks.lock import Lock, PinnedPull
 from rules.locks.parser import MAX_LOCK_BYTES, parse_lock
-from rules.locks.verification import MissingCommit, Verification
+from rules.locks.verification import MissingCommit, RebuiltPull, Verification
 
 _MOST_PATCH_BYTES = 256 * 2**20
 
@@ -41,13 +42,18 @@ def verify(
             help="A source patch, or a folder of them. Repeatable. The lock's folder is searched.",
         ),
     ] = None,
+    bundle: Annotated[
+        str, typer.Option(metavar="FILE", help="Write the rebuilt source as a git bundle.")
+    ] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Rebuild a lock from its base, pinned heads and patches, and compare the tree.
 
-    Exits with 1 unless the tree matches. A head that has moved since is only a note.
+    Exits with 1 if the tree or the commit is wrong. A head that has moved since is only a note.
     """
     name = "stdin" if file == STDIN else file
+    if bundle and file != STDIN and Path(bundle).resolve() == Path(file).resolve():
+        raise BadInput(plain(words.bundle_over_lock(bundle)))
     content = _read(file, MAX_LOCK_BYTES)
     reading = parse_labels(content) if labels else parse_lock(content)
     if isinstance(reading, list):
@@ -57,16 +63,22 @@ def verify(
 
     async def work(source: SourceRepository) -> Verification:
         if isinstance(reading, Lock):
-            return await _verify(source, reading, found)
-        lock = await _lock_from_labels(source, name, reading, component)
-        return await _verify(source, lock, found)
+            lock = reading
+        else:
+            lock = await _lock_from_labels(source, name, reading, component)
+        proof = await _verify(source, lock, found)
+        if bundle and proof.passes and proof.commit:
+            await write_bundle(source, bundle, proof.commit, proof.base)
+        elif bundle:
+            typer.echo(plain(words.unverified_not_written(bundle)), err=True)
+        return proof
 
     proof = run_in_repository(repo, work)
     if as_json:
         print_json(_json(proof))
     else:
         typer.echo("\n".join(map(plain, words.render_verification(proof))))
-    if not proof.matches:
+    if not proof.passes:
         raise typer.Exit(FINDING)
 
 
@@ -133,7 +145,7 @@ def _with_full_head(pin: PinnedPull, head: str | None) -> PinnedPull:
 
 
 async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes]) -> Verification:
-    given = query.LockInputs(patches, await source.pulls())
+    given = query.LockInputs(patches, await source.pulls(), await source.default_tip())
     async with ProgressLine(words.REBUILDING):
         proof = await query.verify_lock(source.repository, lock, given)
     if isinstance(proof, Verification):
@@ -143,7 +155,7 @@ async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes
         raise BadInput(plain(words.missing_commits(proof, shallow)))
     if proof.shallow:
         raise BadInput(problems.SHALLOW)
-    raise BadInput(problems.unrelated(f"#{proof.pr}", "the lock's base"))
+    raise BadInput(problems.unrelated(words.part_name(proof.pr, proof.head), "the lock's base"))
 
 
 def _json(proof: Verification) -> dict[str, Any]:
@@ -152,7 +164,16 @@ def _json(proof: Verification) -> dict[str, Any]:
         "base": proof.base,
         "expected_tree": proof.expected,
         "tree": proof.tree,
-        "steps": [asdict(step) for step in proof.steps],
+        "passes": proof.passes,
+        "expected_commit": proof.expected_commit,
+        "commit": proof.commit,
+        "commit_check": proof.commit_check,
+        "steps": [_step_json(step) for step in proof.steps],
         "patches": [{"path": each.path, "outcome": each.outcome} for each in proof.patches],
         "files": proof.differing or [],
     }
+
+
+def _step_json(step: RebuiltPull) -> dict[str, Any]:
+    keys = ("pr", "head", "outcome", "files", "moved_to", "state", "gone", "head_of")
+    return {**{key: getattr(step, key) for key in keys}, "rides_along": riders_json(step.riders)}

@@ -59,6 +59,9 @@ class SourceRepository:
         found = await self._names.resolve([*revisions, *(f"origin/{each}" for each in revisions)])
         return [own or theirs for own, theirs in zip(found, found[len(revisions) :], strict=False)]
 
+    async def default_tip(self) -> Sha | None:
+        return (await self.resolve([self.default_branch]))[0] if self.default_branch else None
+
     async def pulls(self) -> dict[int, Sha]:
         """Each pull request's head, in order of number."""
         refs = await self.repository.refs("refs/pull/")

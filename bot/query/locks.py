@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from bot.git.diffs import changed_between_trees
-from bot.git.merges import MergeConflict, apply_patch, cherry_pick, merge
+from bot.git.merges import MergeConflict, apply_patch
 from bot.git.repository import GitRepository
 from bot.query.cache import RepoHistory
+from bot.query.composing import commit_composed, describe_riders, merge_part, pick_part
 from bot.query.content import content_answerers
 from bot.query.driver import Answerers, run_decision
-from bot.query.reverts import commit_scratch
 from rules.content import Change, PresenceOn, PresenceState
 from rules.keys import RepoId, Sha
-from rules.locks.lock import Disposition, Lock, PinnedPull
+from rules.locks.lock import MAX_PINS, Disposition, Lock, PinnedPull
 from rules.locks.verification import (
+    CommitCheck,
     MissingCommit,
     NoMergeBase,
     PatchOutcome,
@@ -23,6 +24,8 @@ from rules.locks.verification import (
     RebuiltPull,
     Verification,
 )
+from rules.presence.riders import Riders, find_mixup, find_own_commits, find_riders
+from rules.rehearsal import RehearsedHead
 
 _REPO = 0
 _NOT_MERGED = (Disposition.ALREADY_IN_BASE, Disposition.RECORDED_IN_COMPOSITION)
@@ -36,6 +39,8 @@ class LockInputs:
     """By the path that the lock gives."""
     heads: Mapping[int, Sha]
     """Where pull requests are now."""
+    default_tip: Sha | None = None
+    """What they are taken to have been opened against."""
 
 
 async def verify_lock(
@@ -43,21 +48,44 @@ async def verify_lock(
 ) -> Verification | list[MissingCommit] | NoMergeBase:
     if gone := await _missing_commits(repository, lock):
         return gone
-    if unmergeable := await _without_merge_base(repository, lock):
+    history = RepoHistory()
+    if unmergeable := await _without_merge_base(repository, history, lock):
         return unmergeable
 
     async def only(_: RepoId) -> GitRepository:
         return repository
 
-    builder = _Builder(repository, lock, inputs, content_answerers(only))
+    builder = _Builder(repository, lock, inputs, content_answerers(only), history)
     result = await builder.build(skip_present=False)
     # Labels do not say which pull requests the builder skipped as being there already.
     if not result.matches and any(lock.disposition_of(pin) is None for pin in lock.pull_requests):
         other = await builder.build(skip_present=True)
         result = other if other.matches else result
+    if recorded := lock.result.commit:
+        check = await _check_commit(repository, lock, recorded, result)
+        result = replace(result, expected_commit=recorded, commit_check=check)
     if result.matches or result.tree is None:
         return result
     return replace(result, differing=await _differing(repository, lock, inputs, result.tree))
+
+
+async def _check_commit(
+    repository: GitRepository, lock: Lock, recorded: Sha, built: Verification
+) -> CommitCheck:
+    """Only a rehearsal's commit can be rebuilt. Any other holds its time, so it is looked up."""
+    if recorded == built.commit:
+        return CommitCheck.REBUILT
+    found = not await repository.fetch_commits([recorded])
+    if found and (await repository.commits([recorded]))[0].tree != lock.result.tree:
+        return CommitCheck.OTHER_TREE
+    if lock.result.reproducible and built.commit:
+        return CommitCheck.NOT_REBUILT
+    if not found:
+        return CommitCheck.UNCHECKED
+    start = lock.composition or lock.base
+    if await repository.is_ancestor(start.commit, recorded):
+        return CommitCheck.FOUND
+    return CommitCheck.UNCHECKED if repository.shallow_commits() else CommitCheck.OFF_BASE
 
 
 async def _missing_commits(repository: GitRepository, lock: Lock) -> list[MissingCommit]:
@@ -68,7 +96,8 @@ async def _missing_commits(repository: GitRepository, lock: Lock) -> list[Missin
     for pin in lock.pull_requests:
         disposition = lock.disposition_of(pin)
         if disposition is Disposition.CHERRY_PICKED:
-            needed += (MissingCommit(sha, pr=pin.number) for sha in pin.commits or [pin.head])
+            picks = [pin.merge_base, pin.head] if pin.merge_base else pin.commits or [pin.head]
+            needed += (MissingCommit(sha, pr=pin.number) for sha in picks)
         elif disposition not in _NOT_MERGED:
             shas = (pin.head, pin.merge_base, *(pin.stacked_on or ()))
             needed += (MissingCommit(sha, pr=pin.number) for sha in shas if sha)
@@ -76,17 +105,19 @@ async def _missing_commits(repository: GitRepository, lock: Lock) -> list[Missin
     return [each for each in needed if each.commit in missing]
 
 
-async def _without_merge_base(repository: GitRepository, lock: Lock) -> NoMergeBase | None:
+async def _without_merge_base(
+    repository: GitRepository, history: RepoHistory, lock: Lock
+) -> NoMergeBase | None:
     """In a shallow clone git may find a merge base, and it may be the wrong one."""
     pins = [pin for pin in lock.pull_requests if lock.disposition_of(pin) not in _NOT_MERGED]
-    history, base = RepoHistory(), lock.base.commit
+    base = lock.base.commit
     gone = await history.load(repository, [base, *(pin.head for pin in pins)])
     graph = history.graph
     for pin in (pin for pin in pins if pin.head not in gone):
         shallow = graph.is_cut(graph.ancestors(base) ^ graph.ancestors(pin.head))
         merged = lock.disposition_of(pin) is not Disposition.CHERRY_PICKED
         if shallow or (merged and not graph.merge_base(base, pin.head)):
-            return NoMergeBase(pin.number, shallow)
+            return NoMergeBase(pin.number, pin.head, shallow)
     return None
 
 
@@ -96,6 +127,7 @@ class _Builder:
     lock: Lock
     inputs: LockInputs
     answerers: Answerers
+    history: RepoHistory
 
     async def build(self, *, skip_present: bool) -> Verification:
         lock, base = self.lock, self.lock.base.commit
@@ -105,15 +137,47 @@ class _Builder:
         gone = await self.repository.fetch_commits(unused)
         steps = []
         for pin in lock.pull_requests:
-            commit, step = await self._add(pin, commit, skip_present)
-            now = self.inputs.heads.get(pin.number, pin.head)
-            moved_to = None if now == pin.head else now
-            steps.append(replace(step, moved_to=moved_to, gone=pin.head in gone))
-        tree: Sha | None = None
-        patches: tuple[RebuiltPatch, ...] = ()
-        if all(step.outcome is not PullOutcome.CONFLICT for step in steps):
-            tree, patches = await self._patch(await self._tree(commit))
-        return Verification(base, lock.result.tree, tree, tuple(steps), patches, off_base=off_base)
+            before = commit
+            commit, step = await self._add(pin, before, skip_present)
+            if step.outcome is PullOutcome.MERGED:
+                step = replace(step, riders=await self._riders(pin, before, commit))
+            steps.append(self._with_notes(step, pin, pin.head in gone))
+        proof = Verification(base, lock.result.tree, None, tuple(steps), off_base=off_base)
+        if any(step.outcome is PullOutcome.CONFLICT for step in steps):
+            return proof
+        unpatched = await self._tree(commit)
+        tree, patches = await self._patch(unpatched)
+        if tree != unpatched:
+            commit = await commit_composed(self.repository, tree, [commit], "Apply source patches")
+        return replace(proof, tree=tree, patches=patches, commit=commit)
+
+    def _with_notes(self, step: RebuiltPull, pin: PinnedPull, gone: bool) -> RebuiltPull:
+        heads = self.inputs.heads
+        now = heads.get(pin.number, pin.head) if pin.number else pin.head
+        return replace(
+            step,
+            moved_to=None if now == pin.head else now,
+            gone=gone,
+            head_of=pin.head_of or find_mixup(pin.number, pin.head, heads),
+            riders_in_lock=pin.rides_along.count if pin.rides_along else None,
+        )
+
+    async def _riders(self, pin: PinnedPull, before: Sha, after: Sha) -> Riders | None:
+        onto, heads, graph = self.lock.base.commit, self.inputs.heads, self.history.graph
+        base = self.inputs.default_tip or onto
+        await self.history.load(self.repository, [before, base, *(pin.stacked_on or ())])
+        # Branches move, so what a rehearsal took for the pull request's own commits stands.
+        if self.lock.result.reproducible and 0 < len(pin.commits) < MAX_PINS:
+            own = pin.commits
+        else:
+            others = {number: sha for number, sha in heads.items() if number != pin.number}
+            own = find_own_commits(
+                graph, pin.head, base if pin.number else None, onto, others
+            ).commits
+        riders = find_riders(graph, pin.head, own, before)
+        for parent in pin.stacked_on or ():
+            riders = tuple(sha for sha in riders if not graph.is_ancestor(sha, parent))
+        return await describe_riders(self.repository, riders, heads, (before, after))
 
     async def _add(self, pin: PinnedPull, onto: Sha, skip_present: bool) -> tuple[Sha, RebuiltPull]:
         def step(outcome: PullOutcome, state: PresenceState | None = None) -> RebuiltPull:
@@ -138,19 +202,13 @@ class _Builder:
     async def _merge(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
         if pin.stacked_on:
             tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
-            onto = await commit_scratch(self.repository, tree, parents, "Parents")
-        result = await merge(self.repository, onto, pin.head, pin.merge_base)
-        if isinstance(result, MergeConflict):
-            return result
-        return await commit_scratch(self.repository, result.tree, [onto, pin.head], "Merge")
+            onto = await commit_composed(self.repository, tree, parents, "Parents")
+        part = RehearsedHead(pin.number, pin.head)
+        return await merge_part(self.repository, onto, part, pin.merge_base)
 
     async def _pick(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
-        for commit in pin.commits or [pin.head]:
-            result = await cherry_pick(self.repository, commit, onto)
-            if isinstance(result, MergeConflict):
-                return result
-            onto = await commit_scratch(self.repository, result.tree, [onto], "Pick")
-        return onto
+        part, commits = RehearsedHead(pin.number, pin.head), pin.commits or [pin.head]
+        return await pick_part(self.repository, onto, part, commits, pin.merge_base)
 
     async def _state(self, pin: PinnedPull, tip: Sha) -> PresenceState:
         held = await self.repository.is_ancestor(pin.head, tip)

@@ -1,14 +1,13 @@
 """Merges changes in order without pushing anything, and goes on past a conflict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 
 from bot.git.diffs import changed_files, line_edits
-from bot.git.merges import MergeConflict, commit_tree, merge
-from bot.git.output import GitIdentity
+from bot.git.merges import MergeConflict
 from bot.git.repository import GitRepository
+from bot.query.composing import describe_riders, merge_part, pick_part
 from bot.query.driver import run_decision
 from bot.query.landed import PresenceChecker
 from bot.query.presence import diff_answerers
@@ -16,6 +15,7 @@ from rules.content import PresenceState
 from rules.keys import Sha
 from rules.presence.commit_range import find_commit_range
 from rules.presence.edits import Diff
+from rules.presence.riders import OwnCommits, find_mixup, find_riders
 from rules.rehearsal import (
     PossibleResolution,
     Rehearsal,
@@ -26,9 +26,6 @@ from rules.rehearsal import (
     find_resolution,
 )
 
-# Fixed, so that the same parts compose to the same commit for everyone.
-_COMPOSER = GitIdentity("merge-train", "merge-train@invalid", datetime(2000, 1, 1, tzinfo=UTC))
-
 
 async def rehearse(
     checker: PresenceChecker,
@@ -36,8 +33,12 @@ async def rehearse(
     parts: Sequence[RehearsedHead],
     resolved_in: Sha | None = None,
     progress: Callable[[int], None] = lambda _: None,
+    picks: Mapping[RehearsedHead, OwnCommits] | None = None,
 ) -> Rehearsal:
-    """Raises `MissingGitObject` or `UnrelatedHistories` for a part that cannot be merged at all."""
+    """A part in `picks` is cherry-picked if merging it would bring other commits too.
+
+    Raises `MissingGitObject` or `UnrelatedHistories` for a part that cannot be merged at all.
+    """
     heads = [part.head for part in parts]
     await checker.repository.require_commits(filter(None, [onto, resolved_in, *heads]))
     # One pass for all. Most of its answers carry over to the composed commits.
@@ -45,7 +46,7 @@ async def rehearse(
     steps: list[RehearsalStep] = []
     tip = onto
     for part in parts:
-        step = await _step(checker, onto, tip, part, steps)
+        step = await _step(checker, onto, tip, part, steps, (picks or {}).get(part))
         if resolved_in and step.outcome is RehearsalOutcome.CONFLICT:
             step = replace(step, resolved_by=await _resolved_by(checker, onto, step, resolved_in))
         steps.append(step)
@@ -55,31 +56,66 @@ async def rehearse(
     return Rehearsal(onto, tip, composed.tree, tuple(steps))
 
 
+async def with_riders(
+    checker: PresenceChecker,
+    rehearsal: Rehearsal,
+    own: Mapping[RehearsedHead, OwnCommits],
+    heads: Mapping[int, Sha],
+) -> Rehearsal:
+    """The rehearsal, with each step's own commits and those that come with them."""
+    steps = []
+    for step in rehearsal.steps:
+        part, commits = step.part, own[step.part].commits
+        riders = None
+        if step.outcome is not RehearsalOutcome.ALREADY_PRESENT:
+            others = find_riders(checker.history.graph, part.head, commits, step.before)
+            merged = (step.before, step.after) if step.outcome is RehearsalOutcome.MERGED else None
+            riders = await describe_riders(checker.repository, others, heads, merged)
+        head_of = find_mixup(part.pr, part.head, heads)
+        steps.append(replace(step, commits=commits, riders=riders, head_of=head_of))
+    return replace(rehearsal, steps=tuple(steps))
+
+
 async def _step(
-    checker: PresenceChecker, onto: Sha, tip: Sha, part: RehearsedHead, earlier: list[RehearsalStep]
+    checker: PresenceChecker,
+    onto: Sha,
+    tip: Sha,
+    part: RehearsedHead,
+    earlier: list[RehearsalStep],
+    own: OwnCommits | None,
 ) -> RehearsalStep:
     repository, graph = checker.repository, checker.history.graph
-    (presence,) = await checker.landed([part.head], onto, tip)
+    await checker.history.load(repository, [tip])
+    if own and not find_riders(graph, part.head, own.commits, tip):
+        own = None
+    start = own.start if own else None
+    (presence,) = await checker.landed([part.head], start or onto, tip)
     unchanged = RehearsalStep(part, RehearsalOutcome.ALREADY_PRESENT, tip, tip)
     if presence.state is PresenceState.PRESENT:
         return unchanged
-    # Git finds nothing to merge in an ancestor, even one whose change has been undone since.
-    again = presence.state is not PresenceState.UNKNOWN and graph.is_ancestor(part.head, tip)
-    start = find_commit_range(checker.change(part.head, onto), graph).start if again else None
-    result = await merge(repository, tip, part.head, start)
-    if isinstance(result, MergeConflict):
+    if own:
+        # A merge cannot be picked, and skipping it would lose what it resolved.
+        base = start if own.has_merges else None
+        made = await pick_part(repository, tip, part, own.commits, base)
+    else:
+        # Git finds nothing to merge in an ancestor, even one whose change has been undone since.
+        if presence.state is not PresenceState.UNKNOWN and graph.is_ancestor(part.head, tip):
+            start = find_commit_range(checker.change(part.head, onto), graph).start
+        base = start
+        made = await merge_part(repository, tip, part, base)
+    step = replace(unchanged, picked=bool(own))
+    if isinstance(made, MergeConflict):
         start = start or graph.merge_base(tip, part.head)
         assert start
-        files = result.files
+        files = made.files
         decide = partial(find_collisions, start=start, head=part.head, files=files, earlier=earlier)
         others = await run_decision(decide, diff_answerers(repository, checker.cache))
-        return RehearsalStep(part, RehearsalOutcome.CONFLICT, tip, tip, files, others)
-    (current,) = await repository.commits([tip])
-    if result.tree == current.tree:
+        return replace(step, outcome=RehearsalOutcome.CONFLICT, files=files, conflicts_with=others)
+    before, after = await repository.commits([tip, made])
+    if before.tree == after.tree:
         return unchanged
-    message = f"Merge #{part.pr} at {part.head}" if part.pr else f"Merge {part.head}"
-    commit = await commit_tree(repository, result.tree, [tip, part.head], message, _COMPOSER)
-    return RehearsalStep(part, RehearsalOutcome.MERGED, tip, commit, merge_base=start)
+    outcome = RehearsalOutcome.CHERRY_PICKED if own else RehearsalOutcome.MERGED
+    return replace(step, outcome=outcome, after=made, merge_base=base)
 
 
 async def _resolved_by(

@@ -51,8 +51,9 @@ def tag_or_branch(option: str, name: str) -> str:
     return f"{name} is both a branch and a tag. Write {option} heads/{name} or tags/{name}."
 
 
-def not_a_pull(written: str) -> str:
-    return f"{written[:80]} is not a pull request. Write 12, '#12', or 12@<commit id>."
+def not_a_pull(written: str, commits: bool) -> str:
+    bare = " A commit's id alone will do too." if commits else ""
+    return f"{written[:80]} is not a pull request. Write 12, '#12', or 12@<commit id>.{bare}"
 
 
 def no_pull(number: int, has_others: bool) -> str:
@@ -60,9 +61,9 @@ def no_pull(number: int, has_others: bool) -> str:
     return f"the repository has no refs/pull/{number}/head. {check} its PRs:\n  {_FETCH_PULLS}"
 
 
-def no_pinned_commit(number: int, pin: str) -> str:
+def no_pinned_commit(written: str) -> str:
     return (
-        f"{number}@{pin} names no commit in the repository, or several. "
+        f"{written} names no commit in the repository, or several. "
         "Give the full id, and fetch it first: git fetch origin <commit id>"
     )
 

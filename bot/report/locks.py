@@ -15,8 +15,11 @@ LOCK_CHECK = "merge-train lock"
 _MOST_PROBLEMS = 10
 _COMMIT = "a full commit id: 40 hex digits"
 _DIGEST = "a SHA-256 digest: 64 hex digits"
+_NUMBER = "a pull request's number: digits alone, without quotes"
+_NUMBERS = "a list of pull requests' numbers"
 _EXPECTED = {
     "": "one JSON object, with `base`, `pull_requests` and `result`",
+    "bare_commit": "`true` or `false`",
     "base": "an object with a `commit`",
     "base_commit": _COMMIT,
     "commit": _COMMIT,
@@ -24,16 +27,24 @@ _EXPECTED = {
     "commits[]": _COMMIT,
     "composition": "an object with the `commit` of the branch that was composed by hand",
     "composition_strategy": listed([code(each) for each in CompositionStrategy], "or"),
+    "count": "a number of commits",
     "disposition": listed([code(each) for each in Disposition], "or"),
+    "files": "a number of files",
     "head": _COMMIT,
+    "head_of": _NUMBERS,
+    "head_of[]": _NUMBER,
     "merge_base": _COMMIT,
-    "number": "a pull request's number: digits alone, without quotes",
+    "number": _NUMBER,
     "patch_sha256": _DIGEST,
     "path": "the patch's path, from the lock's folder",
     "prs": "`N@sha,N@sha`, or nothing where there are no pull requests",
     "pull_requests": "a list of objects, each with a `number` and a `head`",
     "pull_requests[]": "an object with a `number` and a `head`",
+    "pulls": _NUMBERS,
+    "pulls[]": _NUMBER,
+    "reproducible": "`true` or `false`",
     "result": "an object with a `tree`",
+    "rides_along": "an object with a `count`",
     "schema_version": "`1`, without quotes: the only version that this merge-train reads",
     "sha256": _DIGEST,
     "source_patches": "a list of objects, each with a `path` and a `sha256`",

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from bot.report.markdown import code, counted, listed, text
+from bot.report.rehearsal import changed_files, describe_riders, mixup
 from rules.content import PresenceState
 from rules.keys import Sha
 from rules.locks.verification import (
+    CommitCheck,
     MissingCommit,
     PatchOutcome,
     PullOutcome,
@@ -29,6 +31,23 @@ _PATCHES = {
     PatchOutcome.ALTERED: "not applied: its SHA-256 is not the lock's. Use the original file",
     PatchOutcome.DOES_NOT_APPLY: "does not apply",
 }
+_COMMITS = {
+    CommitCheck.FOUND: (
+        "holds that tree and descends from the base. It was looked up, not rebuilt, so the rest "
+        "of its history is unchecked."
+    ),
+    CommitCheck.UNCHECKED: (
+        "is unchecked: the parts do not give that id, and the repository lacks the commit or its "
+        "history. Fetch it, and verify again."
+    ),
+    CommitCheck.NOT_REBUILT: "is wrong: the parts give commit {}.",
+    CommitCheck.OTHER_TREE: "is wrong: it holds another tree than the lock's.",
+    CommitCheck.OFF_BASE: "is wrong: it does not descend from the base.",
+}
+
+
+def part_name(number: int | None, head: Sha) -> str:
+    return f"#{number}" if number else f"commit {head[:8]}"
 
 
 def render_verification(proof: Verification) -> list[str]:
@@ -39,6 +58,7 @@ def render_verification(proof: Verification) -> list[str]:
         *map(_patch, proof.patches),
         "",
         *_verdict(proof),
+        *_commit(proof),
     ]
 
 
@@ -51,9 +71,22 @@ def _step(step: RebuiltPull) -> str:
         said += f", says the lock; the repository has no commit {step.head} to check that by"
     elif step.state not in (None, PresenceState.PRESENT):
         said += f", says the lock; by content it is {step.state}"
-    if step.moved_to:
+    if step.riders:
+        said += f", along with {describe_riders(step.riders)}; {changed_files(step.riders)}"
+    if step.riders_in_lock not in (None, len(step.riders.commits) if step.riders else 0):
+        said += f" (note: the lock counts {counted(step.riders_in_lock or 0, 'other commit')})"
+    if step.head_of:
+        said += f" (note: that is {mixup(step.head_of, step.pr)})"
+    elif step.moved_to:
         said += f" (note: its head has since moved to {step.moved_to[:8]})"
-    return f"#{step.pr} at {step.head[:8]}: {said}"
+    return f"{f'#{step.pr} at' if step.pr else 'Commit'} {step.head[:8]}: {said}"
+
+
+def _commit(proof: Verification) -> list[str]:
+    check = proof.commit_check
+    if check is None or check is CommitCheck.REBUILT or not proof.matches:
+        return []
+    return [f"`result.commit` {proof.expected_commit} {_COMMITS[check].format(proof.commit)}"]
 
 
 def _patch(patch: RebuiltPatch) -> str:
@@ -65,7 +98,13 @@ def _verdict(proof: Verification) -> list[str]:
     left_out = sum(patch.outcome is not PatchOutcome.APPLIED for patch in proof.patches)
     without = f" That is without {counted(left_out, 'source patch', 'source patches')}."
     if proof.matches:
-        return [f"Verified: the parts give tree {proof.tree}.{without if left_out else ''}"]
+        check = proof.commit_check
+        commit = f" and commit {proof.commit}" if check is CommitCheck.REBUILT else ""
+        said = f"the parts give tree {proof.tree}{commit}"
+        if not proof.passes:
+            return [f"Not verified: {said}, but not the lock's commit."]
+        verdict = "Only the tree is checked" if check is CommitCheck.UNCHECKED else "Verified"
+        return [f"{verdict}: {said}.{without if left_out else ''}"]
     if proof.tree is None:
         return [f"Not verified: the parts conflict, so they cannot give tree {proof.expected}."]
     lines = [f"Not verified: the parts give tree {proof.tree}, not {proof.expected}."]
@@ -81,7 +120,7 @@ def _verdict(proof: Verification) -> list[str]:
 
 def missing_commits(gone: Sequence[MissingCommit], shallow: bool = False) -> str:
     named = [
-        f"{each.commit} ({f'pinned for #{each.pr}' if each.pr else code(each.field)})"
+        f"{each.commit} ({f'pinned for #{each.pr}' if each.pr else code(each.field or 'head')})"
         for each in gone[:_MOST_FILES]
     ]
     cure = (
@@ -124,6 +163,14 @@ def not_written(files: Sequence[str]) -> str:
         f"Did not write {listed([text(file) for file in files], 'or')}: a pull request conflicts. "
         "Resolve the conflict, or leave it out."
     )
+
+
+def bundle_over_lock(path: str) -> str:
+    return f"`--bundle` names {text(path)}, which is the file to verify. Give another file."
+
+
+def unverified_not_written(file: str) -> str:
+    return f"Did not write {text(file)}: the source is not what the lock records."
 
 
 def lock_written(file: str) -> str:

@@ -97,5 +97,5 @@ def _pins(name: str, value: str) -> tuple[PinnedPull, ...]:
         number = int(written[1])
         if number in pins:
             raise ParseError(Problem(LockCode.REPEATED, None, name, f"#{number}"))
-        pins[number] = PinnedPull(number, written[2])
+        pins[number] = PinnedPull(number=number, head=written[2])
     return tuple(pins.values())

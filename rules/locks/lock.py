@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from pydantic_core import PydanticCustomError
 
-from rules.rehearsal import Rehearsal, RehearsalOutcome
+from rules.presence.riders import Riders
+from rules.rehearsal import Rehearsal, RehearsalOutcome, RehearsalStep, RehearsedHead
 from rules.train.candidates import CandidatePart
 
 MAX_PINS = 1_000
@@ -38,6 +39,9 @@ def _within_limit(value: Any) -> Any:
 
 _BOUNDED = BeforeValidator(_within_limit)
 ObjectIds = Annotated[tuple[ObjectId, ...], Field(fail_fast=True), _BOUNDED]
+PullNumber = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+PullNumbers = Annotated[tuple[PullNumber, ...], Field(fail_fast=True), _BOUNDED]
+Flag = Annotated[bool, Field(strict=True)]
 
 
 class CompositionStrategy(StrEnum):
@@ -67,20 +71,37 @@ class LockBase:
 
 
 @dataclass(frozen=True, slots=True)
-class PinnedPull:
-    """A pull request at the head that went into the tree."""
+class LockedRiders:
+    """The commits that came with a merged head, and are not its own."""
 
-    number: Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+    count: Annotated[int, Field(strict=True, ge=0)]
+    commits: ObjectIds = ()
+    """The newest `MAX_PINS` of them."""
+    pulls: PullNumbers = ()
+    files: int | None = None
+    """How many paths the whole merge changed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PinnedPull:
+    """A pull request at the head that went into the tree, or a bare commit."""
+
+    number: PullNumber | None = None
     head: ObjectId
     disposition: Disposition | None = None
     """None where nobody said, as in an image's labels."""
     commits: ObjectIds = ()
-    """What was cherry-picked; empty for the head alone."""
+    """Its own, which are what is cherry-picked; empty for the head alone."""
     title: Text | None = None
     merge_base: ObjectId | None = None
-    """Set where the head was not merged from git's own merge base, as after a revert."""
+    """Set where the head was not merged from git's own merge base, or was picked as one."""
     stacked_on: ObjectIds | None = None
     """Heads that landed squashed or rebased, and that it was merged as if the base had."""
+    bare_commit: Flag | None = None
+    """Set in place of `number`, so that a number that was forgotten is still an error."""
+    rides_along: LockedRiders | None = None
+    head_of: PullNumbers | None = None
+    """Other pull requests whose head this was, while its own was another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +122,8 @@ class LockResult:
     patch: Text | None = None
     """A file beside the lock that turns the base into the tree."""
     patch_sha256: Digest | None = None
+    reproducible: Flag | None = None
+    """The parts give `commit` itself, not only its tree."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +154,8 @@ def serialize_lock(lock: Lock) -> str:
     document = asdict(lock, dict_factory=_without_unset)
     document.setdefault("composition", None)
     for pin in document["pull_requests"]:
-        pin["ref"] = f"refs/pull/{pin['number']}/head"
+        if "number" in pin:
+            pin["ref"] = f"refs/pull/{pin['number']}/head"
         pin["commits"] = pin["commits"] or [pin["head"]]
     return json.dumps(document, indent=2, sort_keys=True) + "\n"
 
@@ -142,29 +166,45 @@ def _without_unset(fields: list[tuple[str, Any]]) -> dict[str, Any]:
 
 _DISPOSITIONS = {
     RehearsalOutcome.MERGED: Disposition.MERGED,
+    RehearsalOutcome.CHERRY_PICKED: Disposition.CHERRY_PICKED,
     RehearsalOutcome.ALREADY_PRESENT: Disposition.ALREADY_IN_BASE,
 }
 
 
 def rehearsal_lock(rehearsal: Rehearsal, base: LockBase, name: str) -> Lock:
-    """The rehearsal must have no conflict, and one head for each pull request."""
-    pins: dict[int, PinnedPull] = {}
+    """The rehearsal must have no conflict, and take each pull request once, at one head."""
+    pins: dict[RehearsedHead, PinnedPull] = {}
     for step in rehearsal.steps:
-        assert step.part.pr
-        pin = PinnedPull(
-            step.part.pr, step.part.head, _DISPOSITIONS[step.outcome], merge_base=step.merge_base
-        )
-        pins.setdefault(pin.number, pin)
-    return Lock(base, LockResult(rehearsal.tree, rehearsal.commit), tuple(pins.values()), name=name)
+        pins.setdefault(step.part, _rehearsed_pin(step))
+    result = LockResult(rehearsal.tree, rehearsal.commit, reproducible=True)
+    return Lock(base, result, tuple(pins.values()), name=name)
+
+
+def _rehearsed_pin(step: RehearsalStep) -> PinnedPull:
+    return PinnedPull(
+        number=step.part.pr,
+        head=step.part.head,
+        disposition=_DISPOSITIONS[step.outcome],
+        commits=step.commits[-MAX_PINS:],
+        merge_base=step.merge_base,
+        bare_commit=None if step.part.pr else True,
+        rides_along=lock_riders(step.riders) if step.riders and not step.picked else None,
+        head_of=step.head_of[:MAX_PINS] or None,
+    )
+
+
+def lock_riders(riders: Riders) -> LockedRiders:
+    commits, pulls = riders.commits[-MAX_PINS:], riders.pulls[-MAX_PINS:]
+    return LockedRiders(len(riders.commits), commits, pulls, riders.files)
 
 
 def landing_lock(part: CandidatePart, url: str, name: str) -> Lock:
     """What one landing put on one branch. Every method gives the tree that merging does."""
     pins = tuple(
         PinnedPull(
-            merge.pull.number,
-            merge.head,
-            Disposition.ALREADY_IN_BASE if merge.present else Disposition.MERGED,
+            number=merge.pull.number,
+            head=merge.head,
+            disposition=Disposition.ALREADY_IN_BASE if merge.present else Disposition.MERGED,
             stacked_on=merge.parent_heads or None,
         )
         for merge in part.merges

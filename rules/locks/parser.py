@@ -119,12 +119,17 @@ def _field(path: Sequence[int | str]) -> str:
 
 
 def _contradictions(lock: Lock) -> list[Problem]:
-    times = Counter(pin.number for pin in lock.pull_requests)
+    times = Counter(pin.number for pin in lock.pull_requests if pin.number)
     problems = [
         Problem(LockCode.REPEATED, None, "pull_requests", f"#{number}")
         for number, count in times.items()
         if count > 1
     ]
+    problems += (
+        Problem(LockCode.MISSING, None, f"pull_requests[{index}].number")
+        for index, pin in enumerate(lock.pull_requests)
+        if not (pin.number or pin.bare_commit)
+    )
     by_hand = lock.composition_strategy is CompositionStrategy.PINNED_BRANCH or any(
         pin.disposition is Disposition.RECORDED_IN_COMPOSITION for pin in lock.pull_requests
     )

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from rules.content import PresenceState
 from rules.keys import Sha
+from rules.presence.riders import Riders
 
 
 class PullOutcome(StrEnum):
@@ -21,7 +22,8 @@ class PullOutcome(StrEnum):
 class RebuiltPull:
     """One pinned pull request's part in the rebuilt tree."""
 
-    pr: int
+    pr: int | None
+    """None for a bare commit."""
     head: Sha
     outcome: PullOutcome
     files: tuple[str, ...] = ()
@@ -32,6 +34,11 @@ class RebuiltPull:
     """Where the lock says that it was there without a merge: whether it is."""
     gone: bool = False
     """Its head cannot be had, and the tree did not need it."""
+    head_of: tuple[int, ...] = ()
+    """Other pull requests whose head is pinned for this one."""
+    riders: Riders | None = None
+    riders_in_lock: int | None = None
+    """How many the lock counts, if it does."""
 
 
 class PatchOutcome(StrEnum):
@@ -52,6 +59,24 @@ class RebuiltPatch:
     complaint: str = ""
 
 
+class CommitCheck(StrEnum):
+    """What is known of the commit that a lock records as its result."""
+
+    REBUILT = "rebuilt"
+    """The parts give that very commit."""
+    FOUND = "found"
+    """It cannot be rebuilt, but it holds the tree and descends from the base."""
+    UNCHECKED = "unchecked"
+    NOT_REBUILT = "not_rebuilt"
+    """The lock says that the parts give it, and they give another."""
+    OTHER_TREE = "other_tree"
+    OFF_BASE = "off_base"
+
+    @property
+    def is_wrong(self) -> bool:
+        return self not in (CommitCheck.REBUILT, CommitCheck.FOUND, CommitCheck.UNCHECKED)
+
+
 @dataclass(frozen=True, slots=True)
 class Verification:
     """The tree that a lock's parts gave, beside the one that it records."""
@@ -66,10 +91,19 @@ class Verification:
     """None where the expected tree is not at hand."""
     off_base: bool = False
     """The branch that was composed by hand does not start from the base."""
+    commit: Sha | None = None
+    """What was rebuilt, with its patches. None after a conflict."""
+    expected_commit: Sha | None = None
+    commit_check: CommitCheck | None = None
+    """None where the lock records no commit."""
 
     @property
     def matches(self) -> bool:
         return self.tree == self.expected
+
+    @property
+    def passes(self) -> bool:
+        return self.matches and not (self.commit_check and self.commit_check.is_wrong)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,5 +119,6 @@ class MissingCommit:
 class NoMergeBase:
     """A pinned head whose common history with the base is cut off, or that has none."""
 
-    pr: int
+    pr: int | None
+    head: Sha
     shallow: bool

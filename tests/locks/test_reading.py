@@ -22,14 +22,17 @@ BASE, TREE, ONE, TWO = ("a" * 40, "b" * 40, "c" * 40, "d" * 40)
 LOCK = Lock(
     LockBase(BASE, "refs/heads/main", "https://example.test/acme/app.git"),
     LockResult(TREE),
-    (PinnedPull(7, ONE, Disposition.MERGED, (ONE,), "Café"),),
+    (PinnedPull(number=7, head=ONE, disposition=Disposition.MERGED, commits=(ONE,), title="Café"),),
     (SourcePatch("patches/mend.patch", "e" * 64),),
     name="nightly",
 )
 PREFIX = "local-inference.app.integration."
 LABELS = {f"{PREFIX}base_commit": BASE, f"{PREFIX}tree": TREE, f"{PREFIX}prs": f"7@{ONE},9@{TWO}"}
 LABELLED = Lock(
-    LockBase(BASE), LockResult(TREE), (PinnedPull(7, ONE), PinnedPull(9, TWO)), name="app"
+    LockBase(BASE),
+    LockResult(TREE),
+    (PinnedPull(number=7, head=ONE), PinnedPull(number=9, head=TWO)),
+    name="app",
 )
 
 

@@ -232,8 +232,11 @@ def patched(repo):
 def test_source_patches_are_applied_where_given(verify, repo, patched, saved_as, options):
     tree, patch, entry = patched
     Path(saved_as).write_bytes(patch)
+    options = (*options, "--bundle", "b")
     ran = verify([pin(repo, 1)], tree, *options, source_patches=[entry], where=repo.url)
     assert ran.status == 0
+    git("clone", "b", "clone")
+    assert git("-C", "clone", "rev-parse", "HEAD^{tree}") == tree
     assert stable(ran.out) == snapshot("""\
 Base <sha>
 #1 at <sha>: merged

@@ -108,6 +108,10 @@ def test_a_conflict_names_its_files_its_rival_and_its_resolution(plan, merge_tra
         "merged",
     ]
     assert found["steps"][2] == {
+        "commits": [found["steps"][2]["head"]],
+        "rides_along": None,
+        "head_of": [],
+        "conflicts_with_commits": [],
         "pr": 3,
         "head": plan["pr3"],
         "outcome": "conflict",
