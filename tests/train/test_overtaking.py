@@ -146,6 +146,26 @@ def test_what_people_approve_is_not_overtaken(branches, options):
     assert not any(part.tested_as for it in project.train.candidates for part in it.parts)
 
 
+def test_a_plan_with_a_step_that_needs_a_sign_off_is_not_overtaken():
+    project = queue_of(gated=[LIB])
+    project.files[project.add(APP, plan="it")] = "a"
+    project.add(LIB, plan="it")
+    project.files[project.add()] = "b"
+    assert project.testing() == [[1, 2], [1, 3]]
+
+
+@pytest.mark.parametrize("change", [{"scoped": ()}, {"gated": [LIB]}], ids=str)
+def test_a_run_on_an_earlier_tip_ends_with_the_right_to_overtake(change):
+    project = queue_of("b")
+    project.add(LIB, APP)
+    project.files |= dict.fromkeys(project.train.entries[1].pulls, "a")
+    passes(project, 1)
+    kept = run_of(project, 2)
+    assert any(part.tested_as for part in kept.parts)
+    vars(project).update(change)
+    assert run_of(project, 2).id != kept.id
+
+
 def test_a_branch_takes_one_landing_at_a_time():
     project = queue_of("a", "b")
     for entry in (1, 2):
