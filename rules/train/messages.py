@@ -133,12 +133,14 @@ def outdated_sources(given: GateInput, candidate: Candidate, facts: Facts) -> li
     return found
 
 
-def may_be_reworded(train: Train, candidate: Candidate) -> bool:
-    """Whether new commits could still be of use to it."""
+def may_be_reworded(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
+    """Whether new commits could be of use to it. One on an old tip gets them anyway."""
+    tips = {(branch, target.tip) for branch, target in targets.items()}
     entries, verdict = train.entries_in(candidate), candidate.verdict
     refused = verdict.cause is not None and verdict.cause.code in _REFUSALS
     return (
         0 < len(entries) == len(candidate.entries)
+        and all((part.branch, part.base) in tips for part in candidate.open_parts)
         and all(entry.place is not None for entry in entries)
         and train.landing_entries.isdisjoint(candidate.entries)
         and (verdict.outcome is not CiStatus.FAILED or refused)

@@ -198,7 +198,7 @@ async def test_a_new_user_goes_from_a_label_to_merged_with_no_config_and_no_bypa
     issue = await app.open_issue("Broken")
     pull = await app.by(world.contributor).open_pull("Mend it", body="Fixes #1")
     await world.settle()
-    await pull.by(world.maintainer).comment("/merge-train")
+    await pull.by(world.maintainer).label("merge-train")
     await world.settle()
     assert list(map(stable, world.take_replies())) == snapshot(
         [
@@ -228,4 +228,4 @@ Once that is on app's `main`, this goes on by itself.\
     await world.settle()
     assert (await state(pull), (await issue.get())["state"]) == ("merged", "closed")
     assert await subjects(app) == ["CI", "Mend it (#2)"]
-    assert list(await app.branches()) == ["main"]
+    assert (list(await app.branches()), (await pull.get())["labels"]) == (["main"], [])

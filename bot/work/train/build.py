@@ -175,9 +175,8 @@ async def _rebuild(run: TrainRun, candidate: Candidate, part: CandidatePart) -> 
 async def reword_candidates(run: TrainRun) -> None:
     """Gives new commits to the candidates whose messages, or way of landing, have changed."""
     for candidate in run.train.candidates:
-        known = all(part.branch in run.targets for part in candidate.open_parts)
         decided = run.undecided.isdisjoint(candidate.entries)
-        if known and decided and may_be_reworded(run.train, candidate):
+        if decided and may_be_reworded(run.train, candidate, run.targets):
             async with isolate_fault(run, "message", partial(_discard, run, candidate)):
                 await _reword(run, candidate)
 
