@@ -1,6 +1,7 @@
 """`merge-train audit` compares two branches of a repository."""
 
 import re
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -22,9 +23,11 @@ from rules.audit.channels import expected_between, find_repo_key
 from rules.audit.comparison import BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit, build_standalone_audit
 from rules.audit.record import Audit, RepoLabel
+from rules.audit.since import Since, mark_new
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.fragments.verdicts import Component, ignored_globs
 from rules.keys import RepoId
+from rules.language.dates import DATE, parse_date
 
 _REPO = 0
 _REF_PREFIX = re.compile(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)")
@@ -44,6 +47,9 @@ def audit(
     component: Annotated[
         str, typer.Option(metavar="NAME", help="Its key under `repos:`. Unset: found by its name.")
     ] = "",
+    since: Annotated[
+        str, typer.Option(metavar="DATE|REV", help="List what is new since a day, or a tag.")
+    ] = "",
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -55,10 +61,13 @@ def audit(
         raise BadInput(words.two_formats())
     names = source.strip(), target.strip()
     comparison, record = run_in_repository(
-        repo, lambda opened: _audit(opened, repo, names, config, component, expected or [])
+        repo,
+        lambda opened: _audit(
+            opened, repo, names, config, component, expected or [], since.strip()
+        ),
     )
     if as_json:
-        print_json(_json(comparison))
+        print_json(_json(comparison, record))
     else:
         typer.echo((as_markdown if markdown else as_text)(audit_blocks(record)))
     if comparison.lacks_something:
@@ -72,6 +81,7 @@ async def _audit(
     config_file: str,
     repo_key: str,
     expected: list[str],
+    since: str,
 ) -> tuple[BranchComparison, Audit]:
     async def only(_: RepoId) -> GitRepository:
         return opened.repository
@@ -79,6 +89,7 @@ async def _audit(
     source_name, target_name = names
     source = await resolve_commit(opened, "--from", source_name)
     target = await resolve_commit(opened, "--to", target_name)
+    new_since = await _since(opened, since) if since else None
     cache = GitCache()
     with cache.history(_REPO) as history:
         await history.load(opened.repository, [source, target])
@@ -111,10 +122,22 @@ async def _audit(
         part = await run_decision(
             lambda f: build_repo_audit(f, _REPO, names, comparison, component), answerers
         )
-    return comparison, build_standalone_audit(part, RepoLabel(name, url))
+        record = build_standalone_audit(part, RepoLabel(name, url))
+        if new_since:
+            record = await run_decision(partial(mark_new, record, new_since), answerers)
+    return comparison, record
 
 
-def _json(comparison: BranchComparison) -> dict[str, Any]:
+async def _since(opened: SourceRepository, written: str) -> Since:
+    if day := parse_date(written):
+        return Since(written, day)
+    if DATE.fullmatch(written):
+        raise BadInput(words.bad_date("--since", written))
+    return Since(written, commits={_REPO: await resolve_commit(opened, "--since", written)})
+
+
+def _json(comparison: BranchComparison, record: Audit) -> dict[str, Any]:
+    new = {sha for entry in record.parts[0].entries if entry.is_new for sha in entry.commits}
     differences = [each for each in comparison.differences if not each.expected]
     return {
         "from": comparison.source,
@@ -129,6 +152,8 @@ def _json(comparison: BranchComparison) -> dict[str, Any]:
                 "standing": row.status,
                 "other_version": bool(row.origin and row.origin.other_version),
                 "subject": row.subject,
+                "landed_at": f"{row.committed_at:%Y-%m-%dT%H:%M:%SZ}",
+                "new": row.commit in new,
             }
             for row in comparison.rows
         ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC
 from typing import Any
 
 from bot.git.diffs import BlobPair, changed_files, line_edits
@@ -15,6 +16,7 @@ from bot.query.driver import Answerers
 from bot.query.reverts import commit_scratch
 from rules.audit import questions as q
 from rules.content import FileChange, Unreadable
+from rules.keys import Sha
 from rules.presence.edits import significant_lines
 
 _Lines = tuple[tuple[int, ...], tuple[int, ...]]
@@ -29,6 +31,7 @@ def audit_answerers(repositories: Repositories, cache: GitCache | None = None) -
     readings: dict[Any, Any] = {
         q.OnMainline: _on_mainline,
         q.CommitLog: one_by_one(_log),
+        q.LatestCommits: one_by_one(_latest),
         q.FileEdits: _edits,
         q.Remerge: one_by_one(_remerge),
     }
@@ -43,9 +46,23 @@ async def _log(repository: GitRepository, question: q.CommitLog) -> tuple[q.Comm
     listed = await repository.run(
         "rev-list", "--topo-order", "--reverse", "--stdin", stdin=encode_lines(revisions)
     )
+    return await _summaries(repository, listed.text.split())
+
+
+async def _latest(
+    repository: GitRepository, question: q.LatestCommits
+) -> tuple[q.CommitSummary, ...]:
+    await repository.require_commits([question.tip])
+    options = "--first-parent", "--reverse", f"--max-count={question.count}", "--stdin"
+    listed = await repository.run("rev-list", *options, stdin=encode_lines([question.tip]))
+    return await _summaries(repository, listed.text.split())
+
+
+async def _summaries(repository: GitRepository, shas: list[Sha]) -> tuple[q.CommitSummary, ...]:
     return tuple(
-        q.CommitSummary(it.sha, it.parents, it.author.name, it.subject, _title(it))
-        for it in await repository.commits(listed.text.split())
+        q.CommitSummary(it.sha, it.parents, it.author.name, it.subject, _title(it), at)
+        for it in await repository.commits(shas)
+        for at in [it.committer.when.astimezone(UTC)]
     )
 
 

@@ -37,7 +37,7 @@ _PURPOSES = {
     "adopt": "Make the draft this issue's plan, so that its rules bind.",
     "run": "Queue this issue's plan, with its heads pinned.",
     "audit": "Keep a comparison of a channel and the one it promotes to in this issue.",
-    "note": "Add a remark to a change's row in the audit.",
+    "note": "Add a remark to the audit, or to a change's row in it.",
     "status": "Show what waits for what, and the order to merge in.",
     "help": "Show the commands.",
 }

@@ -41,6 +41,10 @@ _RESULTS = {
     TwinResult.LOOKALIKE: (
         "{twins} makes the same change as {it} in {target}. Declare it as the twin."
     ),
+    TwinResult.INCLUDES_OPEN: (
+        "{it} was not ported: a twin would repeat what it includes, which is open for {target} as "
+        "{twins}. Land that first, and ask again if anything is left."
+    ),
     TwinResult.PRESENT: "{it} would change nothing in {target}.",
     TwinResult.NOT_LIVE: (
         "{it} was not ported: it is superseded, or is neither open for {source} nor there now."

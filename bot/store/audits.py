@@ -3,16 +3,24 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import BigInteger, Column, Table, Text, select
+from sqlalchemy import BigInteger, Column, Date, Integer, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata, prune_when
-from rules.audit.record import Audit, AuditNote
+from bot.store.tables import (
+    JsonColumn,
+    SafeText,
+    UtcDateTime,
+    at_pull,
+    metadata,
+    prune_when,
+    pull_table,
+)
+from rules.audit.record import Audit, AuditNote, Remark
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
 _AUDIT = TypeAdapter(Audit)
@@ -35,6 +43,12 @@ class AuditIssue:
     channel: str
     port: str | None = None
     """Names the comment that asked for the missing twins, until they have been ordered."""
+    since: date | None = None
+    """From which day a change is shown as new. None: since the last release."""
+
+    @property
+    def key(self) -> PullKey:
+        return PullKey(self.repo, self.number)
 
 
 audits = Table(
@@ -52,6 +66,13 @@ audit_issues = Table(
     Column("number", BigInteger, primary_key=True),
     Column("channel", Text, nullable=False),
     Column("port", Text),
+    Column("since", Date),
+)
+audit_remarks = pull_table(
+    "audit_remarks",
+    Column("position", Integer, primary_key=True),
+    Column("author", Text, nullable=False),
+    Column("words", SafeText, nullable=False),
 )
 audit_notes = Table(
     "audit_notes",
@@ -75,7 +96,7 @@ async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, StoredA
 
 def make_storable(audit: Audit) -> Audit:
     """The audit with any bytes that are not text replaced. Git's paths and names may hold some."""
-    text = json.dumps(asdict(audit), ensure_ascii=False)
+    text = json.dumps(asdict(audit), ensure_ascii=False, default=datetime.isoformat)
     return _AUDIT.validate_json(text.encode(errors="replace"))
 
 
@@ -90,12 +111,16 @@ async def replace_all(
     await upsert(connection, audits, *rows)
 
 
-async def show_in(connection: AsyncConnection, repo: RepoId, number: int, channel: str) -> None:
-    await upsert(connection, audit_issues, {"repo": repo, "number": number, "channel": channel})
+async def show_in(
+    connection: AsyncConnection, issue: PullKey, channel: str, since: date | None
+) -> None:
+    row = {"repo": issue.repo, "number": issue.number, "channel": channel, "since": since}
+    await upsert(connection, audit_issues, row)
 
 
 async def stop_showing(connection: AsyncConnection, issue: AuditIssue) -> None:
     await connection.execute(audit_issues.delete().filter_by(repo=issue.repo, number=issue.number))
+    await connection.execute(audit_remarks.delete().where(at_pull(audit_remarks, issue.key)))
 
 
 async def request_twins(connection: AsyncConnection, issue: AuditIssue, marker: str) -> None:
@@ -134,3 +159,21 @@ async def notes_in(
         key = CommitKey(row.repo, row.sha) if row.sha else PullKey(row.repo, row.number)
         notes[key] = AuditNote(row.author, row.words, row.written_in)
     return notes
+
+
+async def add_remark(connection: AsyncConnection, issue: PullKey, remark: Remark) -> None:
+    about = {"repo": issue.repo, "number": issue.number, "position": remark.number}
+    await upsert(
+        connection, audit_remarks, about | {"author": remark.note.by, "words": remark.note.text}
+    )
+
+
+async def remove_remark(connection: AsyncConnection, issue: PullKey, number: int) -> None:
+    of_issue = audit_remarks.delete().where(at_pull(audit_remarks, issue))
+    await connection.execute(of_issue.filter_by(position=number))
+
+
+async def remarks_in(connection: AsyncConnection, issue: PullKey) -> tuple[Remark, ...]:
+    query = select(audit_remarks).where(at_pull(audit_remarks, issue))
+    rows = await connection.execute(query.order_by(audit_remarks.c.position))
+    return tuple(Remark(it.position, AuditNote(it.author, it.words, it.repo)) for it in rows)

@@ -42,18 +42,23 @@ KEYS: dict[type, str] = {
     TargetRow: "commit subject pr",
     UndoneRevert: "sync pr on_source commit reverts",
     FileDifference: "path ahead behind expected",
-    record.Audit: "source target parts plan places shared of_channels left_out withheld",
+    record.Audit: """
+        source target parts plan places shared of_channels left_out withheld shared_parts since
+        remarks
+    """,
+    record.Remark: "number note",
     record.RepoAudit: """
         repo source_name target_name source target ancestor entries target_rows differences vanished
-        queued remaining obstacle undone
+        queued=open noted remaining obstacle undone
     """,
     record.AuditEntry: """
         key commits title author standing=status state evidence matches files other_version
         by_subject inverse is_revert summary proofs remarks=notes twins needs awaited excuse
+        take_with has_own_title landed_at is_new
     """,
     record.AuditNote: "by text repo",
-    record.LinkedChange: "key progress",
-    record.MentionedPull: "key title author remarks=notes",
+    record.LinkedChange: "key progress through review reviewer review_url is_included",
+    record.MentionedPull: "key title author remarks=notes is_draft is_queued twins",
     record.RepoLabel: "name url private",
     record.LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",

@@ -5,24 +5,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair
+from rules.audit.links import twin_link, twin_links, with_rules
+from rules.audit.questions import CommitSummary
 from rules.audit.record import (
     AuditEntry,
     AuditNote,
-    LinkedChange,
     LinkState,
     MentionedPull,
     RepoAudit,
 )
+from rules.audit.shared import latest_entries
+from rules.audit.since import Since
 from rules.checks.context import CheckContext, ignored_paths
-from rules.checks.lineage import lineage_of, lineage_rules
 from rules.checks.locations import locate
-from rules.checks.snapshot import Snapshot
+from rules.checks.snapshot import PullsAgainstBranch, Snapshot
 from rules.config.settings import EVERY_REPO, ChannelSettings, Config
 from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreadable
 from rules.facts import decide_each, decide_filter
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull
-from rules.twins.backlog import live_twins
+from rules.twins.backlog import included_originals
 from rules.twins.lookalikes import find_lookalikes
 from rules.vocabulary import Likeness, RuleKind
 
@@ -75,11 +77,20 @@ class Promotion:
 
 
 @dataclass(frozen=True, slots=True)
-class NotesAndQueue:
-    """People's notes and the queue, which the store has and the snapshot does not."""
+class StoredFacts:
+    """People's notes, the queue and the releases, which the store has and the snapshot does not."""
 
     notes: Mapping[ChangeKey, AuditNote]
-    queued: Sequence[tuple[PullKey, Branch]]
+    queued: Sequence[PullKey]
+    releases: Mapping[str, Since]
+    """Each channel's last."""
+
+    def notes_on(self, key: ChangeKey) -> tuple[AuditNote, ...]:
+        return (self.notes[key],) if key in self.notes else ()
+
+    def mention(self, pull: Pull) -> MentionedPull:
+        notes, is_queued = self.notes_on(pull.key), pull.key in self.queued
+        return MentionedPull(pull.key, pull.title, pull.author, notes, pull.draft, is_queued)
 
 
 def promoting_channels(snapshot: Snapshot) -> list[str]:
@@ -142,37 +153,74 @@ def without_foreign_numbers(comparison: BranchComparison, numbers: set[int]) -> 
 
 
 def annotate(
-    context: CheckContext, promotion: Promotion, part: RepoAudit, stored: NotesAndQueue
+    context: CheckContext, promotion: Promotion, part: RepoAudit, stored: StoredFacts
 ) -> RepoAudit:
-    """Add rules, notes and the queue. `context` is within the channel that is promoted to."""
-
-    def notes(key: ChangeKey) -> tuple[AuditNote, ...]:
-        return (stored.notes[key],) if key in stored.notes else ()
-
-    def mention(pull: Pull) -> MentionedPull:
-        return MentionedPull(pull.key, pull.title, pull.author, notes(pull.key))
-
+    """Add rules, notes and what is open. `context` is within the channel that is promoted to."""
     entries = decide_each(lambda entry: _entry(context, promotion, entry), part.entries)
-    queued = (context.pull(key) for key, branch in stored.queued if branch == promotion.source)
     # `Twin: none` on a sync says that it is to stay as it is.
     undone = (it for it in part.undone if not _excuse(context, promotion, it.sync_in(part.repo)))
+    vanished = tuple(map(stored.mention, _vanished(context, promotion)))
+    part = replace(part, entries=tuple(entries), undone=tuple(undone), vanished=vanished)
+    return _with_notes_and_open_pulls(context, promotion, part, stored)
+
+
+def audit_shared(
+    context: CheckContext,
+    promotion: Promotion,
+    commits: Sequence[CommitSummary],
+    stored: StoredFacts,
+) -> RepoAudit:
+    """The share of a repository in which both channels have one branch, from its last commits."""
+    branch, tip = promotion.source, commits[-1].sha
+    pulls = [pull for key, pull in context.snapshot.pulls.items() if key.repo == branch.repo]
+    latest = latest_entries(context, branch, commits, _landings(context, branch, pulls))
+    entries = tuple(decide_each(partial(with_rules, context), latest))
+    part = RepoAudit(branch.repo, branch.name, branch.name, tip, tip, True, entries)
+    return _with_notes_and_open_pulls(context, promotion, part, stored)
+
+
+def _with_notes_and_open_pulls(
+    context: CheckContext, promotion: Promotion, part: RepoAudit, stored: StoredFacts
+) -> RepoAudit:
+    def with_twins(pull: Pull) -> MentionedPull:
+        twins = () if promotion.is_shared else twin_links(context, pull.key, promotion.target)
+        return replace(stored.mention(pull), twins=tuple(twins))
+
+    places = {key: place for place, key in enumerate(stored.queued)}
+    still_open = _open_for(context, promotion.source)
+    still_open.sort(key=lambda pull: (places.get(pull.key, len(places)), pull.key))
+    rows = {it.key for it in still_open} | {it.key for it in part.entries}
+    noted = [
+        stored.mention(pull)
+        for key in sorted(stored.notes.keys() - rows, key=sort_key)
+        if key.repo == part.repo and (pull := context.pull(key)) and not pull.has_merged
+        if context.target(pull) in (promotion.source, promotion.target)
+    ]
     return replace(
         part,
-        entries=tuple(replace(entry, notes=notes(entry.key)) for entry in entries),
-        undone=tuple(undone),
-        vanished=tuple(map(mention, _vanished(context, promotion))),
-        queued=tuple(map(mention, filter(None, queued))),
+        entries=tuple(replace(entry, notes=stored.notes_on(entry.key)) for entry in part.entries),
+        open=tuple(decide_each(with_twins, still_open)),
+        noted=tuple(noted),
     )
 
 
+def _open_for(context: CheckContext, branch: Branch) -> list[Pull]:
+    """Those that are aimed at the branch, or are stacked on one that is."""
+    unwatched = CheckContext(context.snapshot, context.facts)
+    found = [pull for pull in context.snapshot.open_pulls if unwatched.target(pull) == branch]
+    bases = filter(None, (branch, *(pull.head_branch for pull in found)))
+    context.read.update(map(PullsAgainstBranch, bases))
+    return found
+
+
 def _entry(context: CheckContext, promotion: Promotion, entry: AuditEntry) -> AuditEntry:
-    key, target, link = entry.key, promotion.target, partial(_link, context)
-    pull, known = context.pull(key), live_twins(context, key, target)
-    if pull and entry.is_lacking and not known:
-        known += (t for t in find_lookalikes(context, pull) if context.target_branch(t) == target)
-    twins = decide_each(link, known)
+    key, target, link = entry.key, promotion.target, partial(twin_link, context)
+    pull, twins = context.pull(key), twin_links(context, key, target)
+    if pull and entry.is_lacking and all(twin.is_closed for twin in twins):
+        alike = (it for it in find_lookalikes(context, pull) if context.target_branch(it) == target)
+        twins += decide_each(link, (it for it in alike if it not in [t.key for t in twins]))
     entry = replace(entry, twins=tuple(twins))
-    if pull:
+    if pull and not entry.has_own_title:
         entry = replace(entry, title=pull.title, author=pull.author)
     if not entry.is_lacking:
         return entry
@@ -184,14 +232,17 @@ def _entry(context: CheckContext, promotion: Promotion, entry: AuditEntry) -> Au
         presence = location.presence
         entry = replace(entry, evidence=presence.evidence, matches=presence.commits)
         return replace(entry, status=AuditStatus.ARRIVED, state=PresenceState.PRESENT)
-    open_ = (t.key for t in twins if t.progress is LinkState.OPEN and isinstance(t.key, PullKey))
-    awaited = tuple(dict.fromkeys([*location.awaited, *open_]))
-    twins += (LinkedChange(other, LinkState.OPEN) for other in awaited if other not in known)
-    rules = lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
-    needs = decide_each(link, sorted({it.target for it, _ in rules if it.target}, key=sort_key))
+    open_ = [twin.key for twin in twins if twin.progress is LinkState.OPEN]
+    coming = (other for it in decide_each(partial(locate, context), open_) for other in it.awaited)
+    awaited = tuple(dict.fromkeys([*location.awaited, *coming]))
+    twins += decide_each(link, (other for other in awaited if other not in open_))
+    if not awaited:
+        source = context.within(context.project.channels[promotion.channel])
+        awaited = tuple(included_originals(source, key, context.channel))
+        twins += (replace(each, is_included=True) for each in decide_each(link, awaited))
     landed = [twin.key for twin in twins if twin.progress is LinkState.LANDED]
     excuse = _excuse(context, promotion, key, landed)
-    return replace(entry, twins=tuple(twins), needs=tuple(needs), awaited=awaited, excuse=excuse)
+    return with_rules(context, replace(entry, twins=tuple(twins), awaited=awaited, excuse=excuse))
 
 
 def _holds(context: CheckContext, promotion: Promotion, pull: Pull, commits: Sequence[Sha]) -> bool:
@@ -199,13 +250,6 @@ def _holds(context: CheckContext, promotion: Promotion, pull: Pull, commits: Seq
     ignored = ignored_paths(context, promotion.source)
     asked = (PresenceOn(Change(pull.key.repo, sha), pull.head, False, ignored) for sha in commits)
     return all(found.state is PresenceState.PRESENT for found in context.facts.all(asked))
-
-
-def _link(context: CheckContext, key: ChangeKey) -> LinkedChange:
-    location = locate(context, key)
-    if location.present:
-        return LinkedChange(key, LinkState.LANDED)
-    return LinkedChange(key, LinkState.OPEN if location.awaited else LinkState.NOWHERE)
 
 
 def _excuse(

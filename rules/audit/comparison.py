@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum
 from functools import partial
 
@@ -58,6 +59,7 @@ class SourceRow:
     author: str
     subject: str
     title: str
+    committed_at: datetime
     origin: PullOrigin | None
     state: PresenceState
     evidence: Evidence | None
@@ -130,6 +132,7 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
             author=step.commit.author,
             subject=step.commit.subject,
             title=step.commit.title,
+            committed_at=step.commit.committed_at,
             origin=origin,
             state=found.state,
             evidence=found.evidence,

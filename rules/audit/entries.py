@@ -68,6 +68,8 @@ def _entry(key: ChangeKey, rows: Sequence[SourceRow], order: dict[Sha, int]) -> 
         files=tuple(sorted({path for row in rows for path in row.files})),
         other_version=any(row.origin and row.origin.other_version for row in rows),
         by_subject=tuple(row.commit for row in lacking if row.origin and row.origin.by_subject),
+        has_own_title=bool(lead.origin and lead.origin.by_subject),
+        landed_at=rows[-1].committed_at,
         inverse=lead.inverse,
         is_revert=lead.inverse is not None and order[lead.inverse] < order[rows[-1].commit],
     )

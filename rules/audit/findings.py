@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from rules.audit.comparison import AuditStatus
 from rules.audit.mainline import UndoneRevert
-from rules.audit.record import Audit, AuditEntry, RepoAudit
+from rules.audit.record import Audit, AuditEntry, LinkedChange, RepoAudit
 from rules.content import PresenceState
 from rules.keys import ChangeKey, CommitKey, RepoId
 
@@ -19,6 +19,8 @@ class AuditCode(StrEnum):
     SYNC_UNDID = "sync_undid"
     LONE_REVERT = "lone_revert"
     REVERTED_THERE = "reverted_there"
+    REJECTED = "rejected"
+    PARTIAL_TWIN = "partial_twin"
     PARTIAL = "partial"
     OTHER_VERSION = "other_version"
     SYNC_KEPT = "sync_kept"
@@ -38,6 +40,8 @@ class AuditFinding:
     title: str = ""
     files: tuple[str, ...] = ()
     undone: UndoneRevert | None = None
+    twins: tuple[LinkedChange, ...] = ()
+    """Those that were rejected, or that brought only a part."""
 
 
 def list_findings(audit: Audit) -> list[AuditFinding]:
@@ -52,9 +56,10 @@ def _in_part(part: RepoAudit, of_channels: bool) -> list[AuditFinding]:
     if part.obstacle:
         return [AuditFinding(AuditCode.NOT_COMPARED, repo)]
     found = [
-        AuditFinding(kind, repo, entry.key, entry.title, entry.files)
+        AuditFinding(kind, repo, entry.key, entry.title, entry.files, twins=twins)
         for entry in part.entries
         if (kind := _code_of(entry, of_channels))
+        for twins in [(*entry.rejected_twins, *entry.partial_twins)]
     ]
     found += (AuditFinding(AuditCode.VANISHED, repo, it.key, it.title) for it in part.vanished)
     for undone in part.undone:
@@ -78,6 +83,8 @@ def _code_of(entry: AuditEntry, of_channels: bool) -> AuditCode | None:
     if entry.awaited:
         return None
     checks = (
+        (entry.rejected_twins, AuditCode.REJECTED),
+        (entry.partial_twins and entry.state is not PresenceState.UNKNOWN, AuditCode.PARTIAL_TWIN),
         (entry.is_revert, AuditCode.LONE_REVERT),
         (isinstance(entry.key, CommitKey), AuditCode.NO_PULL_REQUEST),
         (entry.other_version, AuditCode.OTHER_VERSION),

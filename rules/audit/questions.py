@@ -1,6 +1,7 @@
 """The questions that an audit asks of git, beyond presence."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from rules.facts import Question
 from rules.keys import RepoId, Sha
@@ -17,6 +18,8 @@ class CommitSummary:
     subject: str
     title: str
     """The subject, or for a merge that GitHub made, the pull request's title below it."""
+    committed_at: datetime
+    """In UTC."""
 
     @property
     def pr(self) -> int | None:
@@ -30,6 +33,15 @@ class CommitLog(Question[tuple[CommitSummary, ...]]):
     repo: RepoId
     tips: tuple[Sha, ...]
     without: tuple[Sha, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LatestCommits(Question[tuple[CommitSummary, ...]]):
+    """The last first-parent commits of the tip, oldest first."""
+
+    repo: RepoId
+    tip: Sha
+    count: int
 
 
 @dataclass(frozen=True, slots=True)

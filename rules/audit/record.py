@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum
 
 from rules.audit.blame import FileDifference
@@ -9,6 +10,7 @@ from rules.audit.comparison import AuditStatus, TargetRow
 from rules.audit.mainline import UndoneRevert
 from rules.content import Evidence, PresenceState
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
+from rules.twins.rejections import ReviewState
 
 
 class LinkState(StrEnum):
@@ -17,14 +19,29 @@ class LinkState(StrEnum):
     LANDED = "landed"
     OPEN = "open"
     NOWHERE = "nowhere"
+    CLOSED = "closed"
+    REJECTED = "rejected"
+    """Closed with changes requested."""
 
 
 @dataclass(frozen=True, slots=True)
 class LinkedChange:
-    """A twin or a need of an entry."""
+    """A twin of an entry, a need, or a member of its unit."""
 
     key: ChangeKey
     progress: LinkState
+    through: tuple[PullKey, ...] = ()
+    """The open pull requests that would bring it, if it is not one itself."""
+    review: ReviewState | None = None
+    """Of a twin that is open or was rejected."""
+    reviewer: str = ""
+    review_url: str = ""
+    is_included: bool = False
+    """It is no twin, but a pull request that the entry `Includes:`."""
+
+    @property
+    def is_closed(self) -> bool:
+        return self.progress in (LinkState.CLOSED, LinkState.REJECTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +52,14 @@ class AuditNote:
     text: str
     repo: RepoId
     """Where it was written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """A note about no single change. It belongs to the issue in which it was written."""
+
+    number: int
+    note: AuditNote
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +92,12 @@ class AuditEntry:
     """The open pull requests that would bring it to the target."""
     excuse: AuditNote | None = None
     """Why it is to have no twin, where someone said so."""
+    take_with: tuple[LinkedChange, ...] = ()
+    has_own_title: bool = False
+    """Its title and author are its commit's, as that only names the pull request."""
+    landed_at: datetime | None = None
+    """When its last commit was committed, in UTC."""
+    is_new: bool = False
 
     @property
     def is_lacking(self) -> bool:
@@ -78,10 +109,27 @@ class AuditEntry:
         return self.state is PresenceState.REVERTED and not self.is_revert
 
     @property
-    def wants_twin(self) -> bool:
-        """Whether to port it. What the target took out on purpose is not sent there again."""
+    def is_outstanding(self) -> bool:
+        """Whether the target should have it, and no pull request is bringing it."""
         wanted = self.excuse is None and not self.was_taken_out
         return self.is_lacking and wanted and not self.awaited
+
+    @property
+    def partial_twins(self) -> list[LinkedChange]:
+        """The twins that have landed, and left some of it outstanding."""
+        landed = [twin for twin in self.twins if twin.progress is LinkState.LANDED]
+        return landed if self.is_outstanding and not self.other_version else []
+
+    @property
+    def rejected_twins(self) -> list[LinkedChange]:
+        """The twins that reviewers turned down, if none has taken their place."""
+        rejected = [twin for twin in self.twins if twin.progress is LinkState.REJECTED]
+        return rejected if self.is_outstanding and not self.partial_twins else []
+
+    @property
+    def wants_twin(self) -> bool:
+        """Whether to port it. What the target took out or turned down is not sent there again."""
+        return self.is_outstanding and not (self.partial_twins or self.rejected_twins)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +140,9 @@ class MentionedPull:
     title: str
     author: str
     notes: tuple[AuditNote, ...] = ()
+    is_draft: bool = False
+    is_queued: bool = False
+    twins: tuple[LinkedChange, ...] = ()
 
 
 class AuditObstacle(StrEnum):
@@ -127,7 +178,10 @@ class RepoAudit:
     target_rows: tuple[TargetRow, ...] = ()
     differences: tuple[FileDifference, ...] = ()
     vanished: tuple[MentionedPull, ...] = ()
-    queued: tuple[MentionedPull, ...] = ()
+    open: tuple[MentionedPull, ...] = ()
+    """Open for the source: those in the queue first, in its order."""
+    noted: tuple[MentionedPull, ...] = ()
+    """Unmerged pull requests for either branch that have a note, and no row to show it in."""
     remaining: tuple[str, ...] = ()
     """The files that would still differ once the plan has run."""
     obstacle: AuditObstacle | None = None
@@ -162,6 +216,19 @@ class Audit:
     """The rule book was at hand, so twins and needs are known."""
     left_out: tuple[LeftOut, ...] = ()
     withheld: tuple[RepoId, ...] = ()
+    shared_parts: tuple[RepoAudit, ...] = ()
+    """The latest changes of each shared branch, and what is open for it."""
+    since: str = ""
+    """The release or the date after which an entry is new."""
+    remarks: tuple[Remark, ...] = ()
+
+    @property
+    def all_parts(self) -> tuple[RepoAudit, ...]:
+        return *self.parts, *self.shared_parts
+
+    @property
+    def rejected(self) -> list[AuditEntry]:
+        return [entry for part in self.parts for entry in part.entries if entry.rejected_twins]
 
     @property
     def unported(self) -> tuple[ChangeKey, ...]:
@@ -174,9 +241,15 @@ class Audit:
 
     def without(self, hidden: set[RepoId]) -> "Audit":
         """The audit for readers who may not see these repositories. Only names and numbers stay."""
+
+        def visible(parts: tuple[RepoAudit, ...]) -> tuple[RepoAudit, ...]:
+            return tuple(_redacted(part, hidden) for part in parts if part.repo not in hidden)
+
         return replace(
             self,
-            parts=tuple(_redacted(part, hidden) for part in self.parts if part.repo not in hidden),
+            parts=visible(self.parts),
+            shared_parts=visible(self.shared_parts),
+            remarks=tuple(each for each in self.remarks if each.note.repo not in hidden),
             left_out=tuple(each for each in self.left_out if each.key.repo not in hidden),
             shared=tuple(branch for branch in self.shared if branch.repo not in hidden),
             withheld=tuple(part.repo for part in self.parts if part.repo in hidden),
@@ -201,5 +274,6 @@ def _redacted(part: RepoAudit, hidden: set[RepoId]) -> RepoAudit:
         part,
         entries=tuple(map(entry, part.entries)),
         vanished=mentions(part.vanished),
-        queued=mentions(part.queued),
+        open=mentions(part.open),
+        noted=tuple(each for each in mentions(part.noted) if each.notes),
     )

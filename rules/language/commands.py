@@ -1,6 +1,7 @@
 """The commands that a comment can give, as parsed values."""
 
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 
 from rules.vocabulary import Declaration, Reference, RuleKind
@@ -146,6 +147,8 @@ class AuditCommand(Command):
     """Asks for a channel's audit."""
 
     channel: str | None = None
+    since: date | None = None
+    """From which day a change is new. None: since the last release."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +157,7 @@ class NoteCommand(Command):
 
     text: str
     subject: Reference | None = None
-    """None: the pull request on which it is written."""
+    """None: the pull request on which it is written, or in an issue, no single change."""
 
 
 _RESTRICTING = (

@@ -7,6 +7,7 @@ from typing import Any
 
 from rules.language import clauses, commands
 from rules.language.commands import Command, Priority
+from rules.language.dates import parse_date
 from rules.language.references import SHA, NameScope
 from rules.problems import ParseError, Problem, ProblemCode, closest_match, unknown_choice
 from rules.vocabulary import Reference, RuleKind
@@ -14,6 +15,7 @@ from rules.vocabulary import Reference, RuleKind
 _WITH = re.compile(r"(?:together )?with\b ?", re.I)
 _HEAD = re.compile(rf"(?:head=|sha=|@)?({SHA})")
 _PRIORITY = re.compile(r"priority ?[=: ] ?", re.I)
+_SINCE = re.compile(r"(?:^| )since[ =](.+)", re.I)
 _PREPOSITION = re.compile(r"(?:in|to|into|for) ", re.I)
 
 
@@ -160,6 +162,15 @@ def optional_channel(command: Callable[[str | None], Command]) -> CommandParser:
         return command(clauses.parse_channel(word, arguments.scope) if word else None)
 
     return parse
+
+
+def audit(arguments: Arguments) -> Command:
+    since = _SINCE.search(arguments.text)
+    day = parse_date(since[1].strip("`.")) if since else None
+    if since and day is None:
+        raise _unexpected(since[0].strip())
+    rest = replace(arguments, text=_SINCE.sub("", arguments.text))
+    return optional_channel(lambda channel: commands.AuditCommand(channel, day))(rest)
 
 
 def freeze(arguments: Arguments) -> Command:

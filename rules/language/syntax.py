@@ -84,7 +84,7 @@ _RELEASES = (
     CommandSyntax("plan", "[CHANNEL]", "plan", optional_channel(commands.PlanCommand)),
     CommandSyntax("adopt", "", "adopt", no_arguments(commands.AdoptCommand())),
     CommandSyntax("run", "", "run", no_arguments(commands.RunCommand())),
-    CommandSyntax("audit", "[CHANNEL]", "audit beta", optional_channel(commands.AuditCommand)),
+    CommandSyntax("audit", "[CHANNEL] [since DATE]", "audit beta since 2026-03-31", parsers.audit),
     CommandSyntax(
         "note",
         "[PR] TEXT",

@@ -6,7 +6,7 @@ from rules.checks.lineage import superseding_rules, twins_of
 from rules.checks.locations import is_live, locate
 from rules.facts import decide_each, decide_filter
 from rules.globs import matches_any
-from rules.keys import Branch, ChangeKey, sort_key
+from rules.keys import Branch, ChangeKey, PullKey, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.lookalikes import fingerprint_of, paths_of
@@ -22,6 +22,20 @@ def promoted_to(context: CheckContext) -> Channel | None:
 def live_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
     declared = sorted(twins_of(context, key).get(branch, ()), key=sort_key)
     return decide_filter(lambda twin: is_live(context, twin), declared)
+
+
+def included_originals(context: CheckContext, key: ChangeKey, target: Channel) -> list[PullKey]:
+    """The pull requests open for the target that bring what a merged one `Includes:`.
+
+    A twin of it would repeat them. `context` is within its own channel.
+    """
+    pull, there = context.pull(key), context.within(target)
+    if pull is None or not pull.has_merged:
+        return []
+    rules = (rule for it in (context, there) for rule in it.rules_of(key, RuleKind.INCLUDES))
+    included = (rule.target for rule in rules if rule.target and rule.target.repo == key.repo)
+    locations = decide_each(lambda other: locate(there, other), included)
+    return sorted({other for location in locations for other in location.awaited})
 
 
 def is_excused(context: CheckContext, key: ChangeKey, target: Channel) -> bool:

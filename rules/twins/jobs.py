@@ -16,7 +16,7 @@ from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
-from rules.twins.backlog import is_excused, live_twins
+from rules.twins.backlog import included_originals, is_excused, live_twins
 from rules.twins.lookalikes import find_lookalikes
 from rules.twins.requests import TwinOutcome, TwinRequest, TwinResult, TwinStep
 from rules.vocabulary import RuleKind
@@ -159,6 +159,8 @@ def _existing_twin(
     # To remove what an open twin will add changes nothing yet, and is needed all the same.
     if presence.evidence and not (stacked and presence.evidence is Evidence.CONTAINED):
         return TwinOutcome(key, TwinResult.PRESENT)
+    if originals := included_originals(context, key, target):
+        return TwinOutcome(key, TwinResult.INCLUDES_OPEN, tuple(originals))
     for found in find_lookalikes(context, pull) if pull else ():
         if _can_stack_on(context, found, there):
             return TwinOutcome(key, TwinResult.LOOKALIKE, (found,))

@@ -48,6 +48,7 @@ class TwinResult(StrEnum):
     UNSEEN_HEAD = "unseen_head"
     HAS_TWIN = "has_twin"
     LOOKALIKE = "lookalike"
+    INCLUDES_OPEN = "includes_open"
     PRESENT = "present"
     NOT_LIVE = "not_live"
     SYNC = "sync"
@@ -61,6 +62,7 @@ ALWAYS_REPORTED = frozenset(
     {
         *(TwinResult.OPENED, TwinResult.UPDATED, TwinResult.CONFLICT, TwinResult.DIVERGED),
         *(TwinResult.REFUSED, TwinResult.FAILED, TwinResult.UNREADABLE, TwinResult.TOO_LONG),
+        TwinResult.INCLUDES_OPEN,
     }
 )
 """What an original's readers are told even if they did not ask."""

@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from rules.language import commands as c
@@ -87,6 +89,8 @@ def test_rule_commands_give_declarations(text, expected):
         ("adopt", c.AdoptCommand()),
         ("run", c.RunCommand()),
         ("audit", c.AuditCommand()),
+        ("audit since 2026-03-31", c.AuditCommand(None, date(2026, 3, 31))),
+        ("audit beta since `2026-03-31`.", c.AuditCommand("beta", date(2026, 3, 31))),
         ("note slow on SM120", c.NoteCommand("slow on SM120")),
         ("note b12x#4: see #5", c.NoteCommand("see #5", pr(4, "b12x"))),
         ("status", c.StatusCommand()),

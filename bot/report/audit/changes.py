@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.report.audit.blocks import Block, Bullets, Heading, TableBlock
+from bot.report.audit.links import links, with_notes
 from bot.report.audit.references import abridged, commit, commits, ref, repo_name, unlinked
 from bot.report.markdown import code, counted, link, text
 from rules.audit import record
@@ -12,11 +13,6 @@ from rules.content import Evidence, PresenceState
 from rules.keys import ChangeKey, CommitKey, PullKey, Sha
 
 _ADDRESS = re.compile(r"https?://[!-~]{1,300}")
-_PROGRESS = {
-    record.LinkState.LANDED: "landed",
-    record.LinkState.OPEN: "open",
-    record.LinkState.NOWHERE: "not on its way",
-}
 _ARRIVALS = {
     Evidence.ANCESTOR: "has the same commits",
     Evidence.MERGED: "merged it",
@@ -26,17 +22,27 @@ _ARRIVALS = {
     Evidence.TWINS: "has its twin",
     Evidence.SUCCESSOR: "has its successor",
     Evidence.INCLUDER: "has a change that includes it",
-    Evidence.LANDED_AS: "has it, by a maintainer's word",
+    Evidence.LANDED_AS: "has it, by a `landed` rule",
 }
 
 
-def changes_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
+def describe_tips(audit: record.Audit, part: record.RepoAudit) -> str:
     source, target = code(part.source_name), code(part.target_name)
+    ours, theirs = (commit(audit, part.repo, tip) for tip in (part.source, part.target))
+    if part.source == part.target:
+        return f"{source} and {target} are both at {ours}."
     relation = "is an ancestor" if part.ancestor else "is not an ancestor"
+    return f"{source} is at {ours}. {target} is at {theirs}, which {relation} of it."
+
+
+def has_changes(part: record.RepoAudit) -> bool:
+    return bool(part.entries or part.target_rows or part.vanished)
+
+
+def changes_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
     blocks: list[Block] = [
         Heading(2, f"Changes in {repo_name(audit, part.repo)}"),
-        f"{source} is at {commit(audit, part.repo, part.source)}. {target} is at "
-        f"{commit(audit, part.repo, part.target)}, which {relation} of it.",
+        describe_tips(audit, part),
     ]
     not_needed = [entry for entry in part.entries if not entry.is_lacking]
     tables = {
@@ -53,13 +59,8 @@ def changes_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
     for title, table in tables.items():
         if table.rows:
             blocks += [Heading(3, title), table.without_empty_columns()]
-    mentions = {
-        "What a rewrite removed": part.vanished,
-        f"What is queued for {code(audit.source)}": part.queued,
-    }
-    for title, listing in mentions.items():
-        if listing:
-            blocks += [Heading(3, title), Bullets([_mention(audit, each) for each in listing])]
+    if removed := [_mention(audit, each) for each in part.vanished]:
+        blocks += [Heading(3, "What a rewrite removed"), Bullets(removed)]
     return blocks
 
 
@@ -72,30 +73,29 @@ def _lacking(audit: record.Audit, part: record.RepoAudit) -> TableBlock:
             entry.state + (", another version" if entry.other_version else ""),
             f"{len(entry.files):,}",
             _twins(audit, entry),
-            _links(audit, entry.needs),
+            links(audit, entry.needs),
+            links(audit, entry.take_with),
             _summary(entry),
         )
         for entry in part.lacking
     ]
-    header = ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Summary")
-    return TableBlock(header, rows)
+    header = ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Take with")
+    return TableBlock((*header, "Summary"), rows)
 
 
 def _twins(audit: record.Audit, entry: record.AuditEntry) -> str:
-    if entry.excuse and not entry.twins:
-        return ": ".join(filter(None, ["none wanted", text(entry.excuse.text, 120)]))
-    return _links(audit, entry.twins) or ("none" if audit.of_channels else "")
-
-
-def _links(audit: record.Audit, links: Sequence[record.LinkedChange]) -> str:
-    return ", ".join(f"{ref(audit, each.key)} ({_PROGRESS[each.progress]})" for each in links)
+    shown = links(audit, entry.twins)
+    if entry.excuse and all(twin.is_closed for twin in entry.twins):
+        excuse = ": ".join(filter(None, ["none wanted", text(entry.excuse.text, 120)]))
+        return "; ".join(filter(None, [shown, excuse]))
+    return shown or ("none" if audit.of_channels else "")
 
 
 def _summary(entry: record.AuditEntry) -> str:
     body = [text(entry.summary or entry.title, 300)]
     if entry.proofs:
         body.append(f"*Evidence:* {abridged([_proof(proof) for proof in entry.proofs], 3)}")
-    return " · ".join([*body, *map(_note, entry.notes)])
+    return with_notes(body, entry.notes)
 
 
 def _proof(proof: str) -> str:
@@ -104,13 +104,9 @@ def _proof(proof: str) -> str:
     return text(proof, 200)
 
 
-def _note(note: record.AuditNote) -> str:
-    return f"*Note by {text(note.by)}:* {text(note.text)}"
-
-
 def _mention(audit: record.Audit, mention: record.MentionedPull) -> str:
     body = f"{ref(audit, mention.key)} {text(mention.title, 120)}, by {text(mention.author, 40)}"
-    return " · ".join([body, *map(_note, mention.notes)])
+    return with_notes([body], mention.notes)
 
 
 def _why_not_needed(audit: record.Audit, entry: record.AuditEntry) -> str:
@@ -127,8 +123,11 @@ def _why_not_needed(audit: record.Audit, entry: record.AuditEntry) -> str:
         case AuditStatus.EXPECTED:
             return "only expected differences"
         case AuditStatus.ARRIVED if entry.evidence:
-            where = _links(audit, entry.twins) or commits(audit, repo, entry.matches)
-            return f"{target} {_ARRIVALS[entry.evidence]}" + (f": {where}" if where else "")
+            landed = [it for it in entry.twins if it.progress is record.LinkState.LANDED]
+            where = links(audit, landed) or commits(audit, repo, entry.matches)
+            how = f"{target} {_ARRIVALS[entry.evidence]}" + (f": {where}" if where else "")
+            others = links(audit, [it for it in entry.twins if it not in landed])
+            return f"{how}; not through {others}" if others else how
     is_empty = entry.state is PresenceState.UNKNOWN
     return "changes nothing" if is_empty else "none of its lines differ now"
 

@@ -1,16 +1,18 @@
 """Renders a whole audit, from its verdict to its plan."""
 
+from bot.report.audit import surroundings
 from bot.report.audit.blocks import Block, Bullets, CodeBlock, Heading, as_markdown
-from bot.report.audit.changes import changes_section, files_section
+from bot.report.audit.changes import changes_section, describe_tips, files_section, has_changes
 from bot.report.audit.findings import findings_section
-from bot.report.audit.references import files, repo_label, repo_name
-from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, listed, truncate
+from bot.report.audit.references import abridged, files, ref, repo_label, repo_name
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, code_block, counted, listed, truncate
 from rules.audit.record import Audit, RepoAudit
 from rules.keys import ChangeKey, PullKey
 from rules.plans.plan import FENCE, Plan, PlanStep, plan_to_yaml
 from rules.vocabulary import Reference
 
 _MOST_REMAINING = 20
+_MOST_UNPORTED = 10
 
 
 def audit_blocks(audit: Audit) -> list[Block]:
@@ -34,13 +36,16 @@ def _body(audit: Audit) -> list[Block]:
         Heading(1, f"Audit: {code(audit.source)} against {code(audit.target)}"),
         _verdict(audit),
         *_withheld(audit),
+        *surroundings.remarks_section(audit),
         *findings_section(audit),
+        *surroundings.new_section(audit),
     ]
-    for part in compared:
+    for part in filter(has_changes, compared):
         blocks += changes_section(audit, part)
-    if audit.shared:
-        shared = [f"{repo_name(audit, b.repo)}: {code(b.name)}" for b in audit.shared]
-        blocks += [Heading(2, "Shared branches"), "Both channels use these.", Bullets(shared)]
+    if level := [part for part in compared if not has_changes(part)]:
+        tips = [f"{repo_name(audit, part.repo)}: {describe_tips(audit, part)}" for part in level]
+        blocks += [Heading(2, "No changes"), Bullets(tips)]
+    blocks += [*surroundings.shared_section(audit), *surroundings.open_section(audit)]
     for part in compared:
         blocks += files_section(audit, part)
     return blocks
@@ -82,16 +87,19 @@ def _ending(audit: Audit) -> list[Block]:
     target = code(audit.target)
     blocks: list[Block] = [Heading(2, "Plan")]
     if audit.plan:
-        advice = " To run it, put the block in a new issue and comment `/merge-train run` there."
+        advice = (
+            " To run it, paste the block into a new issue and comment `/merge-train run` there."
+        )
         blocks.append(f"The order in which to bring these to {target}.{advice * audit.of_channels}")
-        blocks.append(CodeBlock(FENCE, plan_to_yaml(as_plan(audit))))
+        # Only what is inside a block gets copied, and a plan is known by its fence.
+        blocks.append(CodeBlock("markdown", code_block(plan_to_yaml(as_plan(audit)), FENCE)))
     else:
         blocks.append(f"There is nothing to merge into {target}.")
-    unported = sum(entry.wants_twin for part in audit.parts for entry in part.entries)
-    if audit.of_channels and unported:
+    if audit.of_channels and audit.unported:
+        changes = abridged([ref(audit, key) for key in audit.unported], _MOST_UNPORTED)
         blocks.append(
-            f"{counted(unported, 'change has', 'changes have')} no pull request for {target} yet. "
-            "`/merge-train port` opens the twins, and they then join the plan."
+            f"`/merge-train port` in the audit's issue opens twins for {changes}, and those then "
+            "join the plan."
         )
     remaining = [_remaining(audit, part) for part in audit.parts if part.remaining]
     if remaining:

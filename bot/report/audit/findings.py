@@ -3,7 +3,8 @@
 from itertools import groupby
 
 from bot.report.audit.blocks import Block, Bullets, Heading
-from bot.report.audit.references import abridged, commits, files, ref, repo_name
+from bot.report.audit.links import rejected_by
+from bot.report.audit.references import abridged, commits, files, ref, repo_name, typed
 from bot.report.markdown import code, counted, text
 from rules.audit.findings import AuditCode, AuditFinding, list_findings
 from rules.audit.record import Audit, AuditObstacle, LeftOut
@@ -23,8 +24,8 @@ _WORDS = {
     AuditCode.VANISHED: (
         "pull request that a rewrite removed",
         "pull requests that a rewrite removed",
-        "Merged into {source}, but no longer there in full. Land each again, or say where it is: "
-        "`/merge-train #N landed <commit>`.",
+        "Merged into {source}, but no longer there in full. Land each again, or say where it is, "
+        "as in {landed}.",
     ),
     AuditCode.SYNC_UNDID: (
         "sync that undid a revert",
@@ -41,10 +42,22 @@ _WORDS = {
         "changes that only {target} reverted",
         "Open a pull request that reverts each on {source} too, or lands it on {target} again.",
     ),
+    AuditCode.REJECTED: (
+        "change whose twin was rejected",
+        "changes whose twins were rejected",
+        "The twin was closed with changes requested, so porting from here skips the change. To "
+        "try again, reopen the twin. To leave it at that, say so, as in {none}.",
+    ),
+    AuditCode.PARTIAL_TWIN: (
+        "change whose landed twin lacks a part of it",
+        "changes whose landed twins lack a part of them",
+        "Open a pull request for {target} with the rest, and name the change in its description, "
+        "as in {twin_line}. If the twins differ on purpose, say so, as in {adapted}.",
+    ),
     AuditCode.PARTIAL: (
         "change that is only partly on {target}",
         "changes that are only partly on {target}",
-        "Land the rest.",
+        "{rest}",
     ),
     AuditCode.OTHER_VERSION: (
         "change that is another version of its pull request",
@@ -74,7 +87,7 @@ _WORDS = {
     AuditCode.NO_TWIN: (
         "change with no pull request for {target}",
         "changes with no pull request for {target}",
-        "{port} Where none is wanted, say so with `/merge-train #N twin none (why)`.",
+        "{port} Where none is wanted, say so, as in {none}.",
     ),
 }
 
@@ -82,20 +95,38 @@ _WORDS = {
 def findings_section(audit: Audit) -> list[Block]:
     found = list_findings(audit)
     blocks: list[Block] = [Heading(2, "Findings")] if found else []
-    port, accept = "Open a pull request for each that is still wanted.", ""
-    if audit.of_channels:
-        port = "`/merge-train port` in the audit's issue opens the twins."
-        accept = " If it is, say so of the sync: `/merge-train #N twin none (why)`."
-    source, target = code(audit.source), code(audit.target)
-    words = {"source": source, "target": target, "port": port, "accept": accept}
     for kind, group in groupby(found, lambda finding: finding.code):
         findings = list(group)
+        words = _placeholders(audit, findings[0])
         one, many, advice = (each.format(**words) for each in _WORDS[kind])
         items = [_item(audit, finding) for finding in findings[:_MOST_LISTED]]
         if len(findings) > _MOST_LISTED:
             items.append(f"and {len(findings) - _MOST_LISTED:,} more")
         blocks += [f"**{counted(len(findings), one, many)}.** {advice}", Bullets(items)]
     return blocks
+
+
+def _placeholders(audit: Audit, first: AuditFinding) -> dict[str, str]:
+    """The commands are those for the first finding of a kind, so that they run as printed."""
+    key = typed(audit, first.key) if first.key else ""
+    twin = typed(audit, first.twins[0].key) if first.twins else ""
+    none = code(f"/merge-train {key} twin none (why)")
+    words = {
+        "source": code(audit.source),
+        "target": code(audit.target),
+        "none": none,
+        "landed": code(f"/merge-train {key} landed <commit>"),
+        "adapted": code(f"/merge-train {key} twin {twin} (adapted: why)"),
+        "twin_line": code(f"Twin: {key}"),
+        "port": "Open a pull request for each that is still wanted.",
+        "rest": "Land the rest.",
+        "accept": "",
+    }
+    if audit.of_channels:
+        words["port"] = "`/merge-train port` in the audit's issue opens the twins."
+        words["rest"] = "`/merge-train port` in the audit's issue opens a twin with the rest."
+        words["accept"] = f" If it is, say so of the sync, as in {none}."
+    return words
 
 
 def _item(audit: Audit, finding: AuditFinding) -> str:
@@ -107,6 +138,9 @@ def _item(audit: Audit, finding: AuditFinding) -> str:
         return f"{ref(audit, finding.key)} brought {change} back to {line}, which {by} had reverted"
     if finding.key is not None:
         body = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
+        if finding.code is AuditCode.REJECTED:
+            twin = finding.twins[-1]
+            return f"{body}: {ref(audit, twin.key)} was {rejected_by(twin)}"
         return f"{body}: {files(finding.files, 2)}" if finding.files else body
     return f"{repo_name(audit, finding.repo)}: {files(finding.files) or _obstacle(audit, finding)}"
 

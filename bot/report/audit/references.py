@@ -25,6 +25,12 @@ def ref(audit: Audit, key: ChangeKey) -> str:
     return link(label, f"{where.url}/pull/{key.number}") if where.url else label
 
 
+def typed(audit: Audit, key: ChangeKey) -> str:
+    """The reference for a command. It names its repository, so it works from any issue."""
+    mark = f"#{key.number}" if isinstance(key, PullKey) else f"@{key.sha[:12]}"
+    return repo_label(audit, key.repo).name + mark
+
+
 def commit(audit: Audit, repo: RepoId, sha: Sha, *, named: bool = False) -> str:
     where = repo_label(audit, repo)
     label = code(f"{where.name}@{sha[:8]}" if named else sha[:8])

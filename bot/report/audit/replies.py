@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 
-from bot.report.markdown import code, listed
+from bot.report.audit.links import rejected_by
+from bot.report.audit.references import ref
+from bot.report.markdown import code, counted, listed
+from rules.audit.record import Audit
+from rules.keys import RepoId
 
 COMPARING = "Comparing the two lines"
 
 
 def two_formats() -> str:
     return "--markdown and --json are two forms of the same report. Give one of them."
+
+
+def bad_date(option: str, written: str) -> str:
+    return f"{option} {written} is no day of the calendar. Write a date such as 2026-03-31."
 
 
 def no_config(file: str, cause: str | None) -> str:
@@ -42,8 +50,21 @@ def channel_gone(channel: str) -> str:
 
 def note_needs_a_change() -> str:
     return (
-        "Say which change the note is about, as in `/merge-train note #12 waits for a benchmark`."
+        "Say which change the note is about, as in `/merge-train note #12 waits for a benchmark`. "
+        "A remark about no single change goes in an audit's issue."
     )
+
+
+def no_such_remark(number: int) -> str:
+    return f"This audit has no remark {number}, so nothing was removed. Each shows its number."
+
+
+def which_remark() -> str:
+    return "Say which remark to remove, by the number that it shows: `/merge-train note 2 none`."
+
+
+def too_many_remarks(limit: int) -> str:
+    return f"An audit holds {limit} remarks at most. {which_remark()}"
 
 
 def note_outside_project() -> str:
@@ -74,3 +95,19 @@ def port_waits_for_other_audit(channel: str) -> str:
 
 def nothing_to_port() -> str:
     return "There is nothing to port: the audit shows no change that lacks a twin."
+
+
+def skipped(audit: Audit, hidden: set[RepoId]) -> str:
+    """Says which changes a port of many leaves out, as their twins were rejected."""
+    lines = []
+    for entry in audit.rejected:
+        twin = entry.rejected_twins[-1]
+        verdict = "rejected" if twin.key.repo in hidden else rejected_by(twin)
+        lines.append(f"- {ref(audit, entry.key)}: its twin {ref(audit, twin.key)} was {verdict}.")
+    return "\n\n".join(
+        [
+            f"Skipped {counted(len(lines), 'change')}:",
+            "\n".join(lines),
+            "To try one again, reopen its twin, or ask for the port on its own pull request.",
+        ]
+    )

@@ -293,6 +293,37 @@ class SitePullDetails(SitePull):
 
 
 @dataclass(frozen=True, slots=True)
+class SiteNote:
+    """What someone wrote with `/merge-train note`."""
+
+    by: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class SiteRelatedChange(SiteRef):
+    """A twin, a need or a unit's member in an audit, with its state in the target channel."""
+
+    state: str
+    through: tuple[SiteRef, ...]
+    included: bool
+    review: str | None
+    reviewer: str | None
+    review_url: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class SiteOpenChange(SiteRef):
+    """A pull request that is open for an audit's channel."""
+
+    author: str
+    draft: bool
+    queued: bool
+    twin_states: tuple[SiteRelatedChange, ...]
+    notes: tuple[SiteNote, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class SiteAuditChange(SiteRef):
     """A change in an audit, with its state in the target channel."""
 
@@ -302,6 +333,12 @@ class SiteAuditChange(SiteRef):
     lacking: bool
     commits: tuple[str, ...]
     twins: tuple[SiteRef, ...]
+    twin_states: tuple[SiteRelatedChange, ...]
+    needs: tuple[SiteRelatedChange, ...]
+    take_with: tuple[SiteRelatedChange, ...]
+    landed_at: datetime | None
+    new: bool
+    notes: tuple[SiteNote, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -324,6 +361,7 @@ class SiteComparison:
     obstacle: str | None
     changes: tuple[SiteAuditChange, ...]
     files: tuple[SiteFile, ...]
+    open: tuple[SiteOpenChange, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -336,3 +374,6 @@ class SiteAudit:
     comparisons: tuple[SiteComparison, ...]
     steps: tuple[SiteRef, ...]
     report: Markdown
+    shared: tuple[SiteComparison, ...]
+    since: str | None
+    remarks: tuple[SiteNote, ...]

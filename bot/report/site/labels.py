@@ -77,6 +77,8 @@ _LABELS = {
     "twin": {
         "missing": StateLabel("No twin", "waiting"),
         "open": StateLabel("Twin open", "moving"),
+        "partial": StateLabel("Twin lacks a part", "waiting"),
+        "rejected": StateLabel("Twin rejected", "bad"),
         "not_wanted": StateLabel("Needs no twin", "quiet"),
         "reverted": StateLabel("Reverted there", "quiet"),
     },
@@ -126,6 +128,7 @@ TRAIN_ALERTS = {
 }
 NOT_FOUND = "There is nothing here, or nothing that you may read."
 NO_AUDIT_YET = "The bot has yet to compare these channels. Come back in a minute."
+BAD_SINCE = "`since` takes a day, such as 2026-03-31. Leave it out for the last release."
 BAD_BEFORE = "`before` must be the id of an event. Leave it out to start from the newest."
 NO_SIGN_IN = (
     "Signing in is not set up. Whoever runs this server must set GITHUB_CLIENT_ID and "

@@ -21,6 +21,7 @@ from bot.web.site.refs import load_ref_builder, project_summary
 from bot.web.site.visits import ASSETS, Site, SiteError, Visit, asset
 from bot.work.services import Services
 from rules.keys import PullKey, RepoId
+from rules.language.dates import parse_date
 from rules.train.events import EventKind
 
 EVENTS_ON_A_PAGE = 50
@@ -143,9 +144,12 @@ async def _audit(visit: Visit) -> web.Response:
     site, copy, channel = visit.site, await visit.project(), visit.request.match_info["channel"]
     if channel not in copy.project.channels:
         raise SiteError
-    read = partial(audit.load_audit, site, copy, channel)
-    document = await site.documents.get(copy, f"audit of {channel}", read)
-    return await visit.reply(document, "audit", project=project_summary(visit.site, copy))
+    written = visit.request.query.get("since", "").strip()
+    if (since := parse_date(written)) is None and written:
+        raise SiteError(400, labels.BAD_SINCE)
+    read = partial(audit.load_audit, site, copy, channel, since)
+    document = await site.documents.get(copy, f"audit of {channel} {written}", read)
+    return await visit.reply(document, "audit", project=project_summary(site, copy), day=written)
 
 
 async def _asset(visit: Visit) -> web.Response:

@@ -1,5 +1,7 @@
 """`/merge-train audit`, `/merge-train note`, and `/merge-train port` in an audit's issue."""
 
+import re
+
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import twins
@@ -12,13 +14,15 @@ from bot.work.audit.lane import COMMENT
 from bot.work.triggers.command import CommandContext, resolve_references
 from bot.work.triggers.trigger import Accepted, Declined
 from rules.audit.channels import promoting_channels, promotions_of
-from rules.audit.record import AuditNote
+from rules.audit.record import AuditNote, Remark
 from rules.config.settings import EnforcementMode
 from rules.keys import ChangeKey
 from rules.language.commands import AuditCommand, NoteCommand, PortCommand
 from rules.rulebook.references import ReferenceResolver
 
 _NO_NOTE = "none"
+_NO_REMARK = re.compile(rf"(?:([0-9]{{1,9}}) )?{_NO_NOTE}", re.I)
+_MOST_REMARKS = 20
 
 
 async def audit(command: CommandContext, args: AuditCommand) -> Accepted:
@@ -39,7 +43,7 @@ async def audit(command: CommandContext, args: AuditCommand) -> Accepted:
         raise Declined(replies.port_waits_for_other_audit(issue.channel))
 
     async def store(connection: AsyncConnection) -> None:
-        await audits.show_in(connection, post.repo, post.number, choices[0])
+        await audits.show_in(connection, command.thread, choices[0], args.since)
         # Asking again brings back a comment that someone deleted or edited.
         await posted.forget(connection, PostedKey(post.repo, f"#{post.number}", COMMENT))
         await wake(connection, "audit", command.context.home)
@@ -49,7 +53,7 @@ async def audit(command: CommandContext, args: AuditCommand) -> Accepted:
 
 async def note(command: CommandContext, args: NoteCommand) -> Accepted:
     if args.subject is None and command.pull_key is None:
-        raise Declined(replies.note_needs_a_change())
+        return await _remark(command, args.text)
     keys: list[ChangeKey] = await resolve_references(command, ReferenceResolver.key, [args.subject])
     key, post = keys[0], command.post
     if key.repo not in command.snapshot.project.repos:
@@ -59,6 +63,32 @@ async def note(command: CommandContext, args: NoteCommand) -> Accepted:
 
     async def store(connection: AsyncConnection) -> None:
         await audits.set_note(connection, key, new)
+        await wake(connection, "audit", command.context.home)
+
+    return Accepted("", store)
+
+
+async def _remark(command: CommandContext, words: str) -> Accepted:
+    """Adds a note that is about no single change, or removes one."""
+    issue, post = command.thread, command.post
+    if await _audit_issue(command) is None:
+        raise Declined(replies.note_needs_a_change())
+    async with command.lease.database.reading() as connection:
+        known = {it.number: it.note.text for it in await audits.remarks_in(connection, issue)}
+    removal = _NO_REMARK.fullmatch(words)
+    if removal and not removal[1]:
+        raise Declined(replies.which_remark())
+    if removal and int(removal[1]) not in known:
+        raise Declined(replies.no_such_remark(int(removal[1])))
+    if not removal and len(known) >= _MOST_REMARKS:
+        raise Declined(replies.too_many_remarks(_MOST_REMARKS))
+
+    async def store(connection: AsyncConnection) -> None:
+        if removal:
+            await audits.remove_remark(connection, issue, int(removal[1]))
+        elif words not in known.values():
+            remark = Remark(max(known, default=0) + 1, AuditNote(post.author, words, post.repo))
+            await audits.add_remark(connection, issue, remark)
         await wake(connection, "audit", command.context.home)
 
     return Accepted("", store)

@@ -8,17 +8,19 @@ from typing import Any
 from bot.git.diffs import changed_files
 from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
-from bot.query.driver import Answers, run_decision
+from bot.query.driver import Answerers, Answers, run_decision
 from bot.query.rehearsal import rehearse
 from bot.work.context.loader import ProjectContext
 from bot.work.plans.progress import presence_checker
 from rules.audit import channels
-from rules.audit.channels import NotesAndQueue, Promotion
+from rules.audit.channels import Promotion, StoredFacts
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit
 from rules.audit.plan import find_stuck, order_pulls, with_dependents
-from rules.audit.questions import FileEdits, Remerge
+from rules.audit.questions import FileEdits, LatestCommits, Remerge
 from rules.audit.record import Audit, AuditObstacle, LeftOut, RepoAudit, RepoLabel
+from rules.audit.shared import MOST_COMMITS
+from rules.audit.since import mark_new
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import SnapshotKey
 from rules.checks.verdicts import PullVerdict
@@ -41,6 +43,8 @@ class AuditCache:
     edits: dict[RepoId, Answers] = field(default_factory=dict)
     rehearsals: dict[Branch, Rehearsal] = field(default_factory=dict)
     """The latest on each branch."""
+    latest: dict[Branch, Answers] = field(default_factory=dict)
+    """The last commits of each shared branch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,7 @@ class ChannelAuditor:
     """Audits one channel. It adds to `read` all in the snapshot that the audit depends on."""
 
     context: ProjectContext
-    notes: NotesAndQueue
+    stored: StoredFacts
     cache: AuditCache
     read: set[SnapshotKey]
 
@@ -59,11 +63,32 @@ class ChannelAuditor:
         parts = tuple([await self._audit_repo(it, target) for it in promotions if not it.is_shared])
         known = {**snapshot.outside_repos, **snapshot.project.repos}.values()
         places = {it.id: RepoLabel(names.repo(it.id), names.url(it.id), it.private) for it in known}
-        shared = tuple(each.source for each in promotions if each.is_shared)
-        audit = Audit(
-            channel, target.name, parts, plan=(), places=places, shared=shared, of_channels=True
-        )
+        shared = {it.source: await self._shared(it, target) for it in promotions if it.is_shared}
+        audit = Audit(channel, target.name, parts, plan=(), places=places, of_channels=True)
+        audit = replace(audit, shared=tuple(shared), shared_parts=tuple(shared.values()))
+        if release := self.stored.releases.get(channel):
+            audit = await self.context.resolver.decide(partial(mark_new, audit, release))
         return await self._with_merge_plan(audit)
+
+    async def _shared(self, promotion: Promotion, target: Channel) -> RepoAudit:
+        branch, snapshot = promotion.source, self.context.snapshot
+        self.read.add(branch)
+        if (tip := snapshot.tip(branch)) is None or branch.repo in snapshot.git_down:
+            return RepoAudit(branch.repo, branch.name, branch.name)
+        asked = LatestCommits(branch.repo, tip, MOST_COMMITS)
+        known = self.cache.latest.get(branch, {})
+        known = self.cache.latest[branch] = known if asked in known else {}
+        commits = await run_decision(lambda facts: facts[asked], self._answerers(), known)
+        within = partial(CheckContext, snapshot, channel=target, read=self.read)
+        return await self.context.resolver.decide(
+            lambda facts: channels.audit_shared(within(facts), promotion, commits, self.stored)
+        )
+
+    def _answerers(self) -> Answerers:
+        async def mirror(repo: RepoId) -> GitRepository:
+            return self.context.resolver.mirror(repo)
+
+        return audit_answerers(mirror, self.context.resolver.git_cache)
 
     async def _audit_repo(self, promotion: Promotion, target: Channel) -> RepoAudit:
         repo, names = promotion.source.repo, (promotion.source.name, promotion.target.name)
@@ -80,7 +105,7 @@ class ChannelAuditor:
         component = Component(repo, aliases[repo], settings) if settings.format else None
         part = await decide(lambda facts: build_repo_audit(facts, repo, names, compared, component))
         in_target = partial(checking, channel=target, read=self.read)
-        return await decide(lambda f: channels.annotate(in_target(f), promotion, part, self.notes))
+        return await decide(lambda f: channels.annotate(in_target(f), promotion, part, self.stored))
 
     async def _obstacle(self, promotion: Promotion) -> AuditObstacle | None:
         source, target = map(self.context.snapshot.tip, (promotion.source, promotion.target))
@@ -94,19 +119,15 @@ class ChannelAuditor:
         return None if history.graph.merge_base(source, target) else AuditObstacle.UNRELATED
 
     async def _compare(self, pair: BranchPair) -> BranchComparison:
-        last, resolver = self.cache.comparisons.get(pair.repo), self.context.resolver
+        last = self.cache.comparisons.get(pair.repo)
         if last and last[0] == pair:
             return last[1]
-
-        async def mirror(repo: RepoId) -> GitRepository:
-            return resolver.mirror(repo)
 
         def decide(facts: Facts) -> tuple[BranchComparison, set[Any]]:
             return compare_branches(facts, pair), facts.read
 
         known = dict(self.cache.edits.get(pair.repo, {}))
-        answerers = audit_answerers(mirror, resolver.git_cache)
-        comparison, asked = await run_decision(decide, answerers, known)
+        comparison, asked = await run_decision(decide, self._answerers(), known)
         self.cache.edits[pair.repo] = {
             question: known[question]
             for question in asked

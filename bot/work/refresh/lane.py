@@ -189,6 +189,8 @@ def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
 def _lanes_to_wake(scope: RefreshScope, changed: bool) -> Iterable[str]:
     if changed or scope.sweep:
         return PROJECT_LANES
-    if scope.reruns or scope.access or scope.reviewed_pulls:  # A command may wait for a review.
+    if scope.reviewed_pulls:  # A command may wait for a review, and an audit shows those of twins.
+        return PROJECT_LANES
+    if scope.reruns or scope.access:
         return ("checks", "train")
     return ("train",) if scope.ci_or_reviews or scope.repository or scope.labelled else ()
