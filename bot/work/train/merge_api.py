@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.git.errors import MissingGitObject
 from bot.git.output import GitCommit
 from bot.github import checks, errors, pulls
 from bot.github.errors import Forbidden, InvalidRequest, NotFound
@@ -71,6 +72,8 @@ class ApiMerge:
             return Cause(ReasonCode.MERGE_REFUSED, part.branch, key)
         try:
             commit = await self._request_merge(found, required)
+        except MissingGitObject:  # It was never pushed, and its mirror is gone. It is built again.
+            return Cause(ReasonCode.BASE_MOVED, part.branch)
         except errors.Unavailable:
             if commit := await self.find_commit():
                 return commit
@@ -119,6 +122,13 @@ class ApiMerge:
         rebases = keeps_them or MergeMethod.REBASE in methods
         return MergeMethod.REBASE if rebases else MergeMethod.SQUASH
 
+    async def _message(self, required: MergeRequirements) -> str | None:
+        """The candidate's. For several pull requests GitHub's is better, but meets no pattern."""
+        if len(self.part.nonempty) > 1 and not required.protection.patterns:
+            return None
+        (made,) = await self.run.mirror(self.part.branch.repo).commits([self.part.commit])
+        return made.message
+
     async def _request_merge(
         self, found: pulls.PullRequest, required: MergeRequirements
     ) -> Sha | None:
@@ -126,17 +136,12 @@ class ApiMerge:
         run, part = self.run, self.part
         api, number, head = run.api(part.branch.repo), found.number, found.pull.head
         pending, key = run.memory.async_merges, (part.branch, part.commit)
-        method, message = self._method(required), None
-        # For a combined pull request GitHub's own message is better, but was held to no pattern.
-        if method is not MergeMethod.REBASE and (
-            len(part.nonempty) == 1 or required.protection.patterns
-        ):
-            (made,) = await run.mirror(part.branch.repo).commits([part.commit])
-            message = made.message
         await run.lease.renew()
         if key in pending:
             progress = await pulls.get_async_merge(api, number, pending.pop(key))
         else:
+            method = self._method(required)
+            message = None if method is MergeMethod.REBASE else await self._message(required)
             content = checks.CheckContent("success", *notices.candidate_check())
             await checks.create(api, check_name(part.branch.name), head, content)
             if found.stack_base is None:
