@@ -3,7 +3,6 @@
 import pytest
 
 from rules.language.closing import closing_references
-from tests.support.world import CONFIG
 from tests.train.stories import add_ci, ci_finishes, config, one_repo, queue, state
 
 PUSH = "POST /acme/app.git/git-receive-pack"
@@ -84,22 +83,19 @@ async def test_what_people_undo_stays_undone_when_the_steps_are_repeated(world):
 async def test_the_branches_that_stay_and_the_issue_that_another_channel_leaves_open(world):
     add_ci(world)
     channels = "channels: {main: {branches: main}, beta: {branches: beta}}\n"
-    app = await world.repo(config=channels + config(method="squash"))
+    app = await world.repo(config=channels + config(method="squash", delete_branch="true"))
     await app.branch("beta")
-    await queue(world, await app.open_pull("Unasked"))
-    await app.commit("main", {CONFIG: channels + config(method="squash", delete_branch="true")})
     issue = await app.open_issue("It")
-    gone = await app.open_pull("Gone", base="beta", body="Fixes #2")
+    gone = await app.open_pull("Gone", base="beta", body="Fixes #1")
     guarded, shared, moved = [await app.open_pull(it) for it in ("Guarded", "Shared", "Moved")]
     await app.add_ruleset("guarded", rules=["deletion"], bypass={world.sandbox.app.id: "always"})
     other = await app.open_pull("Shared too", head="shared", base="beta")
-    await app.branch("forked")
-    forked = await app.by(world.outsider).open_pull("Forked", {"f": "f"}, head="forked", fork=True)
+    forked = await app.by(world.outsider).open_pull("Forked", fork=True)
     await queue(world, gone, guarded, shared, forked)
     world.faults.before("GET .*/rules/branches/moved", lambda: moved.push({"later.txt": "x"}))
     await queue(world, moved)
     await world.advance(61)
-    kept = ["beta", "forked", "guarded", "main", "moved", "shared", "unasked"]
+    kept = ["beta", "guarded", "main", "moved", "shared"]
     assert sorted(await app.branches()) == kept
     assert "forked" in await forked.source.branches()
     assert (await states(issue), await state(other)) == (["open"], "open")

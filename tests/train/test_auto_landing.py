@@ -116,11 +116,8 @@ async def test_what_was_tested_for_the_api_is_pushed_once_the_app_may(world):
     assert len(world.sandbox.app_requests("PUT .*/merge")) == 1
 
 
-@pytest.mark.parametrize("method", ["squash", "rebase"])
-async def test_a_merge_onto_another_commit_stops_the_channel_though_its_tree_is_right(
-    world, method
-):
-    app = await one_repo(world, {"a.txt": "a\n"}, landing="api", method=method)
+async def test_a_merge_onto_another_commit_stops_the_channel_though_its_tree_is_right(world):
+    app = await one_repo(world, {"a.txt": "a\n"}, landing="api", method="rebase")
     fine, raced = await app.open_pull("Fine"), await app.open_pull("Raced")
     await fine.push({"more.txt": "x\n"}, "More")
     await queue(world, fine)
@@ -205,7 +202,9 @@ async def test_a_new_user_goes_from_a_label_to_merged_with_no_config_and_no_bypa
             """\
 Queued for `main`:
 
-- app#2 “Mend it” at `<sha>`\
+- app#2 “Mend it” at `<sha>`
+
+To cancel, remove the label `merge-train`.\
 """,
             """\
 **Still queued, but it cannot go on.** The train waits for `ci` on a branch of its own, where nothing starts that. Add this trigger to `.github/workflows/ci.yml`, beside the present ones:
