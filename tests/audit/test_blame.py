@@ -125,10 +125,10 @@ Findings
 
   app: `x`
 
-Changes in app
-==============
+No changes
+==========
 
-`beta` is at `<sha>`. `main` is at `<sha>`, which is not an ancestor of it.
+  app: `beta` is at `<sha>`. `main` is at `<sha>`, which is not an ancestor of it.
 
 Files that differ in app
 ========================

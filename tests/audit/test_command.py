@@ -67,10 +67,10 @@ Audit: `beta` against `main`
 
 `main` lacks no change of `beta`. No file differs.
 
-Changes in b12x
-===============
+No changes
+==========
 
-`beta` is at `dcac6da9`. `main` is at `dcac6da9`, which is an ancestor of it.
+  b12x: `beta` and `main` are both at `dcac6da9`.
 
 Plan
 ====
@@ -163,12 +163,14 @@ def test_a_commit_that_no_pull_request_explains_is_listed_first(audit, repo):
 
 The order in which to bring these to `main`.
 
+````markdown
 ```merge-train
 channel: main
 prs:
   - b12x#7
   - b12x@1b09f7330209
 ```
+````
 
 Afterwards, no file that is compared here would differ.
 """)
@@ -217,10 +219,12 @@ Plan
 
 The order in which to bring these to `main`.
 
+  ```merge-train
   channel: main
   prs:
     - b12x#7
     - b12x@1b09f7330209
+  ```
 
 Afterwards, no file that is compared here would differ.
 """)
@@ -280,10 +284,12 @@ Plan
 
 The order in which to bring these to `main`.
 
+  ```merge-train
   channel: main
   prs:
     - b12x#1
     - b12x#2
+  ```
 
 These would still differ afterwards:
 
@@ -431,9 +437,11 @@ Plan
 
 The order in which to bring these to `main`.
 
+  ```merge-train
   channel: main
   prs:
     - b12x#3
+  ```
 
 Afterwards, no file that is compared here would differ.
 """)

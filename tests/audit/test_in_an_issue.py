@@ -52,11 +52,11 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 - `vllm@<sha>` Speed up decoding: `c.py`
 
-**1 pull request that a rewrite removed.** Merged into `beta`, but no longer there in full. Land each again, or say where it is: `/merge-train #N landed <commit>`.
+**1 pull request that a rewrite removed.** Merged into `beta`, but no longer there in full. Land each again, or say where it is, as in `/merge-train vllm#5 landed <commit>`.
 
 - vllm#5 Lost in a rewrite
 
-**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so, as in `/merge-train vllm#3 twin none (why)`.
 
 - vllm#3 Tune it: `b.py`
 
@@ -68,7 +68,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 | Change | Commit | Author | State | Files | Twins | Needs | Summary |
 | --- | --- | --- | --- | --- | --- | --- | --- |
-| vllm#1 | `<sha>` | contributor | absent | 2 | vllm#2 (open) | b12x#1 (open) | Decoding is faster. · *Evidence:* 5% on one GPU |
+| vllm#1 | `<sha>` | contributor | absent | 2 | vllm#2 (open, unreviewed) | b12x#1 (comes with b12x#2) | Decoding is faster. · *Evidence:* 5% on one GPU |
 | vllm#3 | `<sha>` | maintainer | absent | 1 | none |  | Tune it · *Note by maintainer:* waits for a second benchmark |
 | vllm#4 | `<sha>` | maintainer | absent | 1 | none wanted: only for beta |  | Log more |
 | `vllm@<sha>` |  | maintainer | absent | 1 | none |  | Speed up decoding |
@@ -76,10 +76,6 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 ### What a rewrite removed
 
 - vllm#5 Lost in a rewrite, by maintainer
-
-### What is queued for `beta`
-
-- vllm#6 Next up, by maintainer
 
 ## Changes in b12x
 
@@ -89,7 +85,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 | Change | Commit | Author | State | Files | Twins | Summary |
 | --- | --- | --- | --- | --- | --- | --- |
-| b12x#1 | `<sha>` | maintainer | absent | 1 | b12x#2 (open) | Add a kernel |
+| b12x#1 | `<sha>` | maintainer | absent | 1 | b12x#2 (open, unreviewed) | Add a kernel |
 
 ### What nets to nothing
 
@@ -101,7 +97,19 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
+
+## Still open for `beta`
+
+| Pull request | Author | State | Title |
+| --- | --- | --- | --- |
+| vllm#6 | maintainer | queued | Next up |
 
 ## Files that differ in vllm
 
@@ -122,16 +130,18 @@ Both channels use these.
 
 ## Plan
 
-The order in which to bring these to `canonical`. To run it, put the block in a new issue and comment `/merge-train run` there.
+The order in which to bring these to `canonical`. To run it, paste the block into a new issue and comment `/merge-train run` there.
 
+````markdown
 ```merge-train
 channel: canonical
 prs:
   - b12x#2
   - vllm#2
 ```
+````
 
-2 changes have no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+`/merge-train port` in the audit's issue opens twins for vllm#3 and `vllm@<sha>`, and those then join the plan.
 
 These would still differ afterwards:
 
@@ -148,19 +158,22 @@ async def test_it_follows_the_branches_and_writes_only_what_changed(world):
 
 **`canonical` lacks no change of `beta`.** No file differs.
 
-## Changes in vllm
+## No changes
 
-`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
-
-## Changes in b12x
-
-`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+- vllm: `beta` and `main` are both at `<sha>`.
+- b12x: `beta` and `main` are both at `<sha>`.
 
 ## Shared branches
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
 
 ## Plan
 
@@ -176,7 +189,7 @@ There is nothing to merge into `canonical`.\
 
 ## Findings
 
-**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so, as in `/merge-train vllm#2 twin none (why)`.
 
 - vllm#2 Change a: `a.py`
 
@@ -190,15 +203,21 @@ There is nothing to merge into `canonical`.\
 | --- | --- | --- | --- | --- | --- | --- |
 | vllm#2 | `<sha>` | maintainer | absent | 1 | none | Change a |
 
-## Changes in b12x
+## No changes
 
-`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+- b12x: `beta` and `main` are both at `<sha>`.
 
 ## Shared branches
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
 
 ## Files that differ in vllm
 
@@ -210,7 +229,7 @@ Both channels use these.
 
 There is nothing to merge into `canonical`.
 
-1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+`/merge-train port` in the audit's issue opens twins for vllm#2, and those then join the plan.
 
 These would still differ afterwards:
 
@@ -221,7 +240,7 @@ These would still differ afterwards:
     assert planned(await audit_of(world, issue)) == ["vllm#3"]
 
     world.sandbox.requests.clear()
-    await vllm.open_pull("Unrelated", base="beta")
+    await vllm.open_pull("Unrelated")
     await world.restart()
     assert world.sandbox.app_requests(r"^(PATCH .*/comments|POST .*/issues/1/)") == []
 
@@ -257,7 +276,7 @@ async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pul
 
 **1 change that is another version of its pull request.** Merging the pull request as it is now would not give `canonical` what `beta` has.
 
-- vllm#1 Add a kernel: `b.py`
+- vllm#1 Speed up the kernel: `b.py`
 
 ## Changes in vllm
 
@@ -267,7 +286,7 @@ async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pul
 
 | Change | Commit | Author | State | Files | Twins | Summary |
 | --- | --- | --- | --- | --- | --- | --- |
-| vllm#1 | `<sha>` | maintainer | absent, another version | 1 | none | Add a kernel |
+| vllm#1 | `<sha>` | maintainer | absent, another version | 1 | none | Speed up the kernel |
 
 ### What nets to nothing
 
@@ -282,15 +301,21 @@ async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pul
 | `<sha>` | Add a kernel (#1) |
 | `<sha>` | Tune too |
 
-## Changes in b12x
+## No changes
 
-`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+- b12x: `beta` and `main` are both at `<sha>`.
 
 ## Shared branches
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
 
 ## Files that differ in vllm
 
@@ -304,7 +329,7 @@ Both channels use these.
 
 There is nothing to merge into `canonical`.
 
-1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+`/merge-train port` in the audit's issue opens twins for `vllm@<sha>`, and those then join the plan.
 
 These would still differ afterwards:
 
@@ -341,7 +366,7 @@ Left out, as this repository is public: b12x. For all of the audit, comment `/me
 
 ## Findings
 
-**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so, as in `/merge-train vllm#1 twin none (why)`.
 
 - vllm#1 Open change: `open.py`
 
@@ -353,13 +378,19 @@ Left out, as this repository is public: b12x. For all of the audit, comment `/me
 
 | Change | Commit | Author | State | Files | Twins | Needs | Summary |
 | --- | --- | --- | --- | --- | --- | --- | --- |
-| vllm#1 | `<sha>` | maintainer | absent | 1 | none | b12x#1 (open) | Open change |
+| vllm#1 | `<sha>` | maintainer | absent | 1 | none | b12x#1 (comes with b12x#2) | Open change |
 
 ## Shared branches
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
 
 ## Files that differ in vllm
 
@@ -371,7 +402,7 @@ Both channels use these.
 
 There is nothing to merge into `canonical`.
 
-1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+`/merge-train port` in the audit's issue opens twins for vllm#1, and those then join the plan.
 
 These would still differ afterwards:
 
@@ -433,10 +464,10 @@ async def test_the_plan_leaves_out_what_would_not_land(world):
 
 | Change | Commit | Author | State | Files | Twins | Needs | Summary |
 | --- | --- | --- | --- | --- | --- | --- | --- |
-| vllm#1 | `<sha>` | maintainer | absent | 1 | vllm#5 (open) |  | Change 1 |
-| vllm#2 | `<sha>` | maintainer | absent | 1 | vllm#6 (open) | vllm#1 (open) | Change 2 |
-| vllm#3 | `<sha>` | maintainer | absent | 1 | vllm#7 (open) |  | Change 3 |
-| vllm#4 | `<sha>` | maintainer | absent | 1 | vllm#8 (open) |  | Change 4 |
+| vllm#1 | `<sha>` | maintainer | absent | 1 | vllm#5 (open, unreviewed) |  | Change 1 |
+| vllm#2 | `<sha>` | maintainer | absent | 1 | vllm#6 (open, unreviewed) | vllm#1 (comes with vllm#5) | Change 2 |
+| vllm#3 | `<sha>` | maintainer | absent | 1 | vllm#7 (open, unreviewed) |  | Change 3 |
+| vllm#4 | `<sha>` | maintainer | absent | 1 | vllm#8 (open, unreviewed) |  | Change 4 |
 
 ### What only `canonical` has
 
@@ -444,15 +475,21 @@ async def test_the_plan_leaves_out_what_would_not_land(world):
 | --- | --- |
 | `<sha>` | Change a.py |
 
-## Changes in b12x
+## No changes
 
-`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+- b12x: `beta` and `main` are both at `<sha>`.
 
 ## Shared branches
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
 
 ## Files that differ in vllm
 
@@ -465,13 +502,15 @@ Both channels use these.
 
 ## Plan
 
-The order in which to bring these to `canonical`. To run it, put the block in a new issue and comment `/merge-train run` there.
+The order in which to bring these to `canonical`. To run it, paste the block into a new issue and comment `/merge-train run` there.
 
+````markdown
 ```merge-train
 channel: canonical
 prs:
   - vllm#8
 ```
+````
 
 These would still differ afterwards:
 
@@ -514,7 +553,13 @@ async def test_a_branch_that_is_missing_or_unrelated_spoils_only_its_repository(
 
 Both channels use these.
 
-- docker: `main`
+- docker: `main`, at `<sha>`
+
+### Latest changes in docker
+
+| Change | Landed | Author | Summary |
+| --- | --- | --- | --- |
+| `docker@<sha>` | <time> | maintainer | Add the first files |
 
 ## Files that differ in vllm
 
@@ -526,7 +571,7 @@ Both channels use these.
 
 There is nothing to merge into `canonical`.
 
-1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+`/merge-train port` in the audit's issue opens twins for `vllm@<sha>`, and those then join the plan.
 
 These would still differ afterwards:
 
@@ -550,7 +595,7 @@ async def test_commands_that_cannot_work_say_why(world):
         "There is nothing to compare: no channel promotes to another. Give one a `promotes_to:` in the config."
     )
     assert stable(await world.command(issue, "/merge-train note hello")) == snapshot(
-        "Say which change the note is about, as in `/merge-train note #12 waits for a benchmark`."
+        "Say which change the note is about, as in `/merge-train note #12 waits for a benchmark`. A remark about no single change goes in an audit's issue."
     )
     assert stable(
         await world.command(issue, "/merge-train note #1 hi", world.outsider)
