@@ -38,6 +38,7 @@ _PURPOSES = {
     "run": "Queue this issue's plan, with its heads pinned.",
     "audit": "Keep a comparison of a channel and the one it promotes to in this issue.",
     "note": "Add a remark to the audit, or to a change's row in it.",
+    "release": "Tag a channel's tips, and publish a release with notes in each repository.",
     "status": "Show what waits for what, and the order to merge in.",
     "help": "Show the commands.",
 }

@@ -383,6 +383,7 @@ class Repo:
     stacks: dict[int, Stack] = field(default_factory=dict)
     merge_queue: list[Queued] = field(default_factory=list)
     commit_comments: dict[str, list[Json]] = field(default_factory=dict)
+    releases: list[Json] = field(default_factory=list)
     async_merges: dict[str, AsyncMerge] = field(default_factory=dict)
 
     @property

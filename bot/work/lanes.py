@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from bot.github.rate_limits import WritePriority, write_priority
-from bot.store import twins
+from bot.store import releases, twins
 from bot.store.tables import prunable_tables, prune_some
 from bot.store.work import Lease, WorkRow
 from bot.work import locations
@@ -17,6 +17,7 @@ from bot.work.project_lane import ProjectLane
 from bot.work.refresh import installations
 from bot.work.refresh.lane import RefreshLane
 from bot.work.refresh.membership import MembershipLane
+from bot.work.releases.lane import ReleasesLane
 from bot.work.services import Services
 from bot.work.train.lane import TrainLane
 from bot.work.twins.lane import TwinsLane
@@ -55,6 +56,7 @@ def make_lanes(services: Services) -> Mapping[str, Lane]:
         locations.LANE: locations_lane.run,
         "plans": _with_priority(WritePriority.REPLY, PlansLane(projects).run),
         twins.LANE: _with_priority(WritePriority.REPLY, twins_lane.run),
+        releases.LANE: _with_priority(WritePriority.REPLY, ReleasesLane(projects).run),
         "prune": prune,
     }
 

@@ -152,6 +152,14 @@ class AuditCommand(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class ReleaseCommand(Command):
+    """Tags a channel's tips, and publishes a release in each repository."""
+
+    channel: str
+    tag: str
+
+
+@dataclass(frozen=True, slots=True)
 class NoteCommand(Command):
     """Attaches a note to a change, for the audit to show."""
 

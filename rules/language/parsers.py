@@ -173,6 +173,17 @@ def audit(arguments: Arguments) -> Command:
     return optional_channel(lambda channel: commands.AuditCommand(channel, day))(rest)
 
 
+def release(arguments: Arguments) -> Command:
+    """The channel may be left out where there is only one."""
+    scope, words = arguments.scope, [word.strip("`") for word in arguments.text.split()]
+    if len(words) == 1 and not clauses.is_channel(words[0], scope):
+        words = [*scope.channels, *words] if len(scope.channels) == 1 else words
+    if len(words) > 2:
+        raise _unexpected(" ".join(words[2:]))
+    tag = _required("".join(words[1:]))
+    return commands.ReleaseCommand(clauses.parse_channel(words[0], scope), tag)
+
+
 def freeze(arguments: Arguments) -> Command:
     scope = arguments.scope
     first, _, rest = _without_preposition(arguments.text).partition(" ")

@@ -92,6 +92,7 @@ _RELEASES = (
         parsers.note,
         takes_subject=True,
     ),
+    CommandSyntax("release", "CHANNEL TAG", "release canonical v1.4.0", parsers.release),
 )
 _QUESTIONS = (
     CommandSyntax("status", "", "status", no_arguments(commands.StatusCommand()), False),

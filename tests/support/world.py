@@ -27,7 +27,7 @@ STATUS_MARKER = "<!-- merge-train:status"
 PATIENCE = 40
 LONGEST_BACKOFF = 300
 _FETCHING, _SLOW = ("installation", "refresh", "membership"), ("audit", "locks", "whereabouts")
-LANES = dict.fromkeys((*_FETCHING, "checks", "train", *_SLOW, "plans", "port", "prune"))
+LANES = dict.fromkeys((*_FETCHING, "checks", "train", *_SLOW, "releases", "plans", "port", "prune"))
 """None stands for the bot's own lane. One of a test's is given the services and the lease."""
 USUAL_LANES = {name: lane for name, lane in LANES.items() if name not in ("prune", "whereabouts")}
 IDLE_LANES = {

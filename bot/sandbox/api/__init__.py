@@ -1,5 +1,27 @@
 """GitHub's REST API. Importing a module adds its routes."""
 
-from bot.sandbox.api import apps, checks, contents, issues, protection, pulls, refs, repos, stacks
+from bot.sandbox.api import (
+    apps,
+    checks,
+    contents,
+    issues,
+    protection,
+    pulls,
+    refs,
+    releases,
+    repos,
+    stacks,
+)
 
-__all__ = ["apps", "checks", "contents", "issues", "protection", "pulls", "refs", "repos", "stacks"]
+__all__ = [
+    "apps",
+    "checks",
+    "contents",
+    "issues",
+    "protection",
+    "pulls",
+    "refs",
+    "releases",
+    "repos",
+    "stacks",
+]

@@ -9,6 +9,7 @@ from bot.work.audit import commands as audit
 from bot.work.checks.pulls import judge_for_check
 from bot.work.commands import rules
 from bot.work.plans import commands as plans
+from bot.work.releases.command import release
 from bot.work.train import commands as train
 from bot.work.triggers.command import CommandContext, Handler
 from bot.work.triggers.trigger import Accepted
@@ -43,6 +44,7 @@ HANDLERS: Mapping[type, Handler] = {
     commands.PortCommand: port,
     commands.AuditCommand: audit.audit,
     commands.NoteCommand: audit.note,
+    commands.ReleaseCommand: release,
     commands.AddCommand: train.add,
     commands.TryCommand: train.try_out,
     commands.RetryCommand: train.retry,

@@ -1,0 +1,1 @@
+"""Tags a channel's tips, and publishes a GitHub release in each repository."""
