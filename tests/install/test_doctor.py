@@ -50,7 +50,7 @@ async def test_a_sound_installation_passes_and_nothing_is_written(world):
     status, said = await run_doctor(world, f"{world.sandbox.url}/acme/app.git")
     assert (status, said.splitlines()[-1]) == (0, "All is well.")
     assert " ".join(line.split()[1] for line in said.splitlines() if line.startswith("ok")) == (
-        "git settings data database key permissions events webhook installation config protection"
+        "git settings data database key permissions events webhook installation config landing"
     )
     assert all("access_tokens" in each.path for each in world.sandbox.app_requests("^[^G]"))
 
