@@ -186,8 +186,10 @@ async def edit(
     *,
     base: str | None = None,
     state: Literal["open", "closed"] | None = None,
+    body: str | None = None,
 ) -> PullRequest:
-    given = {name: value for name, value in (("base", base), ("state", state)) if value is not None}
+    fields = {"base": base, "state": state, "body": body}
+    given = {name: value for name, value in fields.items() if value is not None}
     return await repo.api.send("PATCH", repo.path("pulls", number), PullRequest, given, safe=True)
 
 

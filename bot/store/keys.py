@@ -164,7 +164,7 @@ KEYS: dict[type, str] = {
     OutboxMessage: "marker repo to body reaction",
     RenderedPlan: "title channel phase opening steps rest private",
     RenderedPlanStep: "key state line follows mates",
-    TwinBranchState: "own reported pushed",
+    TwinBranchState: "own reported pushed asked_by",
     HistoryRecord: "kind at by requests cause candidate parts",
     QueueRequest: "entry by channel heads priority hotfix trial group=plan",
     RenderedVerdict: "conclusion headline findings channels unit follows head private outside",

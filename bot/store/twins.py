@@ -32,6 +32,8 @@ class TwinBranchState:
     reported: tuple[int, Sha | None] | None = None
     """The pull request and the bot's last push, as people were told."""
     pushed: Sha | None = None
+    asked_by: str = ""
+    """Who asked for the reported pull request, if it is a sync or a revert."""
 
 
 LANE = "port"

@@ -27,10 +27,10 @@ from rules.train.questions import (
     require,
 )
 from rules.train.reviews import Authors, ReviewFacts, find_review_waits, is_about_approvers
-from rules.twins.jobs import BRANCH_PREFIX
+from rules.twins.branches import PORT_PREFIX
 
 _TEAM = re.compile(r"@([a-z0-9-]+)/([a-z0-9_-]+)")
-_PORT = re.compile(rf"{BRANCH_PREFIX}[^/]+/(?:(?P<commit>[0-9a-f]{{12}})|(?P<number>[0-9]{{1,9}}))")
+_PORT = re.compile(rf"{PORT_PREFIX}[^/]+/(?:(?P<commit>[0-9a-f]{{12}})|(?P<number>[0-9]{{1,9}}))")
 _UNKNOWN: Authors = frozenset([None])
 
 
@@ -120,7 +120,7 @@ def is_opened_by_bot(pull: Pull) -> bool:
     if pull.head_branch is None or pull.from_fork:
         return False
     name = pull.head_branch.name
-    is_ours = name.startswith((BRANCH_PREFIX, f"{CANDIDATE_PREFIX}/"))
+    is_ours = name.startswith((PORT_PREFIX, f"{CANDIDATE_PREFIX}/"))
     return (is_ours and pull.author.endswith("[bot]")) or bool(_PORT.fullmatch(name))
 
 

@@ -14,7 +14,7 @@ from rules.train.gate_input import GateInput
 from rules.train.protection import ReviewRules
 from rules.train.questions import ReviewsOn, UnknownFact, require
 from rules.train.reviews import find_review_waits, is_about_approvers
-from rules.twins.jobs import BRANCH_PREFIX
+from rules.twins.branches import PORT_PREFIX
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,7 @@ def _self_approved(given: GateInput, verdict: PullVerdict, facts: Facts) -> Self
 def _not_approved(given: GateInput, verdict: PullVerdict, facts: Facts) -> NotApproved | None:
     """For a twin whose button GitHub keeps closed anyway, until it has its approvals."""
     pull = verdict.pull
-    if not (pull.head_branch and pull.head_branch.name.startswith(BRANCH_PREFIX)):
+    if not (pull.head_branch and pull.head_branch.name.startswith(PORT_PREFIX)):
         return None
     rules = given.requirements(verdict.target, facts).protection.reviews
     if not (rules.approvals or rules.code_owners):

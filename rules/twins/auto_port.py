@@ -6,7 +6,7 @@ from rules.checks.snapshot import Snapshot
 from rules.config.settings import EnforcementMode
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
-from rules.twins.jobs import BRANCH_PREFIX
+from rules.twins.branches import OWN_PREFIXES
 from rules.vocabulary import RuleKind
 
 
@@ -59,14 +59,14 @@ def advance_cursor(
 
 
 def landed_twin_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
-    """The twins' branches that are just as they landed, and that no open pull request uses."""
+    """The bot's branches that are just as they landed, and that no open pull request uses."""
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         return {}
     in_channel = snapshot.project.channels_of
     landed = {
         branch: pull
         for branch, tip in snapshot.tips.items()
-        if branch.name.startswith(BRANCH_PREFIX) and not in_channel(branch)
+        if branch.name.startswith(OWN_PREFIXES) and not in_channel(branch)
         for pull in snapshot.pulls_by_head_branch.get(branch, ())
         if pull.head == tip and in_channel(pull.base) and _has_landed(snapshot, pull)
     }

@@ -17,11 +17,10 @@ from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.backlog import included_originals, is_excused, live_twins
+from rules.twins.branches import PORT_PREFIX
 from rules.twins.lookalikes import find_lookalikes
 from rules.twins.requests import TwinOutcome, TwinRequest, TwinResult, TwinStep
 from rules.vocabulary import RuleKind
-
-BRANCH_PREFIX = "merge-train-port/"
 
 _MOST_TRIED = 5
 
@@ -45,9 +44,8 @@ class TwinJob:
 
 
 def twin_branch_for(key: ChangeKey, channel: str) -> Branch:
-    """The twin's branch. It is not under `merge-train/`, where branches start CI for the train."""
     name = key.number if isinstance(key, PullKey) else key.sha[:12]
-    return Branch(key.repo, f"{BRANCH_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
+    return Branch(key.repo, f"{PORT_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
 
 
 def with_unit_members(context: CheckContext, key: PullKey) -> list[ChangeKey]:

@@ -1,1 +1,1 @@
-"""Opens twins: on `/merge-train port`, and under `auto_port` when a pull request lands."""
+"""Opens the bot's own pull requests: twins, syncs, reverts and resolutions."""

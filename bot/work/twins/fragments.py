@@ -1,18 +1,13 @@
 """Brings over the release fragments that the source mended after a change had landed."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from bot.git.diffs import changed_files
 from bot.git.repository import GitRepository
-from bot.git.runner import RunOptions, encode
+from bot.git.trees import edit_tree
 from bot.report import twins as words
 from bot.work.twins.original import OriginalChange
 from rules.content import TreeEntry
 from rules.globs import matches_any
 from rules.keys import Sha
-
-_NO_OBJECT = "0" * 40
 
 
 async def copy_fixed_fragments(
@@ -32,7 +27,7 @@ async def copy_fixed_fragments(
     if not edits:
         return twin, ()
     mended = tuple(path for path, entry in edits.items() if entry)
-    tree = await _edited(repository, twin, edits)
+    tree = await edit_tree(repository, twin, edits)
     message = words.fragments_commit_message(original.name)
     return await original.commit(tree, twin, message, original.bot), mended
 
@@ -51,16 +46,3 @@ async def _renamed(
     if len(added) != 1 or [file.path for file in fragments if not file.new_blob] != [path]:
         return None
     return (await repository.entries([(source, added[0])]))[0]
-
-
-async def _edited(repository: GitRepository, base: Sha, edits: dict[str, TreeEntry | None]) -> Sha:
-    rows = (
-        f"{entry.mode} {entry.object_id}\t{path}\0" if entry else f"0 {_NO_OBJECT}\t{path}\0"
-        for path, entry in edits.items()
-    )
-    with TemporaryDirectory(prefix="merge-train-") as folder:
-        options = RunOptions({}, {"GIT_INDEX_FILE": str(Path(folder) / "index")})
-        await repository.run("read-tree", base, options=options)
-        stdin = encode("".join(rows))
-        await repository.run("update-index", "-z", "--index-info", stdin=stdin, options=options)
-        return (await repository.run("write-tree", "--missing-ok", options=options)).text

@@ -1,0 +1,34 @@
+"""Names the branches from which the bot opens pull requests.
+
+A pull request cannot change its branch, so the name also tells what it was opened for. None is
+under `merge-train/`, where branches start CI for the train.
+"""
+
+import re
+
+from rules.keys import Branch, PullKey, RepoId
+from rules.pulls import Pull
+
+PORT_PREFIX = "merge-train-port/"
+SYNC_PREFIX = "merge-train-sync/"
+REVERT_PREFIX = "merge-train-revert/"
+RESOLVE_PREFIX = "merge-train-resolve/"
+OWN_PREFIXES = (PORT_PREFIX, SYNC_PREFIX, REVERT_PREFIX, RESOLVE_PREFIX)
+
+
+def sync_branch_for(repo: RepoId, channel: str) -> Branch:
+    return Branch(repo, SYNC_PREFIX + re.sub(r"[^A-Za-z0-9_-]", "-", channel))
+
+
+def revert_branch_for(key: PullKey) -> Branch:
+    return Branch(key.repo, f"{REVERT_PREFIX}{key.number}")
+
+
+def resolve_branch_for(key: PullKey) -> Branch:
+    return Branch(key.repo, f"{RESOLVE_PREFIX}{key.number}")
+
+
+def comes_from(pull: Pull, *prefixes: str) -> bool:
+    """Whether its branch is the repository's own, and has such a name."""
+    branch = pull.head_branch
+    return branch is not None and not pull.from_fork and branch.name.startswith(prefixes)
