@@ -34,6 +34,10 @@ def matches_name(patterns: Iterable[str], name: str) -> bool:
     return any(fnmatchcase(name.lower(), it.lower().replace("[", "[[]")) for it in patterns)
 
 
+def has_wildcard(glob: str) -> bool:
+    return _WILDCARD.search(glob) is not None
+
+
 def escape(path: str) -> str:
     """A pattern for this path alone."""
     return _WILDCARD.sub(r"[\g<0>]", path)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from rules.branch_channels import build_channels
 from rules.config.parser import parse_config
 from rules.config.settings import (
     CONFIG_PATHS,
@@ -13,10 +14,10 @@ from rules.config.settings import (
     ProjectPointer,
     TrainSettings,
 )
-from rules.keys import RepoId
+from rules.keys import Branch, RepoId
 from rules.language.references import NameScope
 from rules.problems import Problem, ProblemCode, unknown_choice
-from rules.project import Channel, Project, Repo
+from rules.project import Project, Repo
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,16 @@ class Membership:
     """Listed repositories that are not part of the project. The others carry on."""
     names: Mapping[str, RepoId]
     """Every known repository, by `owner/name` in lower case."""
+    port_targets: frozenset[str] = frozenset()
+    """The names of the branches that are channels because a writer asked for a port."""
+
+    def with_branches(
+        self, branches: Iterable[Branch], port_targets: frozenset[str]
+    ) -> "Membership":
+        """With the channels that these branches make, beside those that the config names."""
+        channels = build_channels(self.config, self.project, branches, port_targets)
+        project = replace(self.project, channels=channels)
+        return replace(self, project=project, port_targets=port_targets)
 
     def fragments(self, repo: RepoId) -> FragmentSettings:
         return self.config.settings_of(self.project.aliases[repo]).fragments
@@ -63,7 +74,11 @@ class Membership:
         return self.config.settings_of(self.project.aliases[repo]).train
 
     def channel(self, name: str) -> ChannelSettings:
-        return self.config.channels.get(name, ChannelSettings())
+        channel = self.project.channels.get(name)
+        if channel and channel.found_by:
+            return self.config.channels[channel.found_by]
+        settings = self.config.channels.get(name)
+        return ChannelSettings() if settings is None or settings.has_pattern else settings
 
     def expected_differences(self, channel: str, repo: RepoId) -> tuple[str, ...]:
         patterns = self.channel(channel).expected_differences
@@ -153,7 +168,8 @@ class _ConfigFiles:
         aliases = {repo: key for repo, key in listed.items() if self.home_of(repo) == home}
         aliases.setdefault(home, self._own_key(home, config))
         repos = {repo: self.files[repo].repo for repo in aliases}
-        project = Project(home, repos, aliases, build_channels(config, repos, aliases, home))
+        project = Project(home, repos, aliases, {})
+        project = replace(project, channels=build_channels(config, project))
         problems = [self._at(repo, each) for repo in repos for each in self.read(repo)[1]]
         problems += [self._at(home, each) for each in self._disagreements(home, value)]
         problems += [
@@ -161,7 +177,7 @@ class _ConfigFiles:
                 home, unknown_choice(ProblemCode.UNKNOWN_CHANNEL, name, project.channels, line=line)
             )
             for name, line in config.channel_lines.items()
-            if name not in project.channels
+            if name not in project.channels and name not in config.channels
         ]
         notices = [self._at(home, each) for each in self._non_members(config, project)]
         if not config.repos:
@@ -205,17 +221,3 @@ class _ConfigFiles:
                 code = ProblemCode.REPO_UNREACHABLE if repo is None else ProblemCode.NOT_JOINED
                 notices.append(Problem(code, config.repo_lines.get(key), key, name, home))
         return notices
-
-
-def build_channels(
-    config: Config, repos: Mapping[RepoId, Repo], aliases: Mapping[RepoId, str], home: RepoId
-) -> dict[str, Channel]:
-    if not config.channels:
-        name = repos[home].default_branch
-        return {name: Channel(name, {repo.id: repo.default_branch for repo in repos.values()})}
-    channels = {}
-    for name, settings in config.channels.items():
-        shared = settings.branches.get(EVERY_REPO)
-        branches = {repo: settings.branches.get(key, shared) for repo, key in aliases.items()}
-        channels[name] = Channel(name, {repo: each for repo, each in branches.items() if each})
-    return channels

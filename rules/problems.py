@@ -58,6 +58,7 @@ class ProblemCode(StrEnum):
     REPEATED_REPO = "repeated_repo"
     EMPTY_RULE = "empty_rule"
     PROMOTION_CYCLE = "promotion_cycle"
+    NOT_ONE_CHANNEL = "not_one_channel"
     NOT_FOR_FORMAT = "not_for_format"
     POINTER_WITH_SETTINGS = "pointer_with_settings"
     EMPTY_POLICY = "empty_policy"

@@ -22,6 +22,13 @@ class Channel:
 
     name: str
     branches: Mapping[RepoId, str]
+    found_by: str = ""
+    """The key of the config's entry whose pattern found its branches, if one did."""
+
+    @property
+    def config_names(self) -> tuple[str, ...]:
+        """What a setting may call it."""
+        return (self.name, self.found_by) if self.found_by else (self.name,)
 
     def branch_in(self, repo: RepoId) -> Branch | None:
         name = self.branches.get(repo)

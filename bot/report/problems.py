@@ -217,6 +217,10 @@ _WORDINGS: dict[ProblemCode, Wording] = {
         "A title never allows anything, as its author can change it, so this policy cannot have "
         "{found}. Match a label instead. To block by a title, write a `hold` on the title alone."
     ),
+    ProblemCode.NOT_ONE_CHANNEL: lambda p: (
+        f"{code(p.key)} takes single channels, and {code(p.found)} is a pattern for several. "
+        "Give the branch that you mean an entry of its own under `channels:`, and name that."
+    ),
     ProblemCode.PROMOTION_CYCLE: lambda p: (
         f"Channels promote in a circle: {' → '.join(map(code, p.expected))}. "
         "Remove one `promotes_to`."

@@ -11,7 +11,10 @@ _DESCRIPTIONS = {
     "mode": "report gives the same findings, but blocks nothing and lands nothing.",
     "repos": "The project's repositories, this one included, each under a short key.",
     "channels": "The release lines. Without any, the default branches form one.",
-    "branches": "The channel's branch in each repository, or one name for all.",
+    "branches": (
+        "The channel's branch in each repository, or one name for all. "
+        "A pattern, such as release/*, makes a channel of each branch that it finds."
+    ),
     "promotes_to": "The channel that should get each of this channel's changes.",
     "auto_port": "Open a pull request's twin as soon as it lands.",
     "expected_differences": "Paths that differ on purpose from the channel it promotes to.",

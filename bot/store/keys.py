@@ -17,6 +17,7 @@ from rules.audit import record
 from rules.audit.blame import FileDifference
 from rules.audit.comparison import TargetRow
 from rules.audit.mainline import UndoneRevert
+from rules.channel_rotation import PullMove, Rotation
 from rules.channels import ChannelRename, KnownChannels
 from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
@@ -66,7 +67,9 @@ KEYS: dict[type, str] = {
     KnownHead: "pull head base target commits paths copied",
     KnownChannels: "home current former renames",
     ChannelRename: "old new seen_at",
-    Channel: "name branches",
+    Channel: "name branches found_by",
+    Rotation: "marker channel reply_to moves",
+    PullMove: "pull old new queued overridden result refusal",
     OverrideRecord: "head base identities by why",
     FragmentSettings: """
         format required_in exempt_paths exempt_labels pattern schema changelog directory

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from rules.branch_channels import build_channels
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import PullsAgainstBranch
 from rules.config.settings import CONFIG_PATHS, Config
 from rules.content import ConfigProblems, ProposedConfig
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
-from rules.membership import build_channels
-from rules.project import branches_of
+from rules.project import Project, branches_of
 from rules.pulls import Pull
 
 
@@ -48,12 +48,13 @@ def leaves_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     config = context.facts[ProposedConfig(project.home, blob)] if blob else Config()
     if config is None:
         return []
-    names = context.snapshot.membership.names
-    listed = {names.get(name.lower()): key for key, name in config.repos.items()}
+    membership = context.snapshot.membership
+    listed = {membership.names.get(name.lower()): key for key, name in config.repos.items()}
     aliases = {repo: listed[repo] for repo in project.repos if repo in listed}
     aliases.setdefault(project.home, project.aliases[project.home])
     repos = {repo: project.repos[repo] for repo in aliases}
-    proposed = build_channels(config, repos, aliases, project.home).values()
+    after, targets = Project(project.home, repos, aliases, {}), membership.port_targets
+    proposed = build_channels(config, after, context.snapshot.tips, targets).values()
     dropped = sorted(branches_of(project.channels.values()) - branches_of(proposed))
     left = {branch: open_pulls_against(context, branch, but=pull.key) for branch in dropped}
     about = tuple(key for keys in left.values() for key in keys)

@@ -147,7 +147,7 @@ def holds_baseline_back(finding: Finding) -> bool:
 
 
 def _is_required(context: CheckContext, component: Component) -> bool:
-    return context.channel.name in component.settings.required_in
+    return any(it in component.settings.required_in for it in context.channel.config_names)
 
 
 def _baseline_commit(context: CheckContext, component: Component, branch: Branch) -> Sha | None:

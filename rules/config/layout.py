@@ -26,7 +26,7 @@ _TYPES: dict[Any, Any] = {
     str: values.TEXT,
     bool: values.FLAG,
     settings.Seconds: values.DURATION,
-    settings.BranchName: values.BRANCH,
+    settings.BranchPattern: values.BRANCH_PATTERN,
     settings.ChannelName: values.CHANNEL,
     settings.RepoPath: values.PATH,
     settings.Glob: values.GLOB,

@@ -123,6 +123,7 @@ def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
     yield from _repeated_repos(values.get("repos", {}), root)
     for name in values.get("channels", {}):
         yield from _channel_contradictions(name, values["channels"], root)
+    yield from _patterns_in_rules(values)
     yield from _approvals_lowered_by_title(values)
     overrides = values.get("overrides", {})
     # Shared fragment settings may leave the format to each repository.
@@ -133,6 +134,13 @@ def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
         if override.get("fragments"):
             path = "overrides", key, "fragments"
             yield from _fragment_contradictions(_fragments(values, override), root, *path)
+
+
+def _patterns_in_rules(values: dict[str, Any]) -> Iterator[Problem]:
+    patterns = {name for name, it in values.get("channels", {}).items() if it.has_pattern}
+    for rule in values.get("rules", ()):
+        for name in sorted(patterns.intersection(rule.channels)):
+            yield Problem(ProblemCode.NOT_ONE_CHANNEL, rule.line, "in", name)
 
 
 def _approvals_lowered_by_title(values: dict[str, Any]) -> Iterator[Problem]:
@@ -162,6 +170,9 @@ def _channel_contradictions(
         yield Problem(ProblemCode.EMPTY_VALUE, line_of("branches"), f"{key}.branches")
     if not channel.promotes_to and (channel.auto_port or channel.twins == "require"):
         yield Problem(ProblemCode.MISSING_KEY, line_of(), key, "promotes_to")
+    if channel.promotes_to and channels[channel.promotes_to].has_pattern:
+        line = line_of("promotes_to")
+        yield Problem(ProblemCode.NOT_ONE_CHANNEL, line, "promotes_to", channel.promotes_to)
     path = [name]
     while (following := channels[path[-1]].promotes_to) and following not in path:
         path.append(following)

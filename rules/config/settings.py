@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from rules.encoding import encode
+from rules.globs import has_wildcard
 from rules.language.commands import Priority
 from rules.vocabulary import Declaration
 
@@ -20,7 +21,7 @@ EVERY_REPO = "*"
 
 Seconds = Annotated[int, "written with a unit"]
 AppLogin = Annotated[str, "an App's login, which ends in `[bot]`"]
-BranchName = Annotated[str, "a branch"]
+BranchPattern = Annotated[str, "a branch, or a pattern for several"]
 ChannelName = Annotated[str, "a key under `channels:`"]
 RepoKey = Annotated[str, "a key under `repos:`, or `EVERY_REPO`"]
 RepoPath = Annotated[str, "a path inside the repository"]
@@ -80,11 +81,16 @@ class LandingMode(StrEnum):
 class ChannelSettings:
     """The keys of one channel under `channels:`."""
 
-    branches: Mapping[RepoKey, BranchName] = field(default_factory=dict)
+    branches: Mapping[RepoKey, BranchPattern] = field(default_factory=dict)
     promotes_to: ChannelName | None = None
     twins: TwinPolicy = TwinPolicy.TRACK
     auto_port: bool = False
     expected_differences: Mapping[RepoKey, tuple[Glob, ...]] = field(default_factory=dict)
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether it stands for one channel for each branch that it finds."""
+        return any(map(has_wildcard, self.branches.values()))
 
 
 @dataclass(frozen=True, slots=True)

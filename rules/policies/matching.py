@@ -49,8 +49,9 @@ class Matcher:
         return None if isinstance(files, Unreadable) else [file.path for file in files]
 
     @cached_property
-    def channels(self) -> list[str]:
-        return [it.name for it in self.context.channels_for(self.pull) if it.name]
+    def channels(self) -> list[tuple[str, ...]]:
+        """Each with all its names."""
+        return [it.config_names for it in self.context.channels_for(self.pull) if it.name]
 
     def restricts(self, when: Conditions) -> bool:
         return self._touches(when) and not any(map(self._proves, when.exceptions))
@@ -64,7 +65,7 @@ class Matcher:
             (when.labels, pull.labels),
             (when.authors, [pull.author]),
             (when.title, [pull.title.strip()]),
-            (when.channels, self.channels),
+            (when.channels, [name for names in self.channels for name in names]),
         )
         if any(it and not any(matches_name(it, name) for name in names) for it, names in named):
             return False
@@ -76,7 +77,8 @@ class Matcher:
         """The proof comes last, as it costs requests."""
         if not self._touches(when) or (when.paths and not self._covers(when.paths)):
             return False
-        if when.channels and not all(matches_name(when.channels, it) for it in self.channels):
+        matched = (any(matches_name(when.channels, it) for it in names) for names in self.channels)
+        if when.channels and not all(matched):
             return False
         labels = sorted(it for it in self.pull.labels if matches_name(when.labels, it))
         if labels and not any(map(self.proof.of_label, labels)):

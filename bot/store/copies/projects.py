@@ -10,10 +10,11 @@ from cachetools import LRUCache
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.parsing import parse_configs
-from bot.store.copies import repo_copies, tips
+from bot.store.copies import port_targets, repo_copies, tips
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.copies.tips import MergeGroup, TipCopy
 from bot.store.database import Database
+from rules.branch_channels import find_channel_branches
 from rules.config.parser import parse_config
 from rules.config.settings import ProjectPointer
 from rules.keys import Branch, RepoId
@@ -28,7 +29,7 @@ class ProjectCopy:
     """A project's membership, repositories and branch tips, from one view of the store."""
 
     membership: Membership
-    """The same object for as long as no config or name changes, so `is` can compare it."""
+    """The same object for as long as no config, name or channel changes, so `is` can compare it."""
     repos: Mapping[RepoId, RepoCopy]
     tips: Mapping[Branch, TipCopy]
 
@@ -86,11 +87,25 @@ async def _load(connection: AsyncConnection, home: RepoId) -> ProjectCopy | None
     copies = {copy.repo.id: copy for copy in [own, *others]}
     if any(copy.cursors is None for copy in copies.values()):
         return None
-    membership = _cached(membership_of, home, tuple(copy.config for copy in copies.values()))
+    files = tuple(copy.config for copy in copies.values())
+    membership = _cached(membership_of, home, files)
     if membership.project.home != home:
         return None
     members = {repo: copies[repo] for repo in membership.project.repos}
-    return ProjectCopy(membership, members, await tips.in_repos(connection, members))
+    branches = await tips.in_repos(connection, members)
+    targets = await port_targets.names_in(connection, members)
+    if (found := find_channel_branches(membership.config, branches, targets)) or targets:
+        membership = _cached(_with_branches, home, files, found, targets)
+    return ProjectCopy(membership, members, branches)
+
+
+def _with_branches(
+    home: RepoId,
+    files: tuple[RepoConfigFile, ...],
+    branches: frozenset[Branch],
+    targets: frozenset[str],
+) -> Membership:
+    return membership_of(home, files).with_branches(branches, targets)
 
 
 def repo_names_in(file: RepoConfigFile) -> frozenset[str]:

@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import last_seen, trains, verdicts
-from bot.store.copies import pull_copies, repo_copies
+from bot.store.copies import port_targets, pull_copies, repo_copies, tips
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
 from bot.store.work import wake
@@ -54,10 +54,10 @@ async def with_former_channels(
 def _updated_channels(
     known: Mapping[RepoId, KnownChannels], snapshot: Snapshot, now: datetime
 ) -> dict[RepoId, KnownChannels]:
-    project, tips = snapshot.project, snapshot.tips
+    project = snapshot.project
     return {
         it: replace(
-            update_known_channels(it, was, project, tips),
+            update_known_channels(it, was, project, snapshot.tips),
             renames=find_channel_renames(it, was, project, now),
         )
         for it, was in known.items()
@@ -74,6 +74,10 @@ async def _follow_channels(
         latest = await repo_copies.get(connection, repo)
         if latest is None or latest.config != seen.config:
             return known  # Another replica may have followed a newer config. That must stand.
+    branches = await tips.in_repos(connection, project.repos)
+    targets = await port_targets.names_in(connection, project.repos)
+    if snapshot.membership.with_branches(branches, targets).project != project:
+        return known  # Or a newer branch.
     for repo in sorted(project.repos.keys() - known.keys()):
         known[repo] = await _channels_from_verdicts(connection, repo, project)
     homes = {was.home for was in known.values()} - {project.home}
