@@ -69,6 +69,16 @@ def test_example_configs_are_valid(page):
             )
 
 
+def test_the_recipes_for_those_who_switch_are_valid():
+    page = (ROOT / "docs/switching.md").read_text()
+    policies = re.findall(r"`(\{.*?\})`", page)
+    settings = re.findall(r"`(commit_message: .*?)`", page)
+    assert policies
+    assert settings
+    configs = [f"policies: [{', '.join(policies)}]", *(f"train: {{{it}}}" for it in settings)]
+    assert [problem for it in configs for problem in parse_config(it).problems] == []
+
+
 def test_every_public_name_is_documented():
     manual = "\n".join(PAGES[page] for page in MANUAL)
     wanted = {line[2] for line in PUBLIC if line[0] == "option"}
