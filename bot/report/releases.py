@@ -58,7 +58,10 @@ def release_body(
         channel=release.channel, tag=release.tag, commit=part.commit, at=release.at
     )
     marker = f"<!-- merge-train:release {b64encode(fields.model_dump_json().encode()).decode()} -->"
-    source = [f"Released from {code(part.branch.name)}, for {text(release.channel)}."]
+    channel = (
+        "" if release.channel == part.branch.name else f", the {text(release.channel)} channel"
+    )
+    source = [f"Released from {code(part.branch.name)}{channel}."]
     if start:
         compared = names.url(part.repo, "compare", f"{start[1]}...{part.commit}")
         source.append(link(f"All changes since {code(start[0])}", compared) + ".")

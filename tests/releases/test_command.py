@@ -81,7 +81,7 @@ Released main as `v1`.
 
 ---
 
-Released from `main`, for main. All changes since `v0.9`.
+Released from `main`. All changes since `v0.9`.
 
 <details><summary>integration.lock.json</summary>
 
@@ -131,6 +131,8 @@ async def test_each_channel_counts_from_its_own_last_release_even_with_no_store(
     assert await world.command(issue, "/merge-train release beta v1") == snapshot(
         "`v1` is a release of stable. Choose another tag."
     )
+    assert await world.command(issue, "/merge-train release v2") == snapshot()
+    assert await world.command(issue, "/merge-train release beta v2 now") == snapshot()
     async with world.services.database.transaction() as connection:
         await connection.execute(stored.delete())
     assert await release("v2b1", "beta", "Three") == ["Two", "Three"]
@@ -258,7 +260,7 @@ Released main as `v1`.
 A private repository is not shown.\
 """)
     assert [(await tags(it))["v1"] for it in (app, lib)] == tips
-    assert (lost.hits, len(await app.request("GET", "/releases"))) == (1, 1)
+    assert (lost.hits, lag.hits, len(await app.request("GET", "/releases"))) == (1, 1, 1)
     assert "lib" not in await body(app, "v1")
     assert "[app v1]" in await body(lib, "v1")
 
