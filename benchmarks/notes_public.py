@@ -74,7 +74,7 @@ def _draft(clone: str, format_: FragmentFormat, commit: str) -> set[str] | None:
     with TemporaryDirectory() as folder:
         archive = _git(clone, "--literal-pathspecs", "archive", commit, "--", *paths)
         with tarfile.open(fileobj=io.BytesIO(archive)) as opened:
-            opened.extractall(folder, [it for it in opened if it.isfile() or it.isdir()])  # noqa: S202
+            opened.extractall(folder, [it for it in opened if it.isfile() or it.isdir()])
         ran = subprocess.run(_TOOLS[format_], cwd=folder, capture_output=True, text=True)
     if ran.returncode:
         reasons = [line for line in ran.stderr.splitlines() if "Error" in line]
@@ -121,4 +121,4 @@ def main(format_: FragmentFormat, clone: str, changelog: str, most: int = _RELEA
 if __name__ == "__main__":
     if len(sys.argv) < 4:
         sys.exit(__doc__)
-    sys.exit(main(FragmentFormat(sys.argv[1]), *sys.argv[2:4], *map(int, sys.argv[4:5])))
+    sys.exit(main(FragmentFormat(sys.argv[1]), sys.argv[2], sys.argv[3], *map(int, sys.argv[4:5])))

@@ -131,8 +131,16 @@ async def test_each_channel_counts_from_its_own_last_release_even_with_no_store(
     assert await world.command(issue, "/merge-train release beta v1") == snapshot(
         "`v1` is a release of stable. Choose another tag."
     )
-    assert await world.command(issue, "/merge-train release v2") == snapshot()
-    assert await world.command(issue, "/merge-train release beta v2 now") == snapshot()
+    assert await world.command(issue, "/merge-train release v2") == snapshot("""\
+`/merge-train release` is incomplete. Write `/merge-train release CHANNEL TAG`, as in `/merge-train release canonical v1.4.0`.
+
+Nothing was changed. Write a new comment: an edited one does not run.\
+""")
+    assert await world.command(issue, "/merge-train release beta v2 now") == snapshot("""\
+`/merge-train release` does not take `now`. Write `/merge-train release CHANNEL TAG`, as in `/merge-train release canonical v1.4.0`.
+
+Nothing was changed. Write a new comment: an edited one does not run.\
+""")
     async with world.services.database.transaction() as connection:
         await connection.execute(stored.delete())
     assert await release("v2b1", "beta", "Three") == ["Two", "Three"]
