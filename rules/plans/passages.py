@@ -1,29 +1,32 @@
 """Splits an issue's prose into paragraphs, list items and table rows, and finds the references."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import groupby
 
 from rules.keys import RepoId
 from rules.language.prose import ProseLine
-from rules.language.references import ReferenceMention, mention_at
+from rules.language.references import FULL_NAME, MAYBE_REFERENCE, ReferenceMention, mention_at
 from rules.membership import Membership
 from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Reference
 
 MAX_MENTIONS = 5_000
+MASK = "\0"
 
 _WORD_START = re.compile(r"(?<![\w/#@&.-])[\w#@]")
 WORD = re.compile(r"(?<![\w./-])[\w./-]*\w")
 _BETWEEN_MEMBERS = re.compile(r"[`, ]*(?:(?:and|&|\+|/|plus)[` ]*)?", re.I)
+_BEFORE_HEAD = re.compile(r"[` (]*(?:(?:at|@|head|pinned (?:at|to))[` :]*)*", re.I)
+_LINKED_REPO = re.compile(rf"(?<![\w.-])({FULL_NAME})(?:/pull/|#)[0-9]")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?;]) ")
 _ROLE_WORDS = (
     r"after (?:the )?merg|post[- ]?merge|once merged|afterwards|sign[- ]?off|acceptance"
     r"|release gate|(?:final|release) (?:validation|qualification|verification)|definition of done",
-    r"exclu|\bnot (?:to )?(?:be )?(?:merg|includ|part|for)|don't merge|supersed|out of scope"
-    r"|left out|leave out|defer|rejected",
+    r"exclu|\bnot (?:to )?(?:be )?(?:merg(?!ed yet)|includ|part|for)|don't merge|supersed"
+    r"|out of scope|left out|leave out|defer|rejected",
     r"already (?:merged|landed|in)|background|related|references|see also|history|^why\b",
 )
 
@@ -65,10 +68,20 @@ class Sentence:
     column: str = ""
     """In a table, the header above it."""
 
+    @property
+    def changes(self) -> tuple[Reference, ...]:
+        return tuple(change for group in self.groups for change in group.changes)
+
+    def masked(self) -> str:
+        """The text with `MASK` in place of each group."""
+        starts = [*(group.start for group in self.groups), len(self.text)]
+        ends = [0, *(group.end for group in self.groups)]
+        return MASK.join(self.text[end:start] for end, start in zip(ends, starts, strict=True))
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A paragraph, a list item or a table row."""
+    """A heading, a paragraph, a list item or a table row."""
 
     line: int
     sentences: tuple[Sentence, ...]
@@ -101,9 +114,15 @@ class PassageSplitter:
     def __init__(self, membership: Membership, here: RepoId) -> None:
         self._membership, self._here = membership, here
         self._known = membership.scope(here).repo_names
+        self._linked: dict[str, str] = {}
+        """The full names of other repositories that the text refers to, by their short names."""
         self._mentions = 0
 
     def passages(self, lines: list[ProseLine]) -> Iterator[Passage]:
+        for name in (name for line in lines for name in _LINKED_REPO.findall(line.text)):
+            if (short := name.rpartition("/")[2].lower()) not in self._known:
+                self._linked.setdefault(short, name)
+        self._known = self._known.union(self._linked)
         headings = [_Section()]
         section = headings[0]
         for _, grouped in groupby(lines, lambda line: line.block):
@@ -113,13 +132,18 @@ class PassageSplitter:
                 headings = [each for each in headings if each.level < first.heading]
                 section = self._enter_section(headings[-1], text, first.heading)
                 headings.append(section)
+                yield from self._titles(first, [text], section)
             elif first.cells:
+                yield from self._titles(first, first.cells, section)
                 yield from (self._row(row, first.cells, section) for row in block[1:])
             elif first.depth:
                 yield self._passage(first, self._sentences(text), section)
             else:
                 yield self._passage(first, self._sentences(text), headings[-1])
                 lead_in = _SENTENCE_END.split(text)[-1] if text.endswith(":") else ""
+                if text.strip("`:").lower() in self._known:
+                    # A repository's name on a line of its own serves as a heading.
+                    headings[-1] = replace(headings[-1], repo=self._key(text.strip("`:")))
                 section = self._enter_section(headings[-1], lead_in, 0) if lead_in else headings[-1]
 
     def _enter_section(self, outer: _Section, title: str, level: int) -> _Section:
@@ -129,12 +153,15 @@ class PassageSplitter:
             kind = SectionKind.STEPS  # The issue's own title speaks of all of it.
         members = self._membership.project.aliases.values()
         words = {word.lower() for word in WORD.findall(title)} & self._known
-        repos = {key for key in map(self._key, words) if key in members}
+        repos = set(map(self._key, words))
+        # An outside repository may be named like an ordinary word, so a member goes first.
+        repos = repos.intersection(members) or repos
         # A lead-in is a sentence, which may name another repository in passing.
         repo = repos.pop() if len(repos) == 1 and (level or not outer.repo) else outer.repo
         return _Section(level, title.rstrip(":"), kind, repo)
 
     def _key(self, written: str) -> str:
+        written = self._linked.get(written.lower(), written)
         repo = self._membership.resolve(written, self._here)
         key = None if repo is None else self._membership.project.aliases.get(repo)
         return key or self._membership.full_name(written, self._here)
@@ -143,6 +170,13 @@ class PassageSplitter:
         entry, task = line.opens_item or bool(line.cells), line.checked is not None
         place = section.kind, section.title, section.repo
         return Passage(line.number, tuple(sentences), line.depth, entry, task, *place)
+
+    def _titles(self, line: ProseLine, titles: Sequence[str], section: _Section) -> list[Passage]:
+        """A heading or a table's header is a passage only where it holds a reference."""
+        found = [each for title in titles for each in self._sentences(title)]
+        found = [each for each in found if each.groups or MAYBE_REFERENCE.search(each.text)]
+        plain = replace(line, opens_item=False, cells=())
+        return [self._passage(plain, found, section)] if found else []
 
     def _row(self, row: ProseLine, header: tuple[str, ...], section: _Section) -> Passage:
         sentences = []
@@ -160,10 +194,9 @@ class PassageSplitter:
         for mention in self._mentions_in(text):
             last = groups[-1][-1] if groups else None
             joined = last and _BETWEEN_MEMBERS.fullmatch(text, last.end, mention.start)
-            # A bare id right after a pull request is its head, and no second change.
-            if last and joined and last.references[0].number and _is_bare_commit(mention):
-                continue
-            if joined:
+            if last and _is_head(text, last, mention):
+                groups[-1][-1] = replace(last, head=mention.references[0].commit, end=mention.end)
+            elif joined:
                 groups[-1].append(mention)
             else:
                 groups.append([mention])
@@ -185,8 +218,11 @@ class PassageSplitter:
             yield with_repo(mention, self._key(mention.repo)) if mention.repo else mention
 
 
-def _is_bare_commit(mention: ReferenceMention) -> bool:
-    return mention.repo is None and mention.references[0].commit is not None
+def _is_head(text: str, pull: ReferenceMention, mention: ReferenceMention) -> bool:
+    """A bare id right after a pull request is its head, and no second change."""
+    is_bare = mention.repo is None and mention.references[0].commit is not None
+    is_open = len(pull.references) == 1 and pull.references[0].number and not pull.head
+    return bool(is_bare and is_open and _BEFORE_HEAD.fullmatch(text, pull.end, mention.start))
 
 
 def with_repo(mention: ReferenceMention, repo: str) -> ReferenceMention:

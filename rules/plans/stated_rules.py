@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rules.plans.passages import MentionGroup, Sentence
+from rules.plans.passages import MASK, MentionGroup, Sentence
 from rules.vocabulary import Reference, RuleKind
 
 Changes = tuple[Reference, ...]
 
-_LAND = r"(?:merg|land|ship|tak|go|appl|releas)\w*"
+_LAND = r"(?:(?:merg|land|ship|tak|appl|releas)\w*|go(?:es|ing)?\b)"
+_NOTHING = ("", "none", "nothing", "no", "n/a")
 _GAP = 200
 """A verb is looked for in so many characters before a reference."""
 
@@ -23,7 +24,8 @@ class _Verb:
 
 
 def _verb(kind: RuleKind, words: str, *, backwards: bool = False) -> _Verb:
-    ending = r"(?:[ :`(]|\b(?:the|both|draft|open|old|older|earlier|bare|is|are|prs?)\b)*$"
+    fillers = "the|both|draft|open|closed|new|newer|old|older|earlier|bare|is|are|prs?"
+    ending = rf"(?:[ :`(]|\b(?:{fillers})\b)*$"
     return _Verb(kind, re.compile(rf"\b(?:{words})\b{ending}", re.I), backwards)
 
 
@@ -69,6 +71,36 @@ _TAKE = re.compile(rf"\b{_LAND} $", re.I)
 _TOGETHER = re.compile(r"\btogether\b(?! with)|\b(?:one|a single|a) unit\b|\batomically\b", re.I)
 _UNIT_WORDS = re.compile(rf"\b(?:{_LAND}|are|form)\b", re.I)
 _DENIAL = re.compile(r"\b(?:not|never|no)\b|n't", re.I)
+_NOUN_IS = re.compile(r"[` ]*(?:\([^()]*\) )?(?:[\w-]+ ){0,3}(?:is|are|was|were|been) $", re.I)
+_JOINS_CLAUSES = re.compile(r",|\b(?:and|but)\b", re.I)
+_ORDERS = re.compile(r"\W*(?:(?:please|do not|don't|never) )*(?:merge|land) ", re.I)
+_LANDING = re.compile(rf"\b{_LAND}", re.I)
+_TRIED = re.compile(r"\b(?:benchmark|measur|tested|profil(?:ed|ing)|numbers|results)[^,:(]*$", re.I)
+_FIGURES = re.compile(
+    r"[0-9] ?(?:%|x\b|[mµun]?s\b|[kmg]i?b\b)|\w/s\b"
+    r"|\b(?:faster|slower|benchmark|measured|throughput|latency|regress)",
+    re.I,
+)
+_CHANGE = r"(?:fix(?:es)?|prs?|pull requests?|changes?|patch(?:es)?|commits?|refactor|rewrite|one)"
+_STRONG = (
+    r"needs|requires|depends on|blocked by|stacked on|supersedes|(?:superseded|replaced) by"
+    rf"|{_LAND}(?: it| this)?(?: only)? (?:after|before|together with|with|without)"
+)
+_NAMED = rf"(?!(?:[ :`(]|\b\w+\b){{0,8}}{MASK})"
+_UNNAMED_SIDE = re.compile(
+    rf"\b(?:{_STRONG}|after|before|until|without|replaces|on top of|together with)\b{_NAMED}"
+    rf"(?: [^ {MASK},]+){{0,5}} {_CHANGE}\b"
+    rf"|\b(?:do not|don't|never|must not) (?:be )?(?:merge|land)\w*\b"
+    rf"(?!.{{0,{_GAP}}}{MASK})"
+    rf"|\b(?:keep|leave) (?:[^ {MASK}]+ ){{1,5}}out\b",
+    re.I,
+)
+_UNNAMED_TARGET = re.compile(
+    rf"\b(?:{_STRONG})\b{_NAMED}"
+    rf"|(?:^|[-,:(\u2013\u2014{MASK}]) ?(?:only )?(?:after|before)\b{_NAMED}"
+    r"|\b(?:on hold|not (?:yet|ready)|wait(?:s|ing)? (?:for|on|until))\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,16 +118,28 @@ def has_verb(column: str) -> bool:
     return any(verb.words.search(column) for verb in _VERBS)
 
 
+def states_vague_rule(sentence: Sentence, has_subject: bool) -> bool:
+    """Whether it has a rule's words with no reference after them, as in `after the cache fix`."""
+    text = sentence.masked()
+    if text.endswith(":") and not has_subject:
+        return False  # It leads into a list, which is read or handed back by itself.
+    if has_verb(sentence.column) and not sentence.groups:
+        return has_subject and text.strip("`.-\u2013\u2014 ").lower() not in _NOTHING
+    return bool(_UNNAMED_SIDE.search(text) or (has_subject and _UNNAMED_TARGET.search(text)))
+
+
 def find_stated_rules(sentence: Sentence, topic: Changes) -> Iterator[StatedRule]:
     """The rules in a sentence. The default subject is `topic`: what its item or row is about."""
     previous: MentionGroup | None = None
-    subject = topic
+    subject, is_stray = topic, False
     for group in _split_at_clauses(sentence):
         start = previous.end if previous else 0
         gap = sentence.text[max(start, group.start - _GAP) : group.start]
         if previous is None and not gap.strip("` ") and has_verb(sentence.column):
             gap = f"{sentence.column} "
         verb, lead = _find_verb(gap, sentence, previous)
+        if verb and _tells_a_story(verb, gap, lead, sentence, group):
+            verb = None
         if verb is None:
             if previous is None and (not topic or _AUXILIARY.fullmatch(gap)):
                 subject = group.changes
@@ -103,9 +147,11 @@ def find_stated_rules(sentence: Sentence, topic: Changes) -> Iterator[StatedRule
             near = previous.changes if previous and _AUXILIARY.fullmatch(lead) else subject
             if previous and lead.strip("` ") == ",":
                 near = subject  # `#3 needs #1, supersedes #2` speaks of #3 twice.
+            elif previous and is_stray and near is subject and not _JOINS_CLAUSES.search(lead):
+                near = previous.changes if _NOUN_IS.fullmatch(lead) else ()
             sides = (group.changes, near) if verb.backwards else (near, group.changes)
             yield StatedRule(verb.kind, *sides)
-        previous = group
+        previous, is_stray = group, verb is None and group.changes != subject
     yield from _find_units(sentence)
 
 
@@ -141,6 +187,24 @@ def _find_verb(
             )
             return (None if story or _NEGATED.search(lead) else verb), lead
     return None, gap
+
+
+def _tells_a_story(
+    verb: _Verb, gap: str, lead: str, sentence: Sentence, group: MentionGroup
+) -> bool:
+    """`Measured after #97` and `After #97, it gives 50 tok/s` report, and order nothing."""
+    may_report = verb.kind in (RuleKind.AFTER, RuleKind.TAKE_WITH) or "on top of" in gap.lower()
+    if may_report and _TRIED.search(lead):
+        return True
+    if verb.kind is not RuleKind.AFTER or _LANDING.search(gap[-40:]):
+        return False
+    before = sentence.text[max(0, group.start - _GAP) : group.start]
+    rest = sentence.text[group.end : group.end + _GAP]
+    if _ORDERS.match(sentence.text):
+        return False
+    opens = before == gap and not lead.strip()
+    runs_on = opens and any(map(str.isalpha, rest)) and not _LANDING.search(rest)
+    return runs_on or bool(_FIGURES.search(before) or _FIGURES.search(rest))
 
 
 def _find_units(sentence: Sentence) -> Iterator[StatedRule]:

@@ -2,9 +2,11 @@ import pytest
 from inline_snapshot import snapshot
 
 from bot.report.markdown import code_block
-from rules.plans.drafts import UnclearSentence, draft_plan
+from rules.plans.drafts import draft_plan
+from rules.plans.leftovers import Leftover
 from rules.plans.parser import parse_plan
 from rules.plans.plan import FENCE, plan_to_yaml
+from rules.vocabulary import Reference
 from tests.language.scopes import PROJECT
 
 PULL = "https://github.com/acme/{}/pull/{}".format
@@ -61,7 +63,8 @@ def draft(body, channel=None):
 
 def test_a_release_issue_becomes_a_plan():
     drafted = draft(RELEASE)
-    assert (drafted.channel_is_guess, drafted.unclear, drafted.problems) == (False, (), ())
+    assert (drafted.channel_is_guess, drafted.problems) == (False, ())
+    assert [each.line for each in drafted.leftovers] == snapshot([3, 21, 37, 42])
     assert plan_to_yaml(drafted.plan) == snapshot("""\
 channel: canonical
 prs:
@@ -115,6 +118,22 @@ checklist:
         ("| Beta PR | Canonical PR |\n|-|-|\n| #961 | #962 |", ["vllm#961 twins vllm#962"]),
         ("#905 includes #829.", ["vllm#905 includes vllm#829"]),
         ("#2 needs other/lib#1.", ["vllm#2 needs other/lib#1"]),
+        ("B12X #33 is superseded by #35.", ["b12x#35 supersedes b12x#33"]),
+        ("- #35: new. The #33 prototype is superseded by #35.", ["vllm#35 supersedes vllm#33"]),
+        ("B12X:\n- #35\n\n#33 is superseded by #35.", ["b12x#35 supersedes b12x#33"]),
+        ("#2 supersedes other/lib#1.", []),
+        ("#9 replaces the closed #7.", ["vllm#9 supersedes vllm#7"]),
+        ("- #2: 5% faster. Merge it after #1.", ["vllm#2 after vllm#1"]),
+        ("Merge #2 after #1, as it is 5% slower alone.", ["vllm#2 after vllm#1"]),
+        ("- #2: the cache, after #1", ["vllm#2 after vllm#1"]),
+        ("- #2: the cache. After #1, decoding is unchanged.", []),
+        ("- #2: the cache. Decoding: 120 tok/s, before #1.", []),
+        ("- #2: the cache. Measurements taken after #1.", []),
+        ("- #2: the cache. Benchmarked on top of #1.", []),
+        ("- #2: the cache. Tested together with #1.", []),
+        ("- #2: the cache. Unlike #3 this one needs #1.", []),
+        ("- #2: the B12X counterpart is b12x#1.", []),
+        ("vllm#2 includes b12x#1.", []),
         ("#2 no longer needs #1.", []),
         ("#2 doesn't depend on #1.", []),
         ("#1 and #2 need not land together.", []),
@@ -141,6 +160,19 @@ def test_stated_rules_are_drafted(text, expected):
         ("- #1\n- #2\n\nDo not merge #2 yet.", "vllm#1"),
         ("- #1\n- #2\n\nDo not merge #2 before #1.", "vllm#1 vllm#2"),
         ("We saw #1 fail.", ""),
+        ("- #1\n- #2\n\nShip it, but keep #2 out.", "vllm#1"),
+        ("- #1\n- #2\n\nDo not keep #2 out. Keep #1 out of draft.", "vllm#1 vllm#2"),
+        ("- #1 (merged)\n- #2: the cache, already merged\n- #3: merged weights", "vllm#3"),
+        ("- #1\n- #2\n- #3\n\n#1 and #2 have been merged.", "vllm#3"),
+        ("- #1\n- #2\n\nMerged: #1", "vllm#2"),
+        ("| PR | State |\n|-|-|\n| #1 | Merged |\n| #2 | Not merged |", "vllm#2"),
+        ("| Area | Merged PRs |\n|-|-|\n| Cache | #1, #2 |", ""),
+        ("## Merged\n- #1\n## To be merged\n- #2\n## Not merged yet\n- #3", "vllm#2 vllm#3"),
+        ("- #1\n- #2\n\nOnce #1 is merged, build. #2 needs #1 merged.", "vllm#1 vllm#2"),
+        ("Merge into canonical:\n- #1, merged in beta\n- #2, merged in `dev/next`", "vllm#1"),
+        ("**B12X**\n\nThe kernels.\n\n- #1\n\n**vLLM**\n\n- #2", "b12x#1 vllm#2"),
+        (f"## Cache\n- {PULL('cache', 1)}\n- #2\n## Others\n- Cache #3\n- #4", "vllm#4"),
+        ("- #1 and `4bacd509`\n- #2 at `83925ac7`", "vllm#1 vllm@4bacd509 vllm#2"),
     ],
 )
 def test_listed_changes_become_steps_in_order(text, expected):
@@ -155,7 +187,8 @@ def test_do_not_merge_before_is_an_order_and_not_its_opposite():
 def test_a_rule_with_no_subject_is_handed_back():
     drafted = draft("Intro.\n\nThe sampler fix needs #12.")
     assert drafted.plan.rules == ()
-    assert drafted.unclear == (UnclearSentence(3, "The sampler fix needs #12."),)
+    named = (Reference("vllm", 12),)
+    assert drafted.leftovers == (Leftover(3, "The sampler fix needs #12.", changes=named),)
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from bot.report.findings import describe_finding
-from bot.report.markdown import code, code_block, counted, listed, text
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, code_block, counted, listed, text
 from bot.report.names import Names
 from bot.report.plans.steps import step_notes
 from bot.report.problems import render_problems
 from rules.plans.drafts import PlanDraft
+from rules.plans.leftovers import Leftover, LeftoverCause
 from rules.plans.plan import FENCE, plan_to_yaml
 from rules.plans.progress import StepProgress
 from rules.plans.record import PlanRecord, ResolvedPlan
@@ -16,13 +17,24 @@ from rules.rulebook.faults import BadReference, BadReferenceCause
 from rules.train.entries import QueueEntry
 
 _MOST_LINES = 50
+_MOST_CHANGES = 20
+_ROOM_FOR_LEFTOVERS = GITHUB_TEXT_BYTES // 2
+_LEFTOVERS = {
+    LeftoverCause.NOT_UNDERSTOOD: "Not understood, in whole or in part:",
+    LeftoverCause.ACROSS_REPOS: (
+        "No rule, as a twin or an included change must be in the same repository:"
+    ),
+    LeftoverCause.NO_BRANCH: "Left out, as the repository has no branch in {}:",
+    LeftoverCause.MERGED: "No steps, as the text calls them merged:",
+    LeftoverCause.QUOTED: "Not read, as they are quoted, code, struck out or hidden:",
+}
 
 ONLY_IN_AN_OPEN_ISSUE = "That command acts on a plan, which lives in an open issue. Write it there."
 HAS_A_BLOCK = (
     "This issue has a `merge-train` block, and that is its plan. Edit the block, or take it "
     "out to get a draft from the text."
 )
-NOTHING_TO_DRAFT = (
+_NOTHING_TO_DRAFT = (
     "This issue lists no pull requests to merge, so there is no draft. Start a list item or a "
     "table row with each one, as in `1. #12`, then repeat the command."
 )
@@ -51,14 +63,44 @@ def drafted(draft: PlanDraft) -> str:
             f"The text names no channel, so this takes {code(plan.channel)}. For another, comment "
             "`/merge-train plan CHANNEL`."
         )
-    if draft.unclear:
-        lines = (f"- Line {it.line}: “{text(it.sentence)}”" for it in draft.unclear[:_MOST_LINES])
-        parts += ["These do not say which change they mean, and add nothing:", "\n".join(lines)]
+    parts += _leftovers(draft)
     parts.append(
         "If it is right, comment `/merge-train adopt`. If not, paste the block into the issue and "
         "correct it there."
     )
     return "\n\n".join(parts)
+
+
+def nothing_to_draft(draft: PlanDraft) -> str:
+    return "\n\n".join([_NOTHING_TO_DRAFT, *_leftovers(draft)])
+
+
+def _leftovers(draft: PlanDraft) -> list[str]:
+    """Each sentence under its cause. Those that do not fit in a comment are named by their line."""
+    parts, room = [], _ROOM_FOR_LEFTOVERS
+    for cause, heading in _LEFTOVERS.items():
+        lines: list[str] = []
+        rest: dict[str, None] = {}
+        for leftover in (each for each in draft.leftovers if each.cause is cause):
+            line = _leftover(leftover)
+            room -= len(line.encode()) + 1
+            if room >= 0:
+                lines.append(line)
+            else:
+                rest[str(leftover.line)] = None
+        if rest:
+            lines.append(f"- With no room to quote them, lines: {', '.join(rest)}")
+        if lines:
+            parts += [heading.format(code(draft.plan.channel)), "\n".join(lines)]
+    return parts
+
+
+def _leftover(leftover: Leftover) -> str:
+    changes = [code(str(change)) for change in leftover.changes[:_MOST_CHANGES]]
+    if more := len(leftover.changes) - len(changes):
+        changes.append(f"{more:,} more")
+    named = f", {listed(changes)}" if changes else ""
+    return f"- Line {leftover.line}{named}: “{text(leftover.sentence)}”"
 
 
 def unreadable(problems: Sequence[Problem]) -> str:

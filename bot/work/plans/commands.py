@@ -55,7 +55,7 @@ async def draft(command: CommandContext, args: commands.PlanCommand) -> Accepted
     if found.problems:
         raise Declined(replies.unreadable(found.problems))
     if not (found.plan.steps or found.plan.rules or found.plan.exclusions):
-        raise Declined(replies.NOTHING_TO_DRAFT)
+        raise Declined(replies.nothing_to_draft(found))
     reply = replies.drafted(found)
     if len(reply.encode()) > _ROOM_FOR_A_DRAFT:  # Nobody should adopt what they cannot see.
         raise Declined(replies.DRAFT_TOO_LONG)
