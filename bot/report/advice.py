@@ -1,10 +1,13 @@
-"""Advises where to commit a fix, which is never on a channel's branch."""
+"""Advises where to act: where to commit a fix, and where to write a command."""
+
+import re
 
 from bot.report.markdown import code
 from bot.report.names import Names
 from rules.pulls import Pull
 
 OPEN_A_PULL = "Open a pull request for this, from a new branch."
+_FOR_A_PULL = re.compile(r"(`/merge-train(?: (?:add|retry|override)\b[^`]*)?`)(?! on )(?: here)?")
 
 
 def comes_from_channel(pull: Pull, names: Names) -> bool:
@@ -31,3 +34,16 @@ def advise_commit(step: str, pull: Pull | None, names: Names) -> str:
     if pull and not comes_from_channel(pull, names):
         return step
     return f"{advise_new_branch(pull, names) if pull else OPEN_A_PULL} On the new branch: {step}"
+
+
+def advise_from_elsewhere(advice: str, pull: str, *, in_plan: bool = False) -> str:
+    """Adjusts a pull request's advice for another thread, where its commands would miss it.
+
+    `pull` is its name in Markdown. In its plan's issue, `run` queues it and keeps it in the plan.
+    """
+
+    def moved(found: re.Match[str]) -> str:
+        queues = in_plan and found[1] == "`/merge-train`"
+        return "`/merge-train run`" if queues else f"{found[1]} on {pull}"
+
+    return _FOR_A_PULL.sub(moved, advice)

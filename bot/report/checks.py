@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from textwrap import indent
 
 from bot.report.findings import LineAnnotation, describe_finding
+from bot.report.findings.steps import Situation
 from bot.report.markdown import code, link, mention, plain, text, truncate
 from bot.report.names import Names
 from rules.checks.verdicts import PullVerdict
@@ -23,6 +24,7 @@ _ICONS = {
     Severity.WARNING: "⚠️",
     Severity.NOTE: "▫️",
 }
+_ON_A_BRANCH = Situation()
 _NO_RULES = "It waits for nothing, and is part of no unit. `/merge-train help` lists the rules."
 _REPORT_ONLY = "*This project is in `mode: report`, so nothing is blocked.*"
 
@@ -80,12 +82,14 @@ def render_broken_tip_comment(
     return f"{pushed}, and it now breaks a rule.\n\n{_finding_list(blockers, names)}"
 
 
-def status_comment(verdict: PullVerdict, names: Names, sections: Sequence[str]) -> str:
+def status_comment(
+    verdict: PullVerdict, names: Names, sections: Sequence[str], is_queued: bool
+) -> str:
     blocked = "would be blocked" if _is_report_mode(names) else "is blocked"
     state = f"this {blocked}" if verdict.blockers else "no rule blocks this"
     page = names.page(verdict.key)
     footer = " · ".join([*([link("Details", page)] if page else []), "`/merge-train help`"])
-    parts = [*sections, _pull_summary(verdict, names)]
+    parts = [*sections, _pull_summary(verdict, names, is_queued)]
     return "\n\n".join(filter(None, [f"**merge-train:** {state}.", *parts, footer]))
 
 
@@ -105,12 +109,12 @@ def headline(findings: Sequence[Finding], names: Names) -> str:
     return "Passes by override" if any(finding.waived for finding in findings) else ""
 
 
-def render_finding(finding: Finding, names: Names, pull: Pull | None = None) -> str:
-    """One finding as an item of a list. `pull` is the one that it is about, if any."""
+def render_finding(finding: Finding, names: Names, situation: Situation = _ON_A_BRANCH) -> str:
+    """One finding as an item of a list."""
     wording = describe_finding(finding, names)
     if finding.waived:
         return f"- ~~{wording.title}~~"
-    step = wording.next_step(pull, names)
+    step = situation.next_step(finding, names)
     show_step = step and (finding.severity is not Severity.NOTE or not finding.awaits)
     origin = f"*From {names.source(finding.source)}.*" if finding.source else ""
     rest = filter(None, [wording.detail, f"**Next:** {step}" if show_step else "", origin])
@@ -118,13 +122,15 @@ def render_finding(finding: Finding, names: Names, pull: Pull | None = None) -> 
     return f"- {_ICONS[finding.severity]} **{wording.title}**{body}"
 
 
-def _finding_list(findings: Sequence[Finding], names: Names, pull: Pull | None = None) -> str:
-    return "\n\n".join(render_finding(it, names, pull) for it in findings if not it.waived)
+def _finding_list(
+    findings: Sequence[Finding], names: Names, situation: Situation = _ON_A_BRANCH
+) -> str:
+    return "\n\n".join(render_finding(it, names, situation) for it in findings if not it.waived)
 
 
-def _pull_summary(verdict: PullVerdict, names: Names) -> str:
+def _pull_summary(verdict: PullVerdict, names: Names, is_queued: bool = False) -> str:
     findings, override = verdict.findings, verdict.override
-    parts = [_finding_list(findings, names, verdict.pull)]
+    parts = [_finding_list(findings, names, Situation(verdict.pull, findings, is_queued))]
     if override and (waived := [finding for finding in findings if finding.waived]):
         parts.append(f"Waived for this commit by {text(override.by)}: “{text(override.why)}”")
         parts.append("\n".join(render_finding(finding, names) for finding in waived))

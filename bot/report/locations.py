@@ -12,7 +12,7 @@ _EVIDENCE = {
     Evidence.MERGED: "merged as",
     Evidence.PICKED: "cherry-picked as",
     Evidence.SQUASHED: "squashed as",
-    Evidence.LANDED_AS: "recorded by a maintainer as",
+    Evidence.LANDED_AS: "recorded by a `landed` rule as",
 }
 _UNKNOWN_REASONS = {
     UnknownReason.EMPTY: "its diff is empty",
@@ -35,13 +35,22 @@ def describe_location(location: Location, names: Names, subject: str = "") -> st
 
 def advise_landing(location: Location, names: Names) -> str:
     """What would make an absent change present."""
+    if location.presence.doubt is UnknownReason.EMPTY and location.key in location.awaited:
+        empty = names.ref(location.key)
+        return (
+            f"Merging {empty} as it is would bring nothing. Push its change, or take back the rule."
+        )
     if location.coming:
         return f"Merge {names.refs(location.awaited)}."
     key = location.stranded[0] if location.stranded else location.key
     record = code(f"/merge-train {names.plain_ref(key)} landed <commit>")
     if location.presence.state is PresenceState.PARTIAL and not location.through:
-        return f"Land the rest. If it is whole as it is, a maintainer can comment {record}."
+        return f"Land the rest. If it is whole as it is, a writer can comment {record}."
     pull = names.snapshot.pull(key)
+    former = names.snapshot.former_channels.get(key.repo, ())
+    was_left = pull and any(it.branch_in(key.repo) == pull.base for it in former)
+    if pull and pull.is_open and was_left and not names.snapshot.project.channels_of(pull.base):
+        return f"Aim {names.ref(key)} at {names.branch(location.branch)}."
     if pull and pull.base != location.branch and pull.state is not PullState.CLOSED:
         twin = code(f"Twin: {names.plain_ref(key)}")
         branch = names.branch(location.branch)

@@ -84,7 +84,7 @@ def no_access(user: str, repos: Sequence[RepoId], names: Names) -> str:
     where = listed([code(names.repo(repo)) for repo in repos])
     return (
         f"That needs write access to {where}, which {text(user)} does not have. "
-        "Nothing was changed. Ask a maintainer to repeat the command."
+        "Nothing was changed. Ask someone who has it to repeat the command."
     )
 
 

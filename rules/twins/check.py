@@ -6,6 +6,7 @@ from itertools import chain
 from typing import TypedDict
 
 from rules.checks.context import CheckContext
+from rules.checks.included_commits import synced_branches
 from rules.checks.locations import is_live
 from rules.config.settings import TwinPolicy
 from rules.facts import decide_each
@@ -130,11 +131,19 @@ def _origin(context: CheckContext, sets: TwinSets, extra: UnmatchedHunk) -> Pull
     return origin
 
 
+def _may_be_twin(context: CheckContext, key: PullKey) -> bool:
+    """A sync may make the same change as another pull request, and is still no twin of it."""
+    pull = context.pull(key)
+    return is_live(context, key) and not (pull and synced_branches(context, pull))
+
+
 def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
     key, target = pull.key, promoted_to(context)
     declared = [rule.other_end(key) for rule in context.rules(key, RuleKind.TWINS)]
     covered = {context.target_branch(twin) for twin in declared if twin and is_live(context, twin)}
-    found = {context.target_branch(twin): twin for twin in find_lookalikes(context, pull)}
+    alike = find_lookalikes(context, pull, _may_be_twin)
+    alike = alike if alike and not synced_branches(context, pull) else []
+    found = {context.target_branch(twin): twin for twin in alike}
     findings: list[Finding] = []
     if target and wants_twin(context, pull, target):
         policy = context.snapshot.membership.channel(context.channel.name).twins

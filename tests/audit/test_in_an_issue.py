@@ -600,7 +600,7 @@ async def test_commands_that_cannot_work_say_why(world):
     assert stable(
         await world.command(issue, "/merge-train note #1 hi", world.outsider)
     ) == snapshot(
-        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
 
 

@@ -73,7 +73,7 @@ async def test_port_needs_an_audit_and_write_access_to_all_that_it_compares(worl
     )
     await vllm.grant(world.outsider)
     assert stable(await world.command(issue, "/merge-train port", by=world.outsider)) == snapshot(
-        "That needs write access to `b12x`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `b12x`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     assert await b12x.pulls() == []
 

@@ -115,7 +115,7 @@ async def test_what_carries_a_blocked_change_is_blocked_unless_an_outsider_chose
 
   app#2 “WIP: ours” is work in progress, and this would land its change.
 
-  **Next:** When it may go, take `WIP` out of its title. A maintainer's `override` lets only this one pass.
+  **Next:** When it may go, take `WIP` out of its title. An `override` lets only this one pass.
 
 - ▫️ **Carries commits of app#1 and app#2**
 

@@ -159,7 +159,7 @@ An override does not waive this:
 
   It is one unit with app#3 “Other half”.
 
-  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
 
   *From the description of app#3, line 1.*\
 """)

@@ -32,7 +32,7 @@ async def test_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world)
 
   app#963 “Two parts” is only partly on app's `main`, which lacks `two.py:1`.
 
-  **Next:** Land the rest. If it is whole as it is, a maintainer can comment `/merge-train app#963 landed <commit>`. This check then updates by itself.
+  **Next:** Land the rest. If it is whole as it is, a writer can comment `/merge-train app#963 landed <commit>`. This check then updates by itself.
 
   *From the description of app#973, line 1.*\
 """)

@@ -22,7 +22,7 @@ async def test_a_unit_waits_for_a_maintainer_once_its_author_loses_access(world)
     theirs = await app.by(world.outsider).open_pull("Theirs", body="Take-With: #1, #2")
     await world.settle()
     await app.grant(world.outsider, "pull")
-    waits = (BLOCKED, "Waits for a maintainer's word on a rule with app#3")
+    waits = (BLOCKED, "Waits for a decision on a rule with app#3")
     assert await verdict(world, half) == waits
 
     await theirs.edit(body="")

@@ -31,7 +31,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 
-  **Next:** A maintainer can declare it with a command; `/merge-train help` lists them.
+  **Next:** Anyone who has it can declare it by command; `/merge-train help` lists them.
 
   *From the description of app#3, line 1.*
 
@@ -39,7 +39,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 
-  **Next:** A maintainer can declare it with a command; `/merge-train help` lists them.
+  **Next:** Anyone who has it can declare it by command; `/merge-train help` lists them.
 
   *From the description of app#3, line 2.*
 
@@ -47,7 +47,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 
-  **Next:** A maintainer can declare it with a command; `/merge-train help` lists them.
+  **Next:** Anyone who has it can declare it by command; `/merge-train help` lists them.
 
   *From the description of app#3, line 3.*\
 """)
@@ -75,14 +75,14 @@ async def test_a_command_needs_write_access_in_every_repository_that_it_affects(
     vllm, b12x, _ = await world.project()
     kernel, user = await b12x.open_pull("Kernel"), await vllm.open_pull("User")
     assert await world.command(user, "/merge-train hold no", by=world.outsider) == snapshot(
-        "That needs write access to `vllm`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `vllm`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
 
     await vllm.grant(world.outsider)
     await b12x.grant(world.outsider, "triage")
     reply = await world.command(user, "/merge-train take #1 with b12x#1", by=world.outsider)
     assert stable(reply) == snapshot(
-        "That needs write access to `b12x`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `b12x`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     assert await conclusions(world, kernel, user) == [PASSED, PASSED]
     await world.command(user, "/merge-train needs b12x#1", by=world.outsider)
@@ -137,7 +137,7 @@ async def test_a_private_repositorys_words_stay_out_of_a_public_one(world):
 
   It is one unit with vault#1.
 
-  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
 
   *From a command by maintainer on vault#1.*
 

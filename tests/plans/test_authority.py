@@ -142,7 +142,7 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
     await issue.edit(body="A typo is mended. " + fenced(HOLD % "third"))
     assert await title() == "Held: second"
     assert stable(await ask(world, issue, "run", by=local)) == snapshot(
-        "That needs write access to `lib`, which reviewer does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `lib`, which reviewer does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
 
     await ask(world, issue, "adopt")

@@ -161,7 +161,7 @@ async def test_nothing_is_tagged_unless_every_repository_is_ready(world):
     app, issue, lib = await two_repos(world, config())
     await app.grant(world.outsider)
     assert stable(await world.command(issue, RELEASE, by=world.outsider)) == snapshot(
-        "That needs write access to `lib`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `lib`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     assert await world.command(issue, "/merge-train release v1..2") == snapshot(
         "`v1..2` cannot be a release's tag. Use a name such as `v1.2.0`: up to 100 letters, digits and `. _ - + @ /`, which git accepts, and takes for no other ref or commit."

@@ -42,7 +42,7 @@ app#1 is behind app's `main`, which takes only pull requests that are up to date
 
   It is one unit with lib#1 “Lib”.
 
-  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
 
   *From the description of app#1, line 1.*
 
@@ -71,7 +71,7 @@ GitHub would not merge app#1 yet, and its merge box says why. Only GitHub can ju
 
   It is one unit with lib#1 “Lib”.
 
-  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
 
   *From the description of app#1, line 1.*
 

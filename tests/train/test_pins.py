@@ -32,7 +32,7 @@ async def test_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
     await ci_finishes(world)
 
     assert stable(await world.command(pull, "/merge-train retry")) == snapshot(
-        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     assert stable(await world.command(pull, "/merge-train retry", by=world.maintainer)) == snapshot(
         "`retry` repeats what was asked for, and app#1 has moved to `<sha>` since. Nothing was queued. Look at it, then write `/merge-train`."
@@ -176,7 +176,7 @@ async def test_a_command_needs_write_access_to_every_repository_of_the_unit(worl
     local = world.sandbox.person("local", "read")
     await app.grant(local)
     assert stable(await world.command(pull, "/merge-train", by=local)) == snapshot(
-        "That needs write access to `lib`, which local does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `lib`, which local does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
 
 

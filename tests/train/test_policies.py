@@ -169,7 +169,7 @@ async def test_a_hold_is_lifted_by_a_writers_label_or_an_override(world):
 
   The config holds it by the policy `QA`.
 
-  **Next:** It goes on once that no longer matches, or after a maintainer's `override`.
+  **Next:** It goes on once that no longer matches, or after an `override`.
 
 - ▫️ **The label `tested` allows nothing here**
 

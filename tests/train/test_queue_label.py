@@ -108,7 +108,7 @@ async def test_a_removal_that_only_the_last_look_sees_cancels_though_triage_put_
     )
     await world.sweep()
     assert stable(await world.reply(pull)) == snapshot(
-        "Queueing needs write access to `app`, which outsider does not have, so the label `merge-train` and the check's button do nothing for them. Ask a maintainer."
+        "Queueing needs write access to `app`, which outsider does not have, so the label `merge-train` and the check's button do nothing for them. Ask someone who has it."
     )
     assert (await state(pull), await labels(world, pull)) == ("open", [])
 

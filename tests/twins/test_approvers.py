@@ -166,7 +166,7 @@ async def test_so_does_a_combined_pull_request(world):
 
   It is one unit with app#1 “First” and app#2 “Second”.
 
-  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
 
   *From the description of app#2, line 1.*
 

@@ -377,7 +377,7 @@ async def test_a_forks_head_is_ported_only_if_the_commander_could_have_seen_it(w
     app = await two_lines(world)
     original = await app.by(world.outsider).open_pull("Fork", base="beta", fork=True)
     assert stable(await world.command(original, PORT)) == snapshot(
-        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     with world.unheard():
         await original.by(world.maintainer).comment(PORT)

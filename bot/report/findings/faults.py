@@ -85,10 +85,10 @@ def _not_followed(finding: faults.ReferencesNotFollowed, names: Names) -> Findin
     first, *rest = finding.written
     more = f" and {len(rest):,} more" if rest else ""
     return FindingText(
-        f"Names {code(first)}{more}, which only a maintainer may name",
+        f"Names {code(first)}{more}, which takes write access to name",
         "For an author without write access, merge-train reads no repository of another owner, "
         f"and looks up at most {MAX_LOOKUPS} changes that it does not know yet.",
-        "Ask a maintainer to declare it with a command, then take it out of the description.",
+        "Have a writer declare it with a command, then take it out of the description.",
     )
 
 
@@ -102,7 +102,7 @@ def _proposal(finding: faults.ProposedRule, names: Names) -> FindingText:
             "and its author has no write access there, so it is not in force.",
             names.reason(rule),
         ),
-        "A maintainer can declare it with a command; `/merge-train help` lists them.",
+        "Anyone who has it can declare it by command; `/merge-train help` lists them.",
     )
 
 
@@ -130,7 +130,7 @@ def _lapsed_rule(finding: faults.LapsedRule, names: Names) -> FindingText:
     named = f"with {names.ref(other)}" if other and in_project else f"of {names.ref(finding.on)}"
     again = "declare it by command" if in_project else "bring that repository back"
     return FindingText(
-        f"Waits for a maintainer's word on a rule {named}",
+        f"Waits for a decision on a rule {named}",
         sentences(history, f"{_LAPSES[finding.lapse]}, and nobody has taken the rule back."),
         f"To end it, comment {code(f'/merge-train {command}')}. To keep it, {again}.",
     )

@@ -68,7 +68,7 @@ def _invalid(finding: fragments.FragmentInvalid, names: Names) -> FindingText:
 @describe_finding.register
 def _frozen(finding: fragments.FragmentFrozen, names: Names) -> FindingText:
     verb = "deleted" if finding.faults[0].code is FragmentCode.DELETED else "changed"
-    step = "Undo that. If no release has it yet, a maintainer can `override` this on a PR."
+    step = "Undo that. If no release has it yet, a writer can `override` this on a PR."
     return _file_text(finding, f"The frozen fragment {code(finding.path)} is {verb}", step)
 
 

@@ -32,7 +32,7 @@ def _held_by_policy(finding: HeldByPolicy, names: Names) -> FindingText:
     return FindingText(
         f"Held: {text(policy.hold or '')}" if shown else "Held by a policy",
         f"The config holds it by {name_policy(policy, names)}.",
-        "It goes on once that no longer matches, or after a maintainer's `override`.",
+        "It goes on once that no longer matches, or after an `override`.",
     )
 
 
@@ -50,7 +50,7 @@ def _inherited_block(finding: InheritedBlock, names: Names) -> FindingText:
         f"Blocked through {names.ref(other)}",
         f"{names.titled(other)} is {state if names.may_show(other.repo) else 'blocked'}, and this "
         "would land its change.",
-        f"When it may go, {step}. A maintainer's `override` lets only this one pass.",
+        f"When it may go, {step}. An `override` lets only this one pass.",
     )
 
 

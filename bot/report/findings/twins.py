@@ -11,7 +11,7 @@ from rules.twins.jobs import change_of_commit
 
 _SHOWN_LINES = 12
 _LONGEST_LINE = 160
-_IF_WANTED = "If it is wanted all the same, a maintainer comments `/merge-train override <why>`."
+_IF_WANTED = "If it is wanted all the same, a writer comments `/merge-train override <why>`."
 
 
 def _its_twins(finding: findings.TwinFinding, names: Names) -> str:

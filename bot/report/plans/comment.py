@@ -99,15 +99,18 @@ def _render_phase(status: PlanStatus, resolved: ResolvedPlan, names: Names) -> s
     stopped = sum(state in _STOPPED for state in states)
     tally = f"{states.count(StepState.LANDED):,} of {counted(len(states), 'step')} landed"
     tally += f", and {counted(stopped, 'needs', 'need')} attention" if stopped else ""
+    tally = tally if states else "it has no steps"
     if names.snapshot.membership.config.mode is EnforcementMode.REPORT:
         step = "This project is in `mode: report`, so nothing is blocked, landed or closed."
+    elif not states:
+        step = ""
     elif status.running:
         step = "`/merge-train cancel` stops it, and `/merge-train run` queues it afresh."
     else:
         step = "`/merge-train run` queues what has not landed."
     doing = "running" if status.running else "adopted"
     by = text(resolved.by)
-    return f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {by}. {step}"
+    return f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {by}. {step}".rstrip()
 
 
 def render_details(status: PlanStatus, names: Names) -> str:

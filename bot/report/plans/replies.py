@@ -147,7 +147,8 @@ def adopted(resolved: ResolvedPlan) -> str:
     counts = {"step": len(resolved.steps), "rule": len(resolved.rules) - exclusions}
     counts |= {"exclusion": exclusions} if exclusions else {}
     content = listed([counted(count, noun) for noun, count in counts.items()])
-    return f"Adopted for {code(resolved.channel)}: {content}. `/merge-train run` queues it."
+    step = " `/merge-train run` queues it." if resolved.steps else ""
+    return f"Adopted for {code(resolved.channel)}: {content}.{step}"
 
 
 def running(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.report.advice import advise_from_elsewhere
 from bot.report.findings import describe_finding
 from bot.report.findings.wording import sentences
 from bot.report.locations import advise_landing, describe_location
@@ -48,7 +49,7 @@ def step_notes(step: StepProgress, names: Names) -> str:
         return _moved(step, names)
     if step.state is StepState.MISSING:
         return _missing(step, names)
-    location = step.location
+    location, pull = step.location, names.ref(next(iter(step.pulls), step.key))
     causes = [*filter(None, [step.cause]), *(step.position.waits if step.position else ())]
     titles = [describe_finding(finding, names).title for finding in step.blockers[:_MOST_BLOCKERS]]
     said = [
@@ -56,7 +57,11 @@ def step_notes(step: StepProgress, names: Names) -> str:
         _other_head(step, names),
         _candidate(step, names),
         *(title if title.endswith(".") else f"{title}." for title in titles),
-        *(explain(it, names) for it in causes if it.code is not ReasonCode.CHECKS_PENDING),
+        *(
+            advise_from_elsewhere(explain(it, names), pull, in_plan=True)
+            for it in causes
+            if it.code is not ReasonCode.CHECKS_PENDING
+        ),
     ]
     return " ".join(sentences(*said).split())
 

@@ -12,6 +12,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.vocabulary import RuleKind
 
 _AGAIN = "Write `/merge-train` to queue it as it is now."
+_STAND_INS = (RuleKind.TWINS, RuleKind.SUPERSEDES, RuleKind.INCLUDES)
 _UNJUDGED = {
     "reviewers": "approvals from named teams",
     "pusher": "an approval from someone other than the last pusher, and the bot does not know who "
@@ -166,6 +167,19 @@ def _pending(cause: Cause, names: Names) -> str:
     return f"It waits for {checks(cause, names, linked=False) if cause.checks else 'CI'}."
 
 
+def _needs(cause: Cause, names: Names) -> str:
+    """`with-needs` leaves out what an `after` rule names, or whatever stands in for that."""
+    index = names.snapshot.rulebook.index
+    rules = [rule for key in cause.others for rule in index.about(key)]
+    alike = {*cause.others, *(end for it in rules if it.kind in _STAND_INS for end in it.ends)}
+    first = f"{names.refs(cause.others)} must land first. Queue what is not queued"
+    if any(
+        it.kind is RuleKind.AFTER and it.target == key for key in alike for it in index.about(key)
+    ):
+        return f"{first}."
+    return f"{first}, or write `/merge-train add with-needs` here."
+
+
 def _takes_away(cause: Cause, names: Names) -> str:
     goes, stays = map(names.ref, cause.changes)
     tie = "needs it" if RuleKind.NEEDS in cause.names else "is in its unit"
@@ -202,7 +216,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ),
     ReasonCode.OVERRIDE_VOID: lambda c, n: (
         f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
-        "Someone who can must write `/merge-train override` again."
+        "Someone who can must write `/merge-train override <why>` again."
     ),
     ReasonCode.PLAN_EDITED: lambda c, n: (
         "Its plan has an edit that has not been adopted. The comment on the plan's issue says "
@@ -215,10 +229,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.BLOCKED: lambda c, n: (
         f"{pull(c, n)} is blocked. Its `merge-train` check says by what."
     ),
-    ReasonCode.NEEDS: lambda c, n: (
-        f"{n.refs(c.others)} must land first. Queue what is not queued, or write "
-        "`/merge-train add with-needs` here."
-    ),
+    ReasonCode.NEEDS: _needs,
     ReasonCode.APPROVALS: _approvals,
     ReasonCode.CHANGES_REQUESTED: lambda c, n: (
         f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. "

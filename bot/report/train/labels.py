@@ -33,7 +33,7 @@ def no_access(user: str, key: PullKey, names: Names) -> str:
     """The same for the label and the button, as it is said only once."""
     return (
         f"Queueing needs write access to {code(names.repo(key.repo))}, which {text(user)} does not "
-        f"have, so {_LABEL} and the check's button do nothing for them. Ask a maintainer."
+        f"have, so {_LABEL} and the check's button do nothing for them. Ask someone who has it."
     )
 
 

@@ -42,7 +42,8 @@ def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
         case EventKind.DROPPED if event.by is None and not _closed_itself(event.cause, pull):
             return f"**Left the train.** {_failed_runs(event)}{why()}"
         case EventKind.STRANDED:
-            return f"{_STRANDED}\n\n{_failed_runs(event)}{why()}"
+            held = [] if _left_the_project(event.cause) else [_HELD]
+            return "\n\n".join(filter(None, [_STRANDED, _failed_runs(event) + why(), *held]))
         case EventKind.STALLED if event.cause:
             return still_waiting(event.cause, names)
         case EventKind.DISCARDED if event.cause and event.cause.code is ReasonCode.GAVE_WAY:
@@ -80,8 +81,11 @@ _PRESENT = "Its change is already on the branch, so the train made no commit for
 _FAULT = "What came next met a fault of the bot. Tell whoever runs merge-train: it is in the log."
 _STRANDED = (
     "🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not "
-    "follow. Those branches are held for everything but this and `/merge-train add hotfix`. "
-    "Mend it and queue it again, or write `/merge-train cancel` to give up and release them."
+    "follow."
+)
+_HELD = (
+    "Until it lands, those branches are held for everything but `/merge-train add hotfix`. "
+    "If it is not to land, `/merge-train cancel` releases them."
 )
 
 
@@ -103,6 +107,11 @@ def _is_routine_push(event: TrainEvent) -> bool:
     """Nobody has to ask again: the policy that queued the old head looks at the new one."""
     moved = event.cause is not None and event.cause.code is ReasonCode.HEAD_MOVED
     return moved and all(it.by_policy and len(it.members) == 1 for it in event.entries)
+
+
+def _left_the_project(cause: Cause | None) -> bool:
+    """Its commands then go to another train, which holds nothing for it."""
+    return cause is not None and cause.code is ReasonCode.NO_CHANNEL and cause.branch is None
 
 
 def _closed_itself(cause: Cause | None, pull: PullKey) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.report.advice import advise_from_elsewhere
 from bot.report.markdown import code, listed
 from bot.report.names import Names
 from bot.report.train.causes import explain
@@ -43,7 +44,13 @@ def queued(entries: Sequence[QueueEntry], train: Train, names: Names) -> str:
         for entry in entries
     ]
     waits = () if first.trial else _known_waits(entries, train)
-    return "\n\n".join([opening, "\n".join(lines), *(explain(cause, names) for cause in waits)])
+    advice = [explain(cause, names) for cause in waits]
+    if first.plan:
+        needed = {key for cause in waits for key in cause.others}
+        waiting = (it.members[0].pull for it in entries if needed.intersection(it.follows))
+        pull = names.ref(next(waiting, first.members[0].pull))
+        advice = [advise_from_elsewhere(it, pull, in_plan=True) for it in advice]
+    return "\n\n".join([opening, "\n".join(lines), *advice])
 
 
 def _known_waits(entries: Sequence[QueueEntry], train: Train) -> list[Cause]:

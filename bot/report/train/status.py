@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from bot.report.advice import advise_from_elsewhere
 from bot.report.markdown import code, counted, describe_share, link, listed, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
@@ -80,7 +81,7 @@ def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) ->
     alarms += [hold.reason for hold in train.branch_holds] + [
         pause.reason for pause in train.pauses
     ]
-    parts = [explain(cause, names) for cause in alarms]
+    parts = [advise_from_elsewhere(explain(it, names), "a pull request") for it in alarms]
     for channel in dict.fromkeys(place.entry.channel for place in places):
         here = [place for place in places if place.entry.channel == channel]
         lines = (f"{at}. {_line(it, alarms, names)}" for at, it in enumerate(here, start=1))
@@ -94,6 +95,7 @@ def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) ->
 def _line(place: QueuePosition, shown: Sequence[Cause], names: Names) -> str:
     pulls = names.refs((member.pull for member in place.entry.members), titled=True)
     waits = [explain(it, names).partition("\n")[0] for it in place.waits if it not in shown]
+    waits = [advise_from_elsewhere(it, names.ref(place.entry.members[0].pull)) for it in waits]
     return " ".join([f"{pulls}: {describe_position(place, names)}.", *waits])
 
 

@@ -2,7 +2,8 @@
 
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import closing_comment, status_comment
-from bot.store import checks, posted, verdicts
+from bot.report.findings.steps import SETTLED_BY_QUEUEING
+from bot.store import checks, posted, trains, verdicts
 from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
@@ -54,7 +55,12 @@ async def _update(
 ) -> bool:
     key, names = own.key, context.names(own.key.repo)
     shown = list(cache.sections.get(key, {}).values())
-    body = status_comment(own, names, shown)
+    is_queued = False
+    if shown and any(isinstance(it, SETTLED_BY_QUEUEING) for it in own.findings):
+        async with lease.database.reading() as connection:
+            train = await trains.get(connection, context.home)
+        is_queued = any(key in entry.pulls and not entry.trial for entry in train.entries)
+    body = status_comment(own, names, shown, is_queued)
     create = bool(shown) or any(not isinstance(it, _ONLY_ON_THE_CHECK) for it in own.findings)
     return await upsert_comment(
         context, lease, key.repo, key.number, _STATUS, body, create=create, rest_url=names.page(key)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.github.checks import MOST_BUTTONS, CheckAnnotation, CheckButton, CheckContent
 from bot.report.checks import CheckText, headline
 from bot.report.findings import describe_finding
+from bot.report.findings.steps import Situation
 from bot.report.names import Names
 from bot.report.train.labels import button
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
@@ -38,14 +39,14 @@ def render_verdict(
     return RenderedVerdict(
         conclusion,
         headline(findings, names),
-        tuple(_render_finding(finding, names, pull) for finding in findings),
+        tuple(_render_finding(it, names, Situation(pull, findings)) for it in findings),
         tuple(channels),
         private=names.snapshot.project.private_repos,
         outside=tuple(outside[repo] for repo in sorted(named & outside.keys())),
     )
 
 
-def _render_finding(finding: Finding, names: Names, pull: Pull | None) -> RenderedFinding:
+def _render_finding(finding: Finding, names: Names, situation: Situation) -> RenderedFinding:
     wording = describe_finding(finding, names)
     return RenderedFinding(
         code=finding.code,
@@ -55,7 +56,7 @@ def _render_finding(finding: Finding, names: Names, pull: Pull | None) -> Render
         about=finding.about,
         title=wording.title,
         detail=wording.detail,
-        step=wording.next_step(pull, names),
+        step=situation.next_step(finding, names),
         source=names.source(finding.source) if finding.source else "",
     )
 
