@@ -66,7 +66,7 @@ async def test_an_emptied_pull_request_meets_no_need(world):
 
   It is unknown whether app#1 “Needed” is on app's `main`: its diff is empty.
 
-  **Next:** Merge app#1. This check then updates by itself.
+  **Next:** Merging app#1 as it is would bring nothing. Push its change, or take back the rule. This check then updates by itself.
 
   *From the description of app#2, line 1.*\
 """)

@@ -252,8 +252,6 @@ async def test_a_cycle_fails_and_is_printed(world):
 
   b12x#1 “Kernel” is not on b12x's `main`.
 
-  **Next:** Merge b12x#1. This check then updates by itself.
-
   *From the description of vllm#1, line 1.*\
 """)
     await kernel.edit(body="")

@@ -42,7 +42,7 @@ async def test_rules_still_bind_on_the_branch_that_a_channel_has_left(world):
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “Half” | ❌ Missing | Its change is not on app's `two`. app#1 is open against app's `one`. Open its twin against app's `two`, with `Twin: app#1` in the description. |
+| 1 | app#1 “Half” | ❌ Missing | Its change is not on app's `two`. app#1 is open against app's `one`. Aim app#1 at app's `two`. |
 
 #### Left behind
 

@@ -117,7 +117,7 @@ async def test_an_exclusion_follows_content_and_blames_no_bystander(world):
     ]
     await slow.merge()
     assert stable(await kept(world, issue)) == snapshot("""\
-**The plan for `main` is adopted: 0 of 0 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `main` is adopted: it has no steps.** Its rules bind, on the word of maintainer.
 
 ⚠️ **Excluded, and yet in the channel: app#1.** Revert, or edit the plan.
 

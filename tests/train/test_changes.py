@@ -125,7 +125,7 @@ async def test_a_half_done_landing_is_wound_up_when_its_home_joins_another_proje
         await lib.commit("main", {CONFIG: "project: acme/hub\n"})
     await world.recover()
     assert stable(await world.reply(pull)) == snapshot("""\
-🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not follow. Those branches are held for everything but this and `/merge-train add hotfix`. Mend it and queue it again, or write `/merge-train cancel` to give up and release them.
+🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not follow.
 
 The repository has joined another project. Write `/merge-train` to queue it as it is now.\
 """)

@@ -42,8 +42,6 @@ app#1 is behind app's `main`, which takes only pull requests that are up to date
 
   It is one unit with lib#1 “Lib”.
 
-  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
-
   *From the description of app#1, line 1.*
 
 - ▫️ **Within its unit, it lands after lib#1**
@@ -70,8 +68,6 @@ GitHub would not merge app#1 yet, and its merge box says why. Only GitHub can ju
 - ⏳ **Lands only together with lib#1**
 
   It is one unit with lib#1 “Lib”.
-
-  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
 
   *From the description of app#1, line 1.*
 

@@ -351,7 +351,7 @@ Queued for `main`:
 - app#2 “Needed” at `<sha>`
 - app#4 “It” at `<sha>`
 
-app#3 must land first. Queue what is not queued, or write `/merge-train add with-needs` here.\
+app#3 must land first. Queue what is not queued.\
 """)
     assert "merge-train/main/1" in await world.status_comment(running)
 

@@ -240,8 +240,6 @@ It passed, and lands as app#3, which waits for the reviews and checks that prote
 
   It is one unit with app#2 “Second”.
 
-  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
-
   *From the description of app#2, line 1.*
 
 `/merge-train help`\

@@ -6,6 +6,7 @@ from functools import partial
 from bot.query.content import content_answerers
 from bot.query.driver import run_decision
 from bot.report.checks import render_finding
+from bot.report.findings.steps import Situation
 from bot.report.names import Names
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import Snapshot
@@ -117,4 +118,4 @@ class Lines:
     async def text(self, number):
         names = Names(await self.snapshot(), "https://github.example", REPO)
         pull, findings = self.pulls[key(number)], await self.findings(number)
-        return stable("\n\n".join(render_finding(finding, names, pull) for finding in findings))
+        return stable("\n\n".join(render_finding(it, names, Situation(pull)) for it in findings))

@@ -166,7 +166,7 @@ async def test_so_does_a_combined_pull_request(world):
 
   It is one unit with app#1 “First” and app#2 “Second”.
 
-  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
+  **Next:** Leave the merging to the bot.
 
   *From the description of app#2, line 1.*
 

@@ -47,13 +47,7 @@ async def test_a_revert_stops_the_twin_and_then_the_sync_and_the_audit_tells(wor
 
   It brings app#1 “Speed up” back to app's `beta` from another channel. If it is wanted all the same, a writer comments `/merge-train override <why>`.
 
-  **Next:** app#4 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Revert that change again, and push.
-
-- ▫️ **Looks like a twin of app#2**
-
-  app#2 “Speed up main” makes the same change in another channel.
-
-  **Next:** Add `Twin: app#2` to the description. Until then the two share no rules.\
+  **Next:** app#4 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Revert that change again, and push.\
 """)
     await sync.merge()
     report = await audit_of(world, await audit_issue(world, original.repo))
@@ -64,7 +58,7 @@ async def test_a_revert_stops_the_twin_and_then_the_sync_and_the_audit_tells(wor
 
 ## Findings
 
-**1 sync that undid a revert.** Unless the change is wanted there, open a pull request that reverts it again. If it is, say so of the sync: `/merge-train #N twin none (why)`.
+**1 sync that undid a revert.** Unless the change is wanted there, open a pull request that reverts it again. If it is, say so of the sync, as in `/merge-train app#4 twin none (why)`.
 
 - app#4 brought `<sha>` back to `beta`, which `<sha>` had reverted
 
