@@ -556,3 +556,17 @@ def test_bad_input_gets_its_cause_and_no_answer(audit, repo):
     ]:
         assert (ran.status, ran.out) == (2, "")
         assert cause in ran.err
+
+
+def test_what_is_new_since_a_tag_or_a_day(audit, repo):
+    repo.ref("refs/tags/v1", edit(repo, "beta", "a", "Released", l3="x"))
+    edit(repo, "beta", "b", "Since then", l3="x")
+    assert column(audit("--json"), "new") == [False, False]
+    ran = audit("--json", "--since", "v1")
+    assert column(ran, "new") == [False, True]
+    assert "New since `v1`" in audit("--since", "v1").out
+    assert column(audit("--json", "--since", column(ran, "landed_at")[0][:10]), "new") == [True] * 2
+    assert "None of the changes below is new" in audit("--since", "2999-01-01").out
+    for written, cause in (("2026-02-30", "no day of the calendar"), ("v2", "--since")):
+        ran = audit("--since", written)
+        assert (ran.status, cause in ran.err) == (2, True)

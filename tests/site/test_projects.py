@@ -122,6 +122,18 @@ async def test_a_change_is_followed_from_beta_to_canonical(world, visitor, datab
     audit = await visitor.json(f"{VLLM}/audit/beta")
     assert [it["path"] for it in audit["comparisons"][0]["files"]] == ["a.txt", "b.txt"]
     assert names(audit["steps"]) == ["vllm#2"]
+    first, _ = audit["comparisons"][0]["changes"]
+    assert [(it["pr"], it["state"], it["review"]) for it in first["twin_states"]] == [
+        (2, "open", "unreviewed")
+    ]
+    assert names(audit["comparisons"][0]["open"]) == ["vllm#3"]
+    assert [it["repo"] for it in audit["shared"]] == ["docker"]
+    assert (audit["since"], first["new"]) == (None, False)
+    day = first["landed_at"][:10]
+    audit = await visitor.json(f"{VLLM}/audit/beta?since={day}")
+    assert (audit["since"], audit["comparisons"][0]["changes"][0]["new"]) == (day, True)
+    assert f'value="{day}"' in (await visitor.get(f"{VLLM}/audit/beta?since={day}")).text
+    assert (await visitor.get(f"{VLLM}/audit/beta?since=2026-02-30")).status == 400
     assert (await visitor.get(f"{VLLM}/audit/canonical")).status == 404
 
     await twin.merge()

@@ -17,13 +17,13 @@ def printed(text):
     )
 
 
-async def follow(world, thread, advice, repos=(), **blanks):
+async def follow(world, thread, advice, **blanks):
     """Post one of `printed` where it was read, or where it points. The bot must accept it."""
     command, _, elsewhere = advice.partition(" on ")
     if elsewhere:
         name, _, number = elsewhere.partition("#")
-        (repo,) = {it.id: it for it in (thread.repo, *repos) if it.name == name}.values()
-        thread = await repo.pull(int(number))
+        assert thread.repo.full_name.endswith(f"/{name}")
+        thread = await thread.repo.pull(int(number))
     for name, value in blanks.items():
         command = command.replace(f"<{name}>", value)
     await world.settle()

@@ -76,7 +76,7 @@ def _inherited_fault(finding: faults.InheritedFault, names: Names) -> FindingTex
             f"{describe_finding(finding.fault, names).title}." if shown else "",
         ),
         "Correct it where it is written. A merged description cannot be corrected: declare here "
-        "what it meant, then use `/merge-train override`.",
+        "what it meant, then use `/merge-train override <why>`.",
     )
 
 
