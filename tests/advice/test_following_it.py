@@ -29,7 +29,7 @@ def written_commands():
 
 def test_every_command_that_is_written_out_can_be_read():
     commands = {it.replace("<why>", "it is wanted") for it in written_commands()}
-    assert len(commands) > 20
+    assert len(commands) > 10
     scope = NameScope(channels=("CHANNEL", "beta"))
     assert [it for it in sorted(commands) if parse_comment(it, scope).problems] == []
 

@@ -68,8 +68,6 @@ train:
 
   It had to go with lib#1 “Offer it”, so that unit is broken.
 
-  **Next:** Merge app#1 as soon as you can.
-
   *From the description of app#1, line 1.*
 
 - ▫️ **Has lib#1, which it needs**

@@ -184,7 +184,7 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
 
 **Train:** queued, and waiting.
 
-outsider overrode the check of app#1, and can no longer write there. Someone who can must write `/merge-train override` again.
+outsider overrode the check of app#1, and can no longer write there. Someone who can must write `/merge-train override <why>` again.
 
 Waived for this commit by outsider: “it is fine”
 
