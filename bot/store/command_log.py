@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.command_posts import CommandPost, received_commands
+from bot.store.command_posts import WRITTEN_KINDS, CommandPost, received_commands
 from bot.store.tables import SafeText, UtcDateTime, metadata, prune_when
 from rules.keys import RepoId
 
@@ -71,17 +71,19 @@ async def forget(connection: AsyncConnection, post: CommandPost) -> None:
 
 
 async def count_earlier_posts(
-    connection: AsyncConnection, post: CommandPost, start: datetime
+    connection: AsyncConnection, post: CommandPost, span: timedelta, *, only_written: bool
 ) -> int:
-    """Count the author's other posts from after `start` up to the time of this one."""
+    """Count the author's other posts in the span that ends with this one."""
     columns = command_log.c
     query = select(func.count()).where(
         columns.author == post.author,
         columns.position == 0,
         columns.post != post.id,
-        columns.posted_at > start,
+        columns.posted_at > post.posted_at - span,
         columns.posted_at <= post.posted_at,
     )
+    if only_written:
+        query = query.where(columns.kind.in_(WRITTEN_KINDS))
     return await connection.scalar(query) or 0
 
 

@@ -17,6 +17,7 @@ from rules.keys import PullKey, RepoId, Sha
 
 PostKind = Literal["comment", "review", "label", "button"]
 PostKey = tuple[PostKind, int]
+WRITTEN_KINDS = ("comment", "review")
 
 received_commands = Table(
     "received_commands",
@@ -114,7 +115,7 @@ class CommandPost:
 
     @property
     def is_written(self) -> bool:
-        return self.kind in ("comment", "review")
+        return self.kind in WRITTEN_KINDS
 
 
 @dataclass(frozen=True, slots=True)

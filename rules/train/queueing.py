@@ -38,6 +38,16 @@ def _add(train: Train, entry: QueueEntry) -> TrainUpdate:
     return emit(train.without_entries(old), *dropped, queued)
 
 
+def with_options_kept(train: Train, new: QueueEntry) -> QueueEntry:
+    """For a request that cannot state options: those with which its heads are already queued."""
+
+    def heads(entry: QueueEntry) -> object:
+        return {(it.pull, it.head, it.branch) for it in entry.members}
+
+    old = next((it for it in train.entries if not it.trial and heads(it) == heads(new)), new)
+    return replace(new, priority=old.priority, hotfix=old.hotfix)
+
+
 def _is_same_request(old: QueueEntry, new: QueueEntry) -> bool:
     def request(entry: QueueEntry) -> object:
         pins = [(it.pull, it.head, it.branch, it.rules, it.as_merge) for it in entry.members]

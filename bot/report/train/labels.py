@@ -12,6 +12,10 @@ TOO_OLD = (
     f"Nothing was queued, as {_LABEL} was added before the bot could act on it. It comes off "
     "now. Add it again to queue this pull request."
 )
+PRESSED_AFTER_CANCEL = (
+    "Nothing was queued. This commit has been cancelled, and GitHub does not say whether the "
+    f"button was pressed before that. To queue it again, add {_LABEL} or write `/merge-train`."
+)
 
 
 def button(number: int, *, shared: bool) -> tuple[str, str]:

@@ -7,6 +7,7 @@ the pending reply. So after a crash a comment goes on from the first command tha
 import json
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -135,20 +136,22 @@ async def _only_unqueues(command: CommandContext, request: ParsedCommand) -> boo
 
 
 async def _enforce_rate_limit(command: CommandContext) -> None:
-    """A stranger's allowance lasts an hour, or they could spend all creations on replies."""
+    """A stranger's allowance lasts an hour, or they could spend all creations on replies.
+
+    A writer's labels and presses are free, as GitHub can label a page of pull requests at once.
+    """
     post, most = command.post, MOST_POSTS_A_MINUTE
     async with command.lease.database.reading() as connection:
-        in_a_minute, in_an_hour = [
-            await command_log.count_earlier_posts(connection, post, post.posted_at - span)
-            for span in (timedelta(minutes=1), timedelta(hours=1))
-        ]
+        count = partial(command_log.count_earlier_posts, connection, post)
+        in_a_minute = await count(timedelta(minutes=1), only_written=True)
+        in_an_hour = await count(timedelta(hours=1), only_written=False)
     if in_an_hour < most:
         return
     access = await command.context.resolver.access_now(post.author, post.repo)
     if access is not Access.WRITE and not command.is_by_named_app:
         first = in_an_hour == most and post.is_written
         raise Declined(replies.too_many_without_access(most) if first else "")
-    if in_a_minute >= most:
+    if post.is_written and in_a_minute >= most:
         raise Declined(replies.too_many_commands(most))
 
 

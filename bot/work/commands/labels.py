@@ -1,18 +1,25 @@
 """Runs a labelling, or a press of the check's button, as the command `/merge-train`."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import NoReturn
 
+from bot.github import activity
 from bot.report.train import labels as words
 from bot.store import command_log
 from bot.store.command_posts import PostState
-from bot.work.commands.ordering import require_in_order
-from bot.work.train.enqueue import EnqueueOptions, load_train, queue_here
+from bot.work.commands.ordering import is_restricted_since, require_in_order, unit_of
+from bot.work.train.enqueue import EnqueueOptions, accept_entries, load_train, make_entries
 from bot.work.triggers.command import CommandContext
+from bot.work.triggers.heads import read_pushes
 from bot.work.triggers.trigger import Accepted, Declined
 from rules.config.settings import EnforcementMode
 from rules.language.commands import Command
 from rules.rulebook.questions import Access
+from rules.train.queue_label import LabelPin, label_history, removed_by
+from rules.train.queueing import with_options_kept
+
+_SECOND = timedelta(seconds=1)
 
 
 async def queue_without_comment(command: CommandContext, args: Command) -> Accepted:
@@ -20,10 +27,30 @@ async def queue_without_comment(command: CommandContext, args: Command) -> Accep
     is_label = command.post.kind == "label"
     try:
         await require_in_order(command, args)
-        accepted = await queue_here(command, EnqueueOptions())
+        entries = await make_entries(command, [command.thread], EnqueueOptions())
+        if not is_label and await _was_head_cancelled(command, args):
+            raise Declined(words.PRESSED_AFTER_CANCEL)
+        train = await load_train(command)
+        accepted = await accept_entries(command, [with_options_kept(train, it) for it in entries])
     except Declined as declined:
         raise Declined(words.label_declined(declined.reply)) if is_label else declined from None
     return replace(accepted, reply=words.label_accepted(accepted.reply)) if is_label else accepted
+
+
+async def _was_head_cancelled(command: CommandContext, args: Command) -> bool:
+    """GitHub does not date a press, so it may be older than any cancel since the head came."""
+    resolver, pull = command.context.resolver, command.open_pull()
+    pushed = [it.at for it in await read_pushes(command.context, pull) if it.after == pull.head]
+    since = min(pushed, default=None) or await activity.opened_at(
+        resolver.api(command.repo), command.number
+    )
+    for key in sorted(await unit_of(command)):
+        history = label_history(
+            (await activity.timeline(resolver.api(key.repo), key.number)).labels
+        )
+        if removed_by(history, LabelPin(since), await resolver.login()):
+            return True
+    return await is_restricted_since(command, args, since - _SECOND)
 
 
 async def _require_standing(command: CommandContext) -> None:

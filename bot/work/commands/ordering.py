@@ -18,6 +18,7 @@ from bot.work.refresh.unread import unread_posts
 from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Declined
 from bot.work.wakeups import request_refresh
+from rules.keys import PullKey
 from rules.language.commands import CancelCommand, Command, would_undo
 from rules.language.comments import parse_comment
 from rules.rulebook.questions import Access
@@ -65,22 +66,39 @@ async def has_unread_predecessor(
 
 async def require_in_order(command: CommandContext, args: Command) -> None:
     """A command that is read late must not undo a restriction that was written after it."""
-    context, post = command.context, command.post
+    if await is_restricted_since(command, args, command.at):
+        raise Declined(replies.READ_TOO_LATE)
+
+
+async def is_restricted_since(command: CommandContext, args: Command, since: datetime) -> bool:
+    """Whether a command that this one could undo was written after that moment, and has run."""
+    context = command.context
     async with command.lease.database.reading() as connection:
-        later = await command_log.written_after(connection, context.copy.repos, post.posted_at)
+        later = await command_log.written_after(connection, context.copy.repos, since)
+    cancellable = would_undo(args, CancelCommand())
+    if later and cancellable:
+        unit = await unit_of(command)
+        later = [ran for ran in later if PullKey(ran.repo, ran.number) in unit]
     for ran in later:
         scope = context.snapshot.membership.scope(ran.repo)
         read = await parse(parse_comment, ran.line.partition("\n")[0], scope)
         if not any(would_undo(args, request.command) for request in read.requests):
             continue
-        if isinstance(read.requests[0].command, CancelCommand):  # It found nothing queued yet.
-            binds = (ran.repo, ran.number) == (post.repo, post.number) and (
-                await context.resolver.access_now(ran.author, ran.repo) is Access.WRITE
-            )
+        if cancellable:  # The `cancel` may have found nothing queued yet.
+            binds = await context.resolver.access_now(ran.author, ran.repo) is Access.WRITE
         else:
             binds = ran.accepted
         if binds:
-            raise Declined(replies.READ_TOO_LATE)
+            return True
+    return False
+
+
+async def unit_of(command: CommandContext) -> set[PullKey]:
+    """Its thread, with the rest of the unit if that is an open pull request."""
+    key = command.thread
+    if command.pull is None or not command.pull.is_open:
+        return {key}
+    return {key, *(await command.context.judge_with_cycles([key]))[key].unit}
 
 
 async def _unread_comments(
