@@ -29,6 +29,9 @@ _FORMS = {
     "repository": "a repository as `owner/name`",
     "path": "a path inside the repository, with `/` between folders and no `..`",
     "pattern": "a pattern that starts with a folder, such as `changes/*.yaml`",
+    "wildcards": 'patterns in quotes, such as `"status: *"`, whose wildcards are `*` and `?`',
+    "login": 'logins such as `ann` or `"renovate[bot]"`, and no team',
+    "glob": 'a list of patterns such as `docs/` or `"**/*.js"`, with any exception under `not`',
     "reference": "references such as `repo#12`, each in quotes if it holds a colon",
 }
 

@@ -1,5 +1,6 @@
 """Parses the entries under `policies:`, and refuses one in which a title would allow something."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,7 @@ from rules.config.validation import (
     text_of,
     wrapped,
 )
-from rules.globs import MAX_GLOB_LENGTH, matches_name
+from rules.globs import MAX_GLOB_LENGTH, escape, matches_name
 from rules.language import clauses
 from rules.language.commands import Priority
 from rules.problems import ParseError, Problem, ProblemCode, unknown_choice
@@ -23,6 +24,9 @@ from rules.yaml_tree import Node
 
 MAX_POLICIES = 100
 _ACTIONS = ("queue", "hold", "priority", "approvals", "method")
+_LOGIN = re.compile(r"[\w.*?\[\]-]+")
+_OTHER_SYNTAX = re.compile(r"^[!^]|\$$|\{.*,.*\}")
+"""A negation, a regular expression, or a choice in braces."""
 
 
 def _filled(inner: Any) -> Any:
@@ -40,6 +44,32 @@ def _pattern(written: str) -> str:
     if len(written) > MAX_GLOB_LENGTH:
         raise ParseError(Problem(ProblemCode.TOO_LONG, limit=MAX_GLOB_LENGTH))
     return written
+
+
+def _name(written: str) -> str:
+    """A regular expression would match nothing, and so a hold would never hold."""
+    if written.startswith("^"):
+        raise _not_a("wildcards", written)
+    return _pattern(written)
+
+
+def _login(written: str) -> str:
+    if not _LOGIN.fullmatch(login := _pattern(written).removeprefix("@")):
+        raise _not_a("login", written)
+    return login
+
+
+def _path(node: Node, _: ParseContext, parse: Callable[[Node], str]) -> str:
+    """As in `.gitignore`, a folder's name covers its files. `**.js` is as in a workflow."""
+    whole = re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", parse(node))
+    parts = whole.split("/")
+    if _OTHER_SYNTAX.search(whole) or any("**" in it and it != "**" for it in parts):
+        raise _not_a("glob", text_of(node))
+    return f"{whole}/**" if escape(parts[-1]) == parts[-1] else whole
+
+
+def _not_a(form: str, written: str) -> ParseError:
+    return ParseError(Problem(ProblemCode.WRONG_SHAPE, found=written, expected=(form,)))
 
 
 def _channel(node: Node, context: ParseContext, declared: Callable[[Node], str]) -> str:
@@ -100,12 +130,12 @@ def _within_limit(policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
     return policies
 
 
-_PATTERNS = _filled(list_of(converted(values.TEXT, _pattern)))
+_PATTERNS = _filled(list_of(converted(values.text("wildcards"), _name)))
 _CONDITIONS = {
     "labels": _PATTERNS,
-    "authors": _PATTERNS,
+    "authors": _filled(list_of(converted(values.text("login"), _login))),
     "title": _PATTERNS,
-    "paths": _filled(list_of(values.GLOB)),
+    "paths": _filled(list_of(wrapped(values.GLOB, _path))),
     "channels": _filled(list_of(wrapped(values.CHANNEL, _channel))),
 }
 _EXCEPTION = converted(_filled(section(_CONDITIONS, non_empty=_CONDITIONS)), _conditions)

@@ -4,7 +4,7 @@ import re
 
 from rules.pulls import Pull
 
-_LABEL = re.compile(r"[\W_]*do[\W_]*not[\W_]*merge(?![^\W_])", re.IGNORECASE)
+_LABEL = re.compile(r"(?<![^\W_])do[\W_]*not[\W_]*merge(?![^\W_])", re.IGNORECASE)
 _WIP = r"(?:wip|work[ -]in[ -]progress)"
 _START = r"^(?:\[[^\[\]]*\]|\([^()]*\)|[^\w\[(])*+"
 """With what may stand first: an emoji, `[core]`, or the channel's name that a twin gets."""
@@ -21,8 +21,8 @@ _TITLE = re.compile("|".join(_MARKS), re.IGNORECASE)
 
 
 def blocking_labels(pull: Pull) -> list[str]:
-    """`do-not-merge` in any case and with any separators, also as in `do-not-merge/hold`."""
-    return sorted(filter(_LABEL.match, pull.labels))
+    """`do-not-merge` in any case and with any separators, also as a part of a label."""
+    return sorted(filter(_LABEL.search, pull.labels))
 
 
 def is_marked_wip(title: str) -> bool:

@@ -37,6 +37,7 @@ def test_the_label_has_any_case_and_separator():
         "DoNotMerge",
         "do-not-merge/hold",
         "do_not_merge",
+        "status: do not merge",
         "⛔ do not merge",
     ]
     others = ["do-not-merger", "merge", "undo-not-merge", "do-not-squash"]
