@@ -153,6 +153,8 @@ class ChangedFiles(Question[tuple[FileChange, ...] | Unreadable]):
     """The change's net effect, measured from its own base."""
 
     change: Change
+    merged: bool = False
+    """With what else merging it into `base` would change, such as a file that has moved there."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from bot.git.diffs import changed_files, find_renames, line_edits
+from bot.git.diffs import changed_between_trees, changed_files, find_renames, line_edits
 from bot.git.errors import MissingGitObject
+from bot.git.merges import CleanMerge, merge
 from bot.git.repository import SUBMODULE_MODE, GitRepository, retry_if_damaged
 from bot.parsing import parse
 from bot.query.cache import GitCache, RepoReader
@@ -139,7 +140,32 @@ async def _changed_files(
 ) -> list[tuple[FileChange, ...] | Unreadable]:
     spans = await _spans(reader, [each.change for each in questions])
     found = iter(await changed_files(reader.repository, [s for s in spans if isinstance(s, tuple)]))
-    return [span if isinstance(span, Unreadable) else next(found) for span in spans]
+    answers = [span if isinstance(span, Unreadable) else next(found) for span in spans]
+    for at, (question, span, own) in enumerate(zip(questions, spans, answers, strict=True)):
+        if question.merged and isinstance(span, tuple) and isinstance(own, tuple):
+            answers[at] = await _with_merged_files(reader, question.change, span[0], own)
+    return answers
+
+
+async def _with_merged_files(
+    reader: RepoReader, change: Change, start: Sha | None, own: tuple[FileChange, ...]
+) -> tuple[FileChange, ...] | Unreadable:
+    """Merges only where that can differ: with several merge bases, or a file gone from the base."""
+    repository, graph, base = reader.repository, reader.history.graph, change.base
+    if base is None or start in (None, base) or graph.is_ancestor(change.head, base):
+        return own
+    if graph.ancestors(change.head) & graph.ancestors(base) == graph.ancestors(start or base):
+        edited = [(base, it.path) for it in own if it.old_blob]
+        if not edited or all(await repository.entries(edited)):
+            return own
+    try:
+        result = await merge(repository, base, change.head)
+    except MissingGitObject as error:
+        return Unreadable(error.object_id)
+    (before,) = await repository.commits([base])
+    after = result.tree if isinstance(result, CleanMerge) else result.marked_tree
+    (merged,) = await changed_between_trees(repository, [(before.tree, after)])
+    return tuple({it.path: it for it in (*merged, *own)}.values())
 
 
 async def _changed_paths(

@@ -1,5 +1,6 @@
 """Checks what blocks a pull request by its labels, its title, or a policy's `hold`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
@@ -10,7 +11,7 @@ from rules.config.settings import Policy
 from rules.findings import Finding, Severity
 from rules.policies.actions import find_holds
 from rules.policies.blocking import blocking_labels, is_marked_wip
-from rules.policies.matching import ASSUMED, Matcher
+from rules.policies.matching import ASSUMED, Matcher, Proof
 from rules.pulls import Pull
 
 
@@ -67,10 +68,16 @@ class InheritedBlock(Finding):
 
 
 def block_findings(context: CheckContext, pull: Pull) -> list[Finding]:
-    return list(_own_blocks(context, pull))
+    """An exception to a hold is believed here. `rules.train.policies` asks for its proof."""
+    return list(_own_blocks(context, pull, ASSUMED))
 
 
-def inherited_block_findings(context: CheckContext, pull: Pull, lineage: Lineage) -> list[Finding]:
+def inherited_block_findings(
+    context: CheckContext,
+    pull: Pull,
+    lineage: Lineage,
+    proof_of: Callable[[Pull], Proof] = lambda _: ASSUMED,
+) -> list[Finding]:
     """A label binds as a `Do-Not-Merge:` line does. The rest binds only what carries the change.
 
     A twin has its own copy of the title, and policies judge it for its own channel.
@@ -82,21 +89,19 @@ def inherited_block_findings(context: CheckContext, pull: Pull, lineage: Lineage
         carried = other.key in carried_changes(context, pull.key)
         blocks: list[OwnBlock] = []
         if carried and other.is_open:
-            blocks += [
-                it for it in _own_blocks(context, other) if _binds_others(context, other, it)
-            ]
+            own = _own_blocks(context, other, proof_of(other))
+            blocks += [it for it in own if _binds_others(context, other, it)]
         elif carried or other.is_open:
             blocks += [BlockingLabel(label=it) for it in blocking_labels(other)]
         found += [InheritedBlock(block=it, about=(other.key,)) for it in blocks]
     return found
 
 
-def _own_blocks(context: CheckContext, pull: Pull) -> list[OwnBlock]:
-    """An exception to a hold is believed here. `rules.train.policies` asks for its proof."""
+def _own_blocks(context: CheckContext, pull: Pull, proof: Proof) -> list[OwnBlock]:
     return [
         *(BlockingLabel(label=it) for it in blocking_labels(pull)),
         *([WipTitle()] if is_marked_wip(pull.title) else []),
-        *(HeldByPolicy(policy=it) for it in find_holds(Matcher(context, pull, ASSUMED))),
+        *(HeldByPolicy(policy=it) for it in find_holds(Matcher(context, pull, proof))),
     ]
 
 

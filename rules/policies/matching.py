@@ -39,14 +39,20 @@ class Matcher:
     context: CheckContext
     pull: Pull
     proof: Proof
+    more_paths: frozenset[str] = frozenset()
+    """What a candidate shows that it changes besides."""
 
     @cached_property
     def paths(self) -> list[str] | None:
         """Of all that it would land, with the stack below it. None if git cannot read them."""
         pull, context = self.pull, self.context
         base = context.tip(context.target(pull)) or pull.base_commit
-        files = context.facts[ChangedFiles(Change(pull.key.repo, pull.head, base))]
-        return None if isinstance(files, Unreadable) else [file.path for file in files]
+        files = context.facts[ChangedFiles(Change(pull.key.repo, pull.head, base), merged=True)]
+        return (
+            None
+            if isinstance(files, Unreadable)
+            else [*(it.path for it in files), *self.more_paths]
+        )
 
     @cached_property
     def channels(self) -> list[tuple[str, ...]]:

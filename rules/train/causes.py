@@ -22,6 +22,7 @@ class ReasonCode(StrEnum):
     LABEL_REMOVED = "label_removed"
     ACCESS_LOST = "access_lost"
     POLICY_LAPSED = "policy_lapsed"
+    HIDDEN_FILES = "hidden_files"
     # Not ready yet.
     DRAFT = "draft"
     BLOCKED = "blocked"

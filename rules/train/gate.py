@@ -27,6 +27,7 @@ from rules.train.pins import PullFacts, is_on_branch, readiness_by_rules
 from rules.train.policies import (
     AppliedPolicies,
     apply_policies,
+    find_hidden_paths,
     find_lapsed_policy,
     find_policy_waits,
     unit_priority,
@@ -52,6 +53,8 @@ from rules.train.state import SignOff
 from rules.train.verdicts import judge_candidate_ci
 
 _FATAL_PROBLEMS = (ReasonCode.MAY_NOT_PUSH, ReasonCode.NATIVE_STACK)
+_MOST_PATHS = 20
+_HiddenPaths = Mapping[PullKey, frozenset[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +119,9 @@ def may_land(
     return decision
 
 
-def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness:
+def _judge_entry(
+    given: GateInput, entry: QueueEntry, facts: Facts, hidden: _HiddenPaths | None = None
+) -> Readiness:
     snapshot = given.snapshot
     if lost := sorted(entry.branches - snapshot.tips.keys()):
         return Readiness(drop_cause=Cause(ReasonCode.NO_CHANNEL, lost[0]))
@@ -128,7 +133,7 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         return by_rules
     if withdrawn := _check_command(given, entry, facts):
         return Readiness(drop_cause=withdrawn)
-    applied = _apply_policies(given, entry, facts)
+    applied = _apply_policies(given, entry, facts, hidden or {})
     if entry.by_policy and (lapsed := find_lapsed_policy(snapshot, applied.values(), facts)):
         return Readiness(drop_cause=lapsed)
     waits = list(by_rules.waits)
@@ -169,12 +174,14 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
 
 
 def _apply_policies(
-    given: GateInput, entry: QueueEntry, facts: Facts
+    given: GateInput, entry: QueueEntry, facts: Facts, hidden: _HiddenPaths
 ) -> dict[PullKey, AppliedPolicies]:
     """A trial lands nothing, so no policy bears on it."""
     verdicts = (given.pull_facts[member.pull].verdict for member in entry.members)
     return {
-        it.key: AppliedPolicies(it) if entry.trial else apply_policies(given.snapshot, it, facts)
+        it.key: AppliedPolicies(it)
+        if entry.trial
+        else apply_policies(given.snapshot, it, facts, hidden.get(it.key, frozenset()))
         for it in verdicts
     }
 
@@ -214,6 +221,21 @@ def _find_lost_label(given: GateInput, entry: QueueEntry, facts: Facts) -> Cause
             if has_vanished(given.snapshot.pulls[member.pull], history, member.label):
                 return Cause(ReasonCode.LABEL_REMOVED, pull=member.pull)
     return None
+
+
+def _find_hidden_change(
+    given: GateInput, entry: QueueEntry, hidden: _HiddenPaths, facts: Facts
+) -> Cause | None:
+    """Files that only the candidate shows. If they made it wait, it would be built for ever."""
+    member = next((it for it in entry.members if it.pull in hidden), None)
+    if member is None:
+        return None
+    readiness = _judge_entry(given, entry, facts, hidden)
+    if not (readiness.drop_cause or readiness.waits):
+        return None
+    paths = sorted(hidden[member.pull])
+    cause = Cause(ReasonCode.HIDDEN_FILES, member.branch, member.pull, count=len(paths))
+    return replace(cause, names=tuple(paths[:_MOST_PATHS]))
 
 
 def find_setup_problems(
@@ -338,16 +360,34 @@ def _judge_candidate(
     if lacking := missing_sign_offs(replace(given.train, sign_offs=valid), candidate, targets):
         cause = Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking)))
         return Blocked(readiness, cause, void=void)
+    if refused := _check_commits(given, entries, candidate, readiness, facts):
+        return refused
+    by_api = frozenset(it for it in targets if given.requirements(it, facts).by_api)
+    return Proceed(readiness, by_api)
+
+
+def _check_commits(
+    given: GateInput,
+    entries: Sequence[QueueEntry],
+    candidate: Candidate,
+    readiness: Mapping[EntryId, Readiness],
+    facts: Facts,
+) -> Blocked | None:
+    """What only the candidate's own commits show."""
     in_steps = any(map(github_rules.spans_branches, entries))
     for part in candidate.open_parts:
         required = given.requirements(part.branch, facts)
         if unmet := github_rules.find_unmet_pattern(part, required, in_steps, facts):
             return Blocked(readiness, unmet, CiVerdict(CiStatus.FAILED, unmet))
+    each = (find_hidden_paths(given.snapshot, part, facts) for part in candidate.open_parts)
+    hidden = {key: paths for found in each for key, paths in found.items()}
+    for entry in entries:
+        if cause := _find_hidden_change(given, entry, hidden, facts):
+            return Blocked({**readiness, entry.id: Readiness(drop_cause=cause)}, cause)
     others = [it for it in given.train.landings if it.candidate.id != candidate.id]
     if loss := find_lost_change(candidate, others, given.snapshot, facts):
         return Blocked(readiness, loss, CiVerdict(CiStatus.FAILED, loss))
-    by_api = frozenset(it for it in targets if given.requirements(it, facts).by_api)
-    return Proceed(readiness, by_api)
+    return None
 
 
 def _with_readiness(entry: QueueEntry, now: Readiness) -> QueueEntry:

@@ -1,22 +1,26 @@
 """Applies the policies with GitHub's proof, for the gate, the check and the queueing alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from rules.checks.blocks import HeldByPolicy
+from rules.checks.blocks import HeldByPolicy, inherited_block_findings
 from rules.checks.context import CheckContext
+from rules.checks.lineage import lineage_of
 from rules.checks.snapshot import Snapshot
 from rules.checks.units import InUnit
 from rules.checks.verdicts import PullVerdict
 from rules.config.settings import MergeMethod, Policy
+from rules.content import ChangedPaths, Unreadable
 from rules.facts import Facts
 from rules.findings import Finding, Severity
+from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.policies.actions import Actions, find_actions, find_holds, vouches_for
-from rules.policies.matching import ASSUMED, UNPROVEN, Matcher
+from rules.policies.matching import ASSUMED, UNPROVEN, Matcher, Proof
 from rules.pulls import Pull
 from rules.train.approvals import is_opened_by_bot, read_reviews
 from rules.train.builds import CANDIDATE_PREFIX
+from rules.train.candidates import CandidatePart
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.gate_input import GateInput
@@ -82,12 +86,15 @@ class AppliedPolicies:
         return replace(required, reviews=replace(required.reviews, approvals=count))
 
 
-def apply_policies(snapshot: Snapshot, verdict: PullVerdict, facts: Facts) -> AppliedPolicies:
+def apply_policies(
+    snapshot: Snapshot, verdict: PullVerdict, facts: Facts, more_paths: frozenset[str] = frozenset()
+) -> AppliedPolicies:
     """Raises `UnknownFact` if a proof cannot be read."""
     if not snapshot.membership.config.policies:
         return AppliedPolicies(verdict)
     proof = _proof(snapshot, verdict.pull, facts)
-    applied = _apply(Matcher(CheckContext(snapshot, facts), verdict.pull, proof), verdict)
+    matcher = Matcher(CheckContext(snapshot, facts), verdict.pull, proof, more_paths)
+    applied = _apply(matcher, verdict, lambda other: _proof(snapshot, other, facts))
     doubts = [PolicyUnproven(label=it) for it in sorted(proof.doubted, key=str)]
     return replace(
         applied, verdict=applied.verdict.with_findings(*doubts), lags=bool(proof.lagging)
@@ -100,22 +107,66 @@ def with_policy_findings(snapshot: Snapshot, verdict: PullVerdict, facts: Facts)
         return apply_policies(snapshot, verdict, facts).verdict
     except UnknownFact:
         matcher = Matcher(CheckContext(snapshot, facts), verdict.pull, UNPROVEN)
-        return _apply(matcher, verdict).verdict.with_findings(PolicyUnknown())
+        return _apply(matcher, verdict, lambda _: UNPROVEN).verdict.with_findings(PolicyUnknown())
 
 
-def _apply(matcher: Matcher, verdict: PullVerdict) -> AppliedPolicies:
+def _apply(
+    matcher: Matcher, verdict: PullVerdict, proof_of: Callable[[Pull], Proof]
+) -> AppliedPolicies:
     pull, context, actions = verdict.pull, matcher.context, find_actions(matcher)
     if _is_combined(pull):
         actions = Actions()  # Its members have been judged, and the train lands it itself.
     known = [it.policy for it in verdict.findings if isinstance(it, HeldByPolicy)]
     holds = [HeldByPolicy(policy=it) for it in find_holds(matcher) if it not in known]
+    inherited = _unproven_inherited_holds(context, verdict, proof_of)
     notes = [
         PolicyApplies(policy=it, actions=actions.of(it), vouches=vouches_for(it, pull))
         for it in context.snapshot.membership.config.policies
         if actions.of(it)
     ]
     verdict = replace(verdict, read=verdict.read | context.read)
-    return AppliedPolicies(verdict.with_findings(*holds, *notes), actions)
+    return AppliedPolicies(verdict.with_findings(*holds, *inherited, *notes), actions)
+
+
+def _unproven_inherited_holds(
+    context: CheckContext, verdict: PullVerdict, proof_of: Callable[[Pull], Proof]
+) -> list[Finding]:
+    """The holds on what it carries whose exceptions the verdict has only believed."""
+    holds = (it for it in context.snapshot.membership.config.policies if it.hold is not None)
+    if not any(it.labels or it.authors for hold in holds for it in hold.when.exceptions):
+        return []
+    pull, known = verdict.pull, {it.identity for it in verdict.findings}
+    return [
+        finding
+        for within in map(context.within, context.channels_for(pull))
+        for finding in inherited_block_findings(
+            within, pull, lineage_of(within, pull.key), proof_of
+        )
+        if finding.identity not in known
+    ]
+
+
+def find_hidden_paths(
+    snapshot: Snapshot, part: CandidatePart, facts: Facts
+) -> dict[PullKey, frozenset[str]]:
+    """What each member changes in a candidate beyond the files that policies have matched.
+
+    One that takes back a change which is ahead of it, or was squashed, shows that in no diff.
+    """
+    policies = snapshot.membership.config.policies
+    if not any(it.paths for policy in policies for it in (policy.when, *policy.when.exceptions)):
+        return {}
+    found, onto = {}, part.base
+    for merge in part.merges:
+        if not merge.present and (pull := snapshot.pull(merge.pull)) and pull.is_open:
+            changed = facts[ChangedPaths(part.branch.repo, merge.commit, onto)]
+            if isinstance(changed, Unreadable):
+                raise UnknownFact(Unknown(part.branch.repo, "git"))
+            matched = Matcher(CheckContext(snapshot, facts), pull, ASSUMED).paths
+            if matched is not None and (hidden := changed.difference(matched)):
+                found[merge.pull] = hidden
+        onto = merge.commit
+    return found
 
 
 def _is_combined(pull: Pull) -> bool:

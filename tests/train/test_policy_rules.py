@@ -9,7 +9,7 @@ from inline_snapshot import snapshot
 from bot.report.problems import render_problem_line, render_valid_line
 from rules.checks.verdicts import judge_pull
 from rules.config.parser import parse_config
-from rules.content import ChangedFiles, FileChange, Unreadable
+from rules.content import ChangedFiles, ChangedPaths, FileChange, Unreadable
 from rules.facts import Facts
 from rules.keys import Branch
 from rules.membership import RepoConfigFile, membership_of
@@ -67,6 +67,7 @@ def project(policies, answers=None, files=("src/a",), usual=2, **pull):
         q.OwnLogin: BOT,
         q.RetargetsOf: (),
         ChangedFiles: Unreadable("tree") if files is None else changed,
+        ChangedPaths: frozenset(files or ()),
         **pushes(pull.author),
         **labelled("bob"),
         **(answers or {}),
@@ -95,6 +96,11 @@ def held(verdict):
         ("channels: beta", {}, False, False),
         ("paths: docs/", {"files": ["docs/a", "docs/b/c"]}, True, True),
         ("paths: docs/", {"files": ["docs/moved", "src/moved"]}, True, False),
+        ("paths: src", {}, True, True),
+        ("paths: src/a", {}, True, True),
+        ("paths: '*'", {}, False, False),
+        ("paths: '**.js'", {"files": ["a.js", "src/b.js"]}, True, True),
+        ("authors: '@ann'", {}, True, True),
         ("paths: docs/", {"files": ()}, False, False),
         ("paths: docs/", {"files": None}, True, False),
         ("not: {paths: docs/}", {}, True, True),
@@ -261,6 +267,18 @@ def test_a_command_takes_over_what_a_policy_queued():
     train = gate(ALL, {})[1].train
     commanded = replace(train.entries[0], by="ann", by_policy=False)
     assert add(train, [commanded]).train.entries == (commanded,)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        *("paths: '!docs/'", "paths: '^docs/'", "paths: '.*md$'", "paths: '*.{js,ts}'"),
+        *("paths: 'docs**'", "authors: '@acme/team'", "authors: 'ann, bob'", "title: '^WIP'"),
+    ],
+)
+def test_another_tools_syntax_is_refused_as_it_would_hold_nothing(when):
+    (problem,) = parse_config(f"policies: [{{when: {{{when}}}, hold: why}}]").problems
+    assert f"Replace `{when.split(chr(39))[1]}`." in render_problem_line("config", problem)
 
 
 def test_lint_gives_the_line_and_the_fix():

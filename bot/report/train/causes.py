@@ -214,6 +214,10 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.POLICY_LAPSED: lambda c, n: (
         f"A policy queued {pull(c, n)}, and none applies to it any more. {_AGAIN}"
     ),
+    ReasonCode.HIDDEN_FILES: lambda c, n: (
+        f"Merging {pull(c, n)} would make changes{paths(c, n)} that its diff does not show. With "
+        f"those, the policies do not let it land. Rebase it on {branch(c, n)}, and queue it again."
+    ),
     ReasonCode.OVERRIDE_VOID: lambda c, n: (
         f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
         "Someone who can must write `/merge-train override <why>` again."

@@ -41,14 +41,19 @@ class PolicyWatcher:
     ) -> list[PullVerdict]:
         if not context.snapshot.membership.config.policies:
             return list(judged)
-        return [await self._judge(context, database, verdict) for verdict in judged]
+        verdicts = list(judged)
+        changed = {it.key for it in verdicts if self._has_changed(it.pull)}
+        for key in changed:  # All first, as one may read the proofs of another that it carries.
+            self._forget(key)
+        return [await self._judge(context, database, it, it.key in changed) for it in verdicts]
+
+    def _has_changed(self, pull: Pull) -> bool:
+        return pull.key not in self._read or self._read[pull.key][0] != pull
 
     async def _judge(
-        self, context: ProjectContext, database: Database, verdict: PullVerdict
+        self, context: ProjectContext, database: Database, verdict: PullVerdict, changed: bool
     ) -> PullVerdict:
         key, now = verdict.key, database.clock.monotonic()
-        if changed := key not in self._read or self._read[key][0] != verdict.pull:
-            self._forget(key)
         decide = partial(with_policy_findings, context.snapshot, verdict)
         verdict, read = await FactReader(database, self._cache).decide(context, decide)
         self._read[key] = verdict.pull, read

@@ -39,7 +39,7 @@ async def is_approved(context: ProjectContext, pull: Pull) -> bool:
 
 async def _changes_workflows(context: ProjectContext, pull: Pull, onto: Branch) -> bool:
     base = context.snapshot.tips.get(onto, pull.base_commit)
-    question = ChangedFiles(Change(pull.key.repo, pull.head, base))
+    question = ChangedFiles(Change(pull.key.repo, pull.head, base), merged=True)
     files = await context.resolver.decide(lambda facts: facts[question])
     return isinstance(files, Unreadable) or any(it.path.startswith(_WORKFLOWS) for it in files)
 
