@@ -56,7 +56,7 @@ def drafted(draft: PlanDraft) -> str:
     plan = draft.plan
     parts = [
         "A draft from this issue's text. It binds nothing yet.",
-        code_block(plan_to_yaml(plan), FENCE),
+        code_block(code_block(plan_to_yaml(plan), FENCE), "markdown"),  # To copy with its fence.
     ]
     if draft.channel_is_guess:
         parts.append(
