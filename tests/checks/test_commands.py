@@ -77,8 +77,9 @@ Start a line of a comment with `/merge-train`. Anyone may use `status` and `help
 | `plan [CHANNEL]` | Draft a plan from this issue's text. | `/merge-train plan` |
 | `adopt` | Make the draft this issue's plan, so that its rules bind. |  |
 | `run` | Queue this issue's plan, with its heads pinned. |  |
-| `audit [CHANNEL]` | Keep a comparison of a channel and the one it promotes to in this issue. | `/merge-train audit beta` |
-| `note [PR] TEXT` | Add a remark to a change's row in the audit. | `/merge-train note #982 waits for a second benchmark` |
+| `audit [CHANNEL] [since DATE]` | Keep a comparison of a channel and the one it promotes to in this issue. | `/merge-train audit beta since 2026-03-31` |
+| `note [PR] TEXT` | Add a remark to the audit, or to a change's row in it. | `/merge-train note #982 waits for a second benchmark` |
+| `release CHANNEL TAG` | Tag a channel's tips, and publish a release with notes in each repository. | `/merge-train release canonical v1.4.0` |
 
 ### Questions
 

@@ -52,6 +52,7 @@ Keep #96 out. See notes#96.
     assert replies.drafted(draft(body)) == snapshot("""\
 A draft from this issue's text. It binds nothing yet.
 
+````markdown
 ```merge-train
 channel: canonical
 prs:
@@ -62,6 +63,7 @@ rules:
 exclude:
   - {pr: vllm#96, why: "Keep #96 out."}
 ```
+````
 
 Not understood, in whole or in part:
 

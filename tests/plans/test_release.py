@@ -63,6 +63,7 @@ async def test_runs_from_issue_to_completion_and_closes_the_superseded(world):
     assert stable(draft) == snapshot("""\
 A draft from this issue's text. It binds nothing yet.
 
+````markdown
 ```merge-train
 channel: canonical
 prs:
@@ -93,6 +94,7 @@ checklist:
   - "image: built from clean checkouts"
   - Decoding is as fast as in the last release
 ```
+````
 
 If it is right, comment `/merge-train adopt`. If not, paste the block into the issue and correct it there.\
 """)

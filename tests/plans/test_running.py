@@ -23,7 +23,7 @@ async def test_a_failed_step_stops_only_what_needs_it(world):
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “Bad” | ❌ Left the train | `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke. |
+| 1 | app#1 “Bad” | ❌ Left the train | `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train run`, or `/merge-train retry` on app#1 if it was a fluke. |
 | 2 | app#2 “Needs it” | ⏳ Waiting | Waits for app#1. |
 | 3 | app#3 “Free” | ✅ Landed |  |
 

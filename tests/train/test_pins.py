@@ -197,7 +197,7 @@ async def test_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again(wor
     assert stable(status) == snapshot("""\
 ### The train
 
-`main` was frozen by maintainer (“cutting a release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` lands there.
+`main` was frozen by maintainer (“cutting a release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` on a pull request lands there.
 
 Queued for main:
 

@@ -223,7 +223,7 @@ async def test_replies_agree_with_the_check_of_a_frozen_channel(world):
     assert stable(status) == snapshot("""\
 ### The train
 
-`main` was frozen by maintainer (“release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` lands there.
+`main` was frozen by maintainer (“release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` on a pull request lands there.
 
 ### Order to merge in: main
 
