@@ -17,6 +17,7 @@ class MoveResult(StrEnum):
     PASSED_OVER = "passed_over"
     """It was closed or aimed elsewhere meanwhile, or the channel has moved on."""
     REFUSED = "refused"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +17,7 @@ from rules.content import Unreadable
 from rules.keys import Sha
 
 _MERGE_TREE = ("merge-tree", "--stdin", "--name-only", "--no-messages")
+_FOLLOW_FOLDERS = {"merge.directoryRenames": "true"}
 _UNREADABLE = re.compile(r"(?i)(?:unable to read|could not fetch)[a-z ]{0,40} ([0-9a-f]{40})")
 _NOT_IN_NAMES = re.compile(r"[<>\n\0]")
 
@@ -82,12 +83,18 @@ class ThreeWayMerge:
 
 
 async def merge(
-    repository: GitRepository, ours: Sha, theirs: Sha, base: Sha | None = None
+    repository: GitRepository,
+    ours: Sha,
+    theirs: Sha,
+    base: Sha | None = None,
+    *,
+    follow_folders: bool = False,
 ) -> CleanMerge | MergeConflict:
     """Merge two commits as `git merge` would, or as if `base` were their only merge base."""
     await repository.require_commits(filter(None, [ours, theirs, base]))
     if base:
-        return _require_readable(*await merge_each(repository, [ThreeWayMerge(ours, theirs, base)]))
+        way = ThreeWayMerge(ours, theirs, base)
+        return _require_readable(*await merge_each(repository, [way], follow_folders))
     found = await repository.try_run("merge-base", "--all", ours, theirs)
     if found.status:
         raise found.failure(UnrelatedHistories if found.status == 1 else GitError)
@@ -101,8 +108,13 @@ async def merge(
             return _require_readable(result)
 
 
-async def merge_each(repository: GitRepository, ways: Sequence[ThreeWayMerge]) -> list[MergeResult]:
-    """Many independent merges of commits that are already here, in one process."""
+async def merge_each(
+    repository: GitRepository, ways: Sequence[ThreeWayMerge], follow_folders: bool = False
+) -> list[MergeResult]:
+    """Many independent merges of commits that are already here, in one process.
+
+    With `follow_folders`, a new file goes where its folder has moved. By default, git stops.
+    """
     shas = sorted({sha for way in ways for sha in (way.ours, way.theirs, way.base) if sha})
     commits = map(output.parse_commit, shas, await repository.read(shas))
     trees = {commit.sha: commit.tree for commit in commits}
@@ -115,7 +127,8 @@ async def merge_each(repository: GitRepository, ways: Sequence[ThreeWayMerge]) -
     await _fetch_changed_on_both_sides(repository, ways)
     results: dict[ThreeWayMerge, MergeResult] = {}
     pending = list(requests)
-    async with scratch.as_alternate() as options:
+    async with scratch.as_alternate() as alternate:
+        options = replace(alternate, config=_FOLLOW_FOLDERS) if follow_folders else alternate
         while pending:
             found = await _merge_trees(repository, [requests[way] for way in pending], options)
             results.update(zip(pending, found, strict=True))
@@ -127,12 +140,12 @@ async def merge_each(repository: GitRepository, ways: Sequence[ThreeWayMerge]) -
 
 
 async def cherry_pick(
-    repository: GitRepository, commit: Sha, onto: Sha
+    repository: GitRepository, commit: Sha, onto: Sha, *, follow_folders: bool = False
 ) -> CleanMerge | MergeConflict:
     """The tree that `onto` would have with the commit's change, measured from its first parent."""
     picked, _ = await repository.commits([commit, onto])
     way = ThreeWayMerge(onto, commit, picked.parents[0] if picked.parents else None)
-    return _require_readable(*await merge_each(repository, [way]))
+    return _require_readable(*await merge_each(repository, [way], follow_folders))
 
 
 async def commit_tree(

@@ -66,6 +66,12 @@ async def close(repo: RepoApi, number: int) -> None:
     await repo.api.send("PATCH", repo.path("issues", number), object, fields, safe=True)
 
 
+async def assign(repo: RepoApi, number: int, login: str) -> None:
+    """GitHub passes over a person who cannot be assigned there."""
+    path = repo.path("issues", number, "assignees")
+    await repo.api.send("POST", path, object, {"assignees": [login]}, safe=True)
+
+
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:
     path = repo.path("issues", number, "labels")
     await repo.api.send("POST", path, object, {"labels": list(labels)}, safe=True)

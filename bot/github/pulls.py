@@ -155,6 +155,14 @@ async def list_closed(
     return await _list_by_update(repo, "closed", since, limit=limit)
 
 
+async def list_closed_from(repo: RepoApi, head: str) -> list[PullRequest]:
+    """Merged ones too. `head` is a branch of this repository, and need not exist any more."""
+    query = {"state": "closed", "head": f"{repo.full_name.partition('/')[0]}:{head}"}
+    return await empty_if_pulls_disabled(
+        repo, repo.api.get_all(repo.path("pulls"), PullRequest, query)
+    )
+
+
 async def list_updated(repo: RepoApi, since: datetime | None) -> list[PullRequest]:
     """In any state; the most recently updated first."""
     return await _list_by_update(repo, "all", since, page_size=30)

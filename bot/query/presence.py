@@ -224,7 +224,8 @@ def diff_answerers(
 async def _replay(
     repository: GitRepository, questions: Sequence[Replay]
 ) -> list[ReplayResult | Unreadable]:
-    results = await merge_each(repository, [ThreeWayMerge(q.onto, q.new, q.old) for q in questions])
+    ways = [ThreeWayMerge(q.onto, q.new, q.old) for q in questions]
+    results = await merge_each(repository, ways, follow_folders=True)
     expected = [question.expected for question in questions]
     trees = map(output.parse_commit, expected, await repository.read(expected))
     pairs = [

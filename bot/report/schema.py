@@ -75,6 +75,7 @@ _IN_POLICIES = _DESCRIPTIONS | {
     "channels": "Patterns for the channel that it is aimed at.",
     "approvals": "In place of train.approvals, and never fewer than protection requires.",
     "method": "In place of train.method.",
+    "port": "Channels or branches to port it to, once it has landed.",
 }
 
 

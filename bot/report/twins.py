@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from textwrap import indent
 
 from bot.report.findings.wording import sentences
-from bot.report.markdown import code, code_block, counted, listed, printable, text
+from bot.report.markdown import code, code_block, counted, link, listed, printable, text
 from bot.report.names import Names
+from bot.report.quotes import quote_description
 from rules.keys import Branch, ChangeKey, PullKey, Sha
+from rules.twins.jobs import TwinJob
+from rules.twins.rejections import Rejection
 from rules.twins.requests import MOST_COMMITS, TwinConflict, TwinOutcome, TwinRequest, TwinResult
 
 MERGES_SUBJECT = "Apply what the original's merge commits changed"
 
+_FRAGMENTS_SUBJECT = "Take over mended release fragments"
 _LONGEST_TITLE = 256
 _MOST_FILES = 20
 _TRAILER = re.compile(r"[\w-]+: .*|\(cherry picked from commit \w+\)")
@@ -38,6 +42,13 @@ _RESULTS = {
         "Look at its commits, and ask again."
     ),
     TwinResult.HAS_TWIN: "{it} has a twin in {target} already: {twins}.",
+    TwinResult.REJECTED: "{it} was not ported to {target}.",
+    TwinResult.PORTED_BEFORE: (
+        "{it} was ported to {target} before, as {twins}. To open another twin, comment {again}."
+    ),
+    TwinResult.NAME_TAKEN: (
+        "{it} was not ported to {target} while {twins} is open, as the two would share a branch."
+    ),
     TwinResult.LOOKALIKE: (
         "{twins} makes the same change as {it} in {target}. Declare it as the twin."
     ),
@@ -55,6 +66,11 @@ _RESULTS = {
     TwinResult.NO_BRANCH: "{it} was not ported: its repository has no branch for {target}.",
     TwinResult.REPORT_ONLY: "{it} was not ported: the project is in `mode: report`.",
 }
+_FOLLOW_UPS = {
+    TwinResult.OPENED: "Opened {twins}, which takes what {it} gained in review back to {target}.",
+    TwinResult.UPDATED: "Updated {twins}, which takes what {it} gained in review back to {target}.",
+    TwinResult.CURRENT: "{twins} has all that {it} gained in review already.",
+}
 
 
 def only_on_a_pull() -> str:
@@ -71,7 +87,10 @@ def no_channel(branch: Branch, names: Names) -> str:
 
 def which_channel(channels: Sequence[str]) -> str:
     if not channels:
-        return "No other channel has a branch of its own in this repository, so no twin is needed."
+        return (
+            "No other channel has a branch of its own in this repository. "
+            "To port this to a branch, name that after `/merge-train port`."
+        )
     commands = [code(f"/merge-train port {channel}") for channel in channels]
     return f"Say which channel: {listed(commands, 'or')}."
 
@@ -85,16 +104,37 @@ def full_name(key: ChangeKey, repo: str) -> str:
 
 
 def title(original: str, channel: str) -> str:
-    return printable(f"[{channel}] {original}")[:_LONGEST_TITLE]
+    """The channel goes last, as title checks and release tools read the start."""
+    end = f" [{channel[:100]}]"
+    return printable(original[: _LONGEST_TITLE - len(end)] + end)
 
 
-def description(original: str, request: TwinRequest) -> str:
-    """The twin's description. It copies none of the original's: that would get the bot's access."""
-    return (
-        f"Twin: {original}\n\n"
-        f"This carries that change from {text(request.source)} to {text(request.target)}, and "
-        "takes on its rules. Commits that you push here are never overwritten."
-    )
+def follow_up_title(original: str) -> str:
+    return f"{original} (review fixes)"
+
+
+def description(original: str, request: TwinRequest, job: TwinJob, names: Names) -> str:
+    """The original's words are only quoted, or they would act with the bot's access."""
+    pull, follow_up = names.snapshot.pull(job.key), job.follow_up
+    what = "what that gained in review" if follow_up else "that change"
+    parts = [
+        f"Twin: {original}",
+        f"This carries {what} from {text(request.source)} to {text(request.target)}, and "
+        "takes on its rules. Commits that you push here are never overwritten.",
+        _rejected(job.rejection, names) if job.rejection else "",
+        quote_description(pull.body) if pull and not follow_up else "",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _rejected(rejection: Rejection, names: Names) -> str:
+    review = link("requested changes", rejection.url)
+    twin = names.ref(rejection.twin)
+    return f"An earlier twin, {twin}, was closed after {text(rejection.by)} {review}."
+
+
+def asked_by(label: str) -> str:
+    return f"Asked for by the label {code(label)}." if label else "Asked for by a policy."
 
 
 def commit_message(
@@ -112,7 +152,11 @@ def commit_message(
 
 
 def fragments_commit_message(original: str) -> str:
-    return f"Take over mended release fragments\n\nPorted-from: {original}"
+    return f"{_FRAGMENTS_SUBJECT}\n\nPorted-from: {original}"
+
+
+def is_fragments_commit(message: str) -> bool:
+    return message.startswith(fragments_commit_message(""))
 
 
 def reply(outcomes: Sequence[TwinOutcome], request: TwinRequest, names: Names) -> str:
@@ -127,16 +171,29 @@ def reply(outcomes: Sequence[TwinOutcome], request: TwinRequest, names: Names) -
 def comment_on_original(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     asked = request.reply_to
     cause = f"Asked for in {names.ref(asked)}." if asked else "This channel has `auto_port` on."
+    if request.landed:
+        unit = f" It lands with {names.ref(request.landed)}." * (request.landed != outcome.key)
+        cause = asked_by(request.label if names.may_show(request.landed.repo) else "") + unit
     return f"{_outcome(outcome, request, names)}\n\n*{cause}*"
 
 
 def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
-    body = _RESULTS[outcome.result].format(
+    again = code(f"/merge-train port {request.target}")
+    body = (_FOLLOW_UPS if outcome.follows else _RESULTS)[outcome.result].format(
+        again=again,
         it=names.ref(outcome.key),
         twins=names.refs(outcome.twins),
         source=text(request.source),
         target=text(request.target),
     )
+    if outcome.follows:
+        body = sentences(body, f"It counts as one change with {names.refs(outcome.follows)}.")
+    if outcome.rejection and names.may_show(outcome.key.repo):
+        body = sentences(body, _rejected(outcome.rejection, names))
+    if outcome.result is TwinResult.REJECTED:
+        body = sentences(
+            body, f"To port it all the same, comment {again} on {names.ref(outcome.key)}."
+        )
     if parent := outcome.stacked_on:
         is_present = outcome.result is TwinResult.PRESENT
         how = "The open {} has all of it." if is_present else "It is stacked on {}."
@@ -150,7 +207,9 @@ def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
         body = sentences(body, f"It has {mended} as mended in {text(request.source)}.")
     if outcome.refusal:
         return f"{body}\n\n{code_block(outcome.refusal[:2000])}"
-    return f"{body} {_conflict(outcome.clash, names)}" if outcome.clash else body
+    if outcome.clash is None:
+        return body
+    return f"{body} {_conflict(outcome.clash, names.plain_ref(outcome.key), again, names)}"
 
 
 def _files(paths: Sequence[str]) -> str:
@@ -158,13 +217,18 @@ def _files(paths: Sequence[str]) -> str:
     return listed([*map(code, paths[:_MOST_FILES]), *more])
 
 
-def _conflict(clash: TwinConflict, names: Names) -> str:
+def _conflict(clash: TwinConflict, it: str, again: str, names: Names) -> str:
     collides, lacks = names.refs(clash.collides_with, True), names.refs(clash.builds_on, True)
     causes = sentences(
         f"The conflict is in {_files(clash.files)}." if clash.files else "A folder was moved.",
         collides and f"It collides with {collides}.",
         lacks and f"It builds on {lacks}, which {code(clash.onto)} lacks: port that first.",
     )
+    if not clash.commits:
+        return (
+            f"{causes} Make the same edits in a pull request for {code(clash.onto)}, and put "
+            f"{code(f'Twin: {it}')} in its description."
+        )
     ref = f"refs/heads/{clash.branch}"
     lease = [f"--force-with-lease={ref}:{clash.replaces}"] if clash.replaces else []
     commands = [
@@ -175,7 +239,7 @@ def _conflict(clash: TwinConflict, names: Names) -> str:
         shlex.join(["git", "push", *lease, "origin", f"HEAD:{ref}"]),
     ]
     after = (
-        "Then ask for the port again, which opens the pull request from that branch. "
+        f"Then comment {again}, which opens the pull request from that branch. "
         "If the twin now differs, mark it `adapted`."
     )
     return "\n\n".join([causes, "To finish by hand:", code_block("\n".join(commands), "sh"), after])

@@ -36,6 +36,7 @@ from rules.train.ci_history import FinishedRun
 from rules.train.entries import BranchTarget, QueuedPull, QueueEntry, Stall
 from rules.train.queue_label import LabelPin
 from rules.twins.auto_port import AutoPortCursor
+from rules.twins.rejections import Rejection
 from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress, TwinRequest, TwinStep
 from rules.vocabulary import Declaration, Reference
 
@@ -147,10 +148,11 @@ KEYS: dict[type, str] = {
     Release: "tag channel parts at by reply_to marker prerelease state",
     ReleasePart: "branch commit",
     AutoPortCursor: "highest waiting",
-    TwinRequest: "marker changes source target reply_to seen",
+    TwinRequest: "marker changes source target reply_to seen landed label",
     TwinProgress: "steps outcomes",
+    Rejection: "twin by url",
     TwinStep: "key after",
-    TwinOutcome: "key result twins stacked_on mended keeps_others clash refusal",
+    TwinOutcome: "key result twins stacked_on mended keeps_others clash refusal rejection follows",
     TwinConflict: "files branch onto head commits replaces collides_with builds_on",
     Reference: "repo number commit",
     Declaration: "kind subject target why likeness channels line",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rules.checks.context import CheckContext, component_of
 from rules.checks.fragment_requirements import ChannelFragments
+from rules.checks.lineage import twin_family, twins_of
 from rules.content import Change, PresenceState
 from rules.encoding import encode
 from rules.facts import decide_each
@@ -22,6 +23,8 @@ from rules.fragments.verdicts import (
 from rules.keys import Branch, PullKey, Sha
 from rules.problems import Problem, ProblemLevel
 from rules.pulls import Pull
+from rules.twins.follow_ups import is_follow_up
+from rules.vocabulary import Likeness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +111,7 @@ def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
         return []
     target = FragmentTarget(
         context.tip(pull.base) or pull.base_commit,
-        _is_required(context, component),
+        _is_required(context, component) and not _is_exempt_as_twin(context, component, pull),
         ChannelFragments(context, pull.key.repo, pull.key),
         _baseline_commit(context, component, pull.base),
     )
@@ -150,6 +153,25 @@ def _is_required(context: CheckContext, component: Component) -> bool:
     return any(it in component.settings.required_in for it in context.channel.config_names)
 
 
+def _is_exempt_as_twin(context: CheckContext, component: Component, pull: Pull) -> bool:
+    """An exemption by label follows the change. A follow-up has its original's fragment."""
+    family = twin_family(context, pull.key)
+    exempt = {
+        it.key
+        for it in family
+        if (twin := context.pull(it.key)) and is_exempt(component.settings, twin.labels)
+    }
+    # Where several changes share a twin, one without the label still needs its fragment.
+    groups = (
+        group
+        for key in (pull.key, *(it.key for it in family if it.lands_whole))
+        for group in twins_of(context, key).values()
+    )
+    if exempt and any(it.keys() <= exempt and Likeness.PARTIAL not in it.values() for it in groups):
+        return True
+    return is_follow_up(context, pull)
+
+
 def _baseline_commit(context: CheckContext, component: Component, branch: Branch) -> Sha | None:
     """The tip to compare with. New settings count only from the tip where they were first seen."""
     baseline = context.snapshot.baselines.get(branch)
@@ -166,7 +188,8 @@ def _exempt_changes(
         pull, override = context.pull(key), context.snapshot.overrides.get(key)
         assert pull is not None
         overridden = override and override.head == pull.head
-        if not (overridden or is_exempt(component.settings, pull.labels)):
+        labelled = is_exempt(component.settings, pull.labels)
+        if not (overridden or labelled or _is_exempt_as_twin(context, component, pull)):
             return None
         if pull.merge_commit:
             return context.change_of(pull) if pull.merge_commit in landed else None

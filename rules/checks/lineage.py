@@ -41,6 +41,12 @@ def twins_of(context: CheckContext, key: ChangeKey) -> dict[Branch | None, TwinG
     return dict(groups)
 
 
+def twin_family(context: CheckContext, key: ChangeKey) -> list[LineageMember]:
+    """Its twins, their twins in yet other channels, and so on. Closed ones too."""
+    found = _follow_rules(context, [LineageMember(key)], ())
+    return [found[it] for it in sorted(found, key=sort_key) if it != key]
+
+
 def lineage_of(context: CheckContext, key: ChangeKey) -> Lineage:
     """The change, and those that it is a twin of, supersedes, includes or carries."""
     if not context.channel.name:

@@ -23,7 +23,7 @@ from rules.problems import ParseError, Problem, ProblemCode, unknown_choice
 from rules.yaml_tree import Node
 
 MAX_POLICIES = 100
-_ACTIONS = ("queue", "hold", "priority", "approvals", "method")
+_ACTIONS = ("queue", "hold", "priority", "approvals", "method", "port")
 _LOGIN = re.compile(r"[\w.*?\[\]-]+")
 _OTHER_SYNTAX = re.compile(r"^[!^]|\$$|\{.*,.*\}")
 """A negation, a regular expression, or a choice in braces."""
@@ -114,7 +114,7 @@ def _allowed_by_title(policy: Policy) -> Iterator[str]:
     when = policy.when
     excepts = any(it.title for it in when.exceptions)
     if when.title or excepts:
-        yield from (key for key in ("queue", "method") if getattr(policy, key))
+        yield from (key for key in ("queue", "method", "port") if getattr(policy, key))
         if policy.priority is Priority.HIGH:
             yield "priority: high"
     # A hold on all but some titles asks for a form of title, and excuses nothing else.
@@ -148,6 +148,7 @@ _KEYS = {
     "priority": values.choice((Priority.HIGH, Priority.LOW)),
     "approvals": values.integer(0, 10),
     "method": values.choice(MergeMethod),
+    "port": _filled(list_of(values.BRANCH)),
 }
 _ANY_ACTION = [{"required": [action]} for action in _ACTIONS]
 _ENTRY = section(_KEYS, non_empty=("when", *_ACTIONS), anyOf=_ANY_ACTION)

@@ -193,6 +193,15 @@ class Policy:
     priority: Priority | None = None
     approvals: int | None = None
     method: MergeMethod | None = None
+    port: tuple[str, ...] = ()
+    """Channels or branches."""
+
+    @property
+    def allowing_labels(self) -> tuple[str, ...]:
+        """The patterns of labels that may let an open pull request do more."""
+        excepted = (it for each in self.when.exceptions for it in each.labels)
+        allows = self.queue or self.method or self.priority or self.approvals is not None
+        return (*(self.when.labels if allows else ()), *excepted)
 
     @property
     def identity(self) -> str:

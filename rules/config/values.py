@@ -16,6 +16,7 @@ _DURATION = r"([0-9]{1,6}) ?(s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)"
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _CLONE_URL = r"https?://[^\s/]+/"
 _REF_PART = r"(?!\.)(?:(?!\.\.|@\{|\.lock(?:/|$))[^\x00-\x20\x7f~^:\\/])+"
+_REF = rf"(?!-)(?=.{{1,255}}$){_REF_PART}(?:/{_REF_PART})*"
 # Other YAML readers turn a name such as `3.10` or `on` into a number or a boolean.
 _TEXT_SCHEMA = {"type": ["string", "number", "boolean"], "minLength": 1}
 
@@ -128,7 +129,8 @@ REPOSITORY = converted(
     text("repository", f"(?:{_CLONE_URL})?{FULL_NAME}/?"),
     lambda name: re.sub(f"^{_CLONE_URL}", "", name).rstrip("/").removesuffix(".git"),
 )
+BRANCH = text("branch", rf"(?![^*?\[]*[*?\[]){_REF}")
 BRANCH_PATTERN = converted(
-    text("branch", rf"(?!-)(?=.{{1,255}}$){_REF_PART}(?:/{_REF_PART})*"),
+    text("branch", _REF),
     lambda name: name.removeprefix("refs/heads/"),
 )

@@ -66,9 +66,19 @@ class StatusCommand(Command):
 
 @dataclass(frozen=True, slots=True)
 class PortCommand(Command):
-    """Asks the bot to open a twin in another channel."""
+    """Asks the bot to open a twin in other channels."""
+
+    targets: tuple[str, ...] = ()
+    """Channels, or any other words, which may be branches."""
+
+
+@dataclass(frozen=True, slots=True)
+class RotateCommand(Command):
+    """Retargets the open pull requests that a channel has left on its old branches."""
 
     channel: str | None = None
+    old: str | None = None
+    """The old branch's name. None: those that the bot has seen it leave."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,8 @@ _WITH = re.compile(r"(?:together )?with\b ?", re.I)
 _HEAD = re.compile(rf"(?:head=|sha=|@)?({SHA})")
 _PRIORITY = re.compile(r"priority ?[=: ] ?", re.I)
 _SINCE = re.compile(r"(?:^| )since[ =](.+)", re.I)
+_MOST_TARGETS = 20
+_ROTATE = re.compile(r"(?!from$)(\S*?)(?:(?:^| )from (\S+))?", re.I)
 _PREPOSITION = re.compile(r"(?:in|to|into|for) ", re.I)
 
 
@@ -182,6 +184,26 @@ def release(arguments: Arguments) -> Command:
         raise _unexpected(" ".join(words[2:]))
     tag = _required("".join(words[1:]))
     return commands.ReleaseCommand(clauses.parse_channel(words[0], scope), tag)
+
+
+def port(arguments: Arguments) -> Command:
+    scope, text = arguments.scope, _without_preposition(arguments.text)
+    words = [it.strip("`.") for it in text.replace(",", " ").split()]
+    words = [it for it in words if it and it != "and"]
+    if words[_MOST_TARGETS:]:
+        raise _unexpected(words[_MOST_TARGETS])
+    spelt = (
+        clauses.parse_channel(it, scope) if clauses.is_channel(it, scope) else it for it in words
+    )
+    return commands.PortCommand(tuple(dict.fromkeys(spelt)))
+
+
+def rotate(arguments: Arguments) -> Command:
+    found = _ROTATE.fullmatch(arguments.text.replace("`", "").rstrip("."))
+    if found is None:
+        raise _unexpected(arguments.text)
+    channel = clauses.parse_channel(found[1], arguments.scope) if found[1] else None
+    return commands.RotateCommand(channel, found[2])
 
 
 def freeze(arguments: Arguments) -> Command:

@@ -80,7 +80,8 @@ _TRAIN = (
     CommandSyntax("sign-off", "NAME [CANDIDATE]", "sign-off gpu", parsers.sign_off),
 )
 _RELEASES = (
-    CommandSyntax("port", "[CHANNEL]", "port canonical", optional_channel(commands.PortCommand)),
+    CommandSyntax("port", "[CHANNELS]", "port canonical", parsers.port),
+    CommandSyntax("rotate", "[CHANNEL] [from BRANCH]", "rotate beta", parsers.rotate),
     CommandSyntax("plan", "[CHANNEL]", "plan", optional_channel(commands.PlanCommand)),
     CommandSyntax("adopt", "", "adopt", no_arguments(commands.AdoptCommand())),
     CommandSyntax("run", "", "run", no_arguments(commands.RunCommand())),

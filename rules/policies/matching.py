@@ -47,7 +47,8 @@ class Matcher:
         """Of all that it would land, with the stack below it. None if git cannot read them."""
         pull, context = self.pull, self.context
         base = context.tip(context.target(pull)) or pull.base_commit
-        files = context.facts[ChangedFiles(Change(pull.key.repo, pull.head, base), merged=True)]
+        question = ChangedFiles(Change(pull.key.repo, pull.head, base), merged=True)
+        files = context.facts[question if pull.is_open else ChangedFiles(context.change_of(pull))]
         return (
             None
             if isinstance(files, Unreadable)

@@ -26,6 +26,8 @@ from rules.train.questions import MergeSettingsOf, PullOf, require
 from rules.train.staleness import OutdatedCopy
 from rules.train.state import Train
 
+QUOTE_MARKER = "<!-- merge-train:original -->"
+"""Below it, a twin quotes the description of its original."""
 _NUMBERED = "{title} (#{number})"
 _BODIES = {"PR_BODY": "{body}", "PR_TITLE": "{title}", "COMMIT_MESSAGES": "{commits}"}
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
@@ -92,7 +94,7 @@ def _templates_of_button(
 
 def trim_description(body: str, settings: CommitMessageSettings) -> str:
     """It is cut first, as the marker may itself be a comment."""
-    body = re.sub("\r\n?", "\n", body)
+    body = re.sub("\r\n?", "\n", body).partition(QUOTE_MARKER)[0]
     if settings.cut_at:
         body = f"\n{body}".partition(f"\n{settings.cut_at}")[0]
     if settings.strip_html_comments:

@@ -2,7 +2,7 @@
 
 from rules.checks.context import CheckContext
 from rules.checks.included_commits import synced_branches
-from rules.checks.lineage import superseding_rules, twins_of
+from rules.checks.lineage import superseding_rules, twin_family, twins_of
 from rules.checks.locations import is_live, locate
 from rules.facts import decide_each, decide_filter
 from rules.globs import matches_any
@@ -22,6 +22,13 @@ def promoted_to(context: CheckContext) -> Channel | None:
 def live_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
     declared = sorted(twins_of(context, key).get(branch, ()), key=sort_key)
     return decide_filter(lambda twin: is_live(context, twin), declared)
+
+
+def sibling_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
+    """The live changes for the branch that are whole copies of the same change, declared or not."""
+    whole = (it.key for it in twin_family(context, key) if it.lands_whole)
+    there = [it for it in whole if context.target_branch(it) == branch]
+    return decide_filter(lambda twin: is_live(context, twin), there)
 
 
 def included_originals(context: CheckContext, key: ChangeKey, target: Channel) -> list[PullKey]:
@@ -50,7 +57,7 @@ def wants_twin(context: CheckContext, pull: Pull, target: Channel) -> bool:
     if there is None or there == here or is_excused(context, key, target):
         return False
     replaced = live_twins(context, key, there) or superseding_rules(context, key)
-    if replaced or synced_branches(context, pull):
+    if replaced or sibling_twins(context, key, there) or synced_branches(context, pull):
         return False
     paths, expected = paths_of(context, pull), expected_differences(context, here, there)
     if paths is not None and all(matches_any(expected, path) for path in paths):

@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from rules.checks.context import CheckContext
 from rules.checks.included_commits import synced_branches
+from rules.checks.lineage import twin_family
 from rules.checks.locations import is_live
 from rules.config.settings import TwinPolicy
 from rules.facts import decide_each
@@ -139,8 +140,8 @@ def _may_be_twin(context: CheckContext, key: PullKey) -> bool:
 
 def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
     key, target = pull.key, promoted_to(context)
-    declared = [rule.other_end(key) for rule in context.rules(key, RuleKind.TWINS)]
-    covered = {context.target_branch(twin) for twin in declared if twin and is_live(context, twin)}
+    declared = [it.key for it in twin_family(context, key)]
+    covered = {context.target_branch(twin) for twin in declared if is_live(context, twin)}
     alike = find_lookalikes(context, pull, _may_be_twin)
     alike = alike if alike and not synced_branches(context, pull) else []
     found = {context.target_branch(twin): twin for twin in alike}

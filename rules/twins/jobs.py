@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.included_commits import synced_branches
-from rules.checks.lineage import lineage_of, lineage_rules
+from rules.checks.lineage import lineage_of, lineage_rules, twin_family
 from rules.checks.locations import is_live, locate
 from rules.checks.snapshot import Snapshot
 from rules.checks.units import find_unit
@@ -16,9 +16,11 @@ from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
-from rules.twins.backlog import included_originals, is_excused, live_twins
+from rules.twins.backlog import included_originals, is_excused, live_twins, sibling_twins
 from rules.twins.branches import PORT_PREFIX
+from rules.twins.follow_ups import FollowUp, find_follow_up
 from rules.twins.lookalikes import find_lookalikes
+from rules.twins.rejections import Rejection, rejection_of
 from rules.twins.requests import TwinOutcome, TwinRequest, TwinResult, TwinStep
 from rules.vocabulary import RuleKind
 
@@ -41,6 +43,9 @@ class TwinJob:
     """The open twins to stack it on, the best first. With none, it goes on the target."""
     fragments: tuple[str, ...]
     """Globs of those that the source may have mended since."""
+    follow_up: FollowUp | None = None
+    """Set if only what the change has gained in review is to be ported."""
+    rejection: Rejection | None = None
 
 
 def twin_branch_for(key: ChangeKey, channel: str) -> Branch:
@@ -122,11 +127,41 @@ def prepare_job(
     branch = twin_branch_for(key, target.name)
     from_branch = context.snapshot.pulls_by_head_branch.get(branch, ())
     twin = next((each for each in from_branch if each.is_open), None)
-    if twin is None and (found := _existing_twin(context, key, target, below is not None)):
+    if twin and _is_for_a_namesake(context, key, twin, target):
+        return TwinOutcome(key, TwinResult.NAME_TAKEN, (twin.key,))
+    follow_up = find_follow_up(context, pull, there, twin) if pull and request.reply_to else None
+    if follow_up and not follow_up.differs:
+        return TwinOutcome(key, TwinResult.HAS_TWIN, follow_up.originals)
+    if not (twin or follow_up) and (found := _existing_twin(context, key, target, bool(below))):
         return found
+    earlier = [] if twin else _closed_twins(context, key, there, from_branch)
+    rejections = decide_each(lambda it: rejection_of(context, it), earlier)
+    rejection = next(filter(None, reversed(rejections)), None)
+    if rejection and key != request.reply_to:
+        return TwinOutcome(key, TwinResult.REJECTED, rejection=rejection)
+    if earlier and request.landed:
+        return TwinOutcome(key, TwinResult.PORTED_BEFORE, (earlier[-1],))
     parents = _parents(context.within(target), key, twin, below)
-    fragments = () if pull and pull.is_open else ignored_paths(context, here)
-    return TwinJob(key, change, here, there, branch, twin, parents, fragments)
+    if follow_up:
+        parents = (*_usable(context, follow_up.originals, there, twin), *parents)
+    fragments = () if follow_up or (pull and pull.is_open) else ignored_paths(context, here)
+    return TwinJob(key, change, here, there, branch, twin, parents, fragments, follow_up, rejection)
+
+
+def _is_for_a_namesake(context: CheckContext, key: ChangeKey, twin: Pull, target: Channel) -> bool:
+    channels = context.project.channels_of(context.target(twin))
+    return target not in channels and any(
+        twin_branch_for(key, it.name) == twin.head_branch for it in channels
+    )
+
+
+def _closed_twins(
+    context: CheckContext, key: ChangeKey, there: Branch, from_branch: Sequence[Pull]
+) -> list[PullKey]:
+    """Oldest first. One that the bot opened counts whatever its description says now."""
+    family = (context.pull(it.key) for it in twin_family(context, key))
+    closed = (it for it in (*family, *from_branch) if it and not it.is_open)
+    return sorted({it.key for it in closed if context.target(it) == there})
 
 
 def _reason_to_skip(
@@ -151,7 +186,7 @@ def _existing_twin(
 ) -> TwinOutcome | None:
     pull, there = context.pull(key), target.branch_in(key.repo)
     assert there
-    if twins := live_twins(context, key, there):
+    if twins := live_twins(context, key, there) or sibling_twins(context, key, there):
         return TwinOutcome(key, TwinResult.HAS_TWIN, tuple(twins))
     presence = locate(context.within(target), key).presence
     # To remove what an open twin will add changes nothing yet, and is needed all the same.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rules.keys import ChangeKey, PullKey, Sha
+from rules.twins.rejections import Rejection
 
 MOST_COMMITS = 250
 
@@ -21,6 +22,16 @@ class TwinRequest:
     """The issue or pull request where it was asked for. None: nobody asked."""
     seen: tuple[Sha, ...] = ()
     """The heads of open pull requests from forks that the asker could have seen."""
+    landed: PullKey | None = None
+    """The pull request for which a label or a policy asks. Those port to each target only once."""
+    label: str = ""
+    """The label that asks, if one does."""
+
+    def is_told_on_original(self, outcome: "TwinOutcome") -> bool:
+        """Whoever set a label is also told why nothing came of it."""
+        if self.label and outcome.key == self.landed:
+            return outcome.result is not TwinResult.CURRENT
+        return outcome.key != self.reply_to and outcome.result in _ALWAYS_REPORTED
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +58,10 @@ class TwinResult(StrEnum):
     TOO_LONG = "too_long"
     UNSEEN_HEAD = "unseen_head"
     HAS_TWIN = "has_twin"
+    REJECTED = "rejected"
+    PORTED_BEFORE = "ported_before"
+    NAME_TAKEN = "name_taken"
+    """Its twin for another channel has the branch, as the two names differ only in punctuation."""
     LOOKALIKE = "lookalike"
     INCLUDES_OPEN = "includes_open"
     PRESENT = "present"
@@ -58,10 +73,11 @@ class TwinResult(StrEnum):
     REPORT_ONLY = "report_only"
 
 
-ALWAYS_REPORTED = frozenset(
+_ALWAYS_REPORTED = frozenset(
     {
         *(TwinResult.OPENED, TwinResult.UPDATED, TwinResult.CONFLICT, TwinResult.DIVERGED),
         *(TwinResult.REFUSED, TwinResult.FAILED, TwinResult.UNREADABLE, TwinResult.TOO_LONG),
+        *(TwinResult.REJECTED, TwinResult.NAME_TAKEN),
         TwinResult.INCLUDES_OPEN,
     }
 )
@@ -78,6 +94,7 @@ class TwinConflict:
     """The branch that the commits go on."""
     head: Sha
     commits: tuple[Sha, ...]
+    """Empty if no commits hold just what is to be ported."""
     replaces: Sha | None = None
     """The bot's earlier push, which a new one would replace."""
     collides_with: tuple[ChangeKey, ...] = ()
@@ -101,6 +118,10 @@ class TwinOutcome:
     clash: TwinConflict | None = None
     refusal: str = ""
     """GitHub's own words."""
+    rejection: Rejection | None = None
+    """Of an earlier twin."""
+    follows: tuple[ChangeKey, ...] = ()
+    """For a follow-up, the originals that it adds to."""
 
 
 @dataclass(frozen=True, slots=True)

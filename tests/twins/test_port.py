@@ -43,7 +43,7 @@ async def test_a_landed_change_is_ported_verified_and_fails_once_a_hunk_is_dropp
 
     twin = await app.pull(2)
     opened = await twin.get()
-    assert (opened["title"], opened["base"]["ref"]) == ("[canonical] Speed up", "main")
+    assert (opened["title"], opened["base"]["ref"]) == ("Speed up [canonical]", "main")
     assert opened["body"].startswith("Twin: acme/app#1\n")
     assert stable((await world.check(twin)).summary) == snapshot("""\
 - ▫️ **Same change as its twin app#1**
@@ -139,7 +139,7 @@ git cherry-pick -x <head>
 git push origin HEAD:refs/heads/merge-train-port/canonical/3
 ```
 
-Then ask for the port again, which opens the pull request from that branch. If the twin now differs, mark it `adapted`.\
+Then comment `/merge-train port canonical`, which opens the pull request from that branch. If the twin now differs, mark it `adapted`.\
 """)
     assert await app.branches() == branches
 
@@ -258,10 +258,10 @@ Opened 3 twins for 4 changes.
 - docker#1 needs no twin: its branch serves canonical too.\
 """)
     assert len(world.take_replies()) == 2
-    assert await bases(b12x) == {"[canonical] Kernel": "main"}
+    assert await bases(b12x) == {"Kernel [canonical]": "main"}
     assert await bases(vllm) == {
-        "[canonical] Base": "main",
-        "[canonical] Use": "merge-train-port/canonical/1",
+        "Base [canonical]": "main",
+        "Use [canonical]": "merge-train-port/canonical/1",
     }
     assert "Same change" in (await world.check(await vllm.pull(4))).summary
 
@@ -281,7 +281,7 @@ async def test_a_stacked_twin_moves_to_the_channel_once_its_parent_has_landed(wo
     assert stable(await world.command(second, PORT)) == snapshot(
         "Updated app#4, the twin of app#2 in canonical."
     )
-    assert await bases(app) == {"[canonical] Second": "main"}
+    assert await bases(app) == {"Second [canonical]": "main"}
     assert await conclusions(world, child) == [PASSED]
     assert parent.branch not in await app.branches()
 
@@ -322,10 +322,10 @@ Opened 4 twins for 4 changes.
 """)
     world.take_replies()
     assert list((await bases(app)).items()) == [
-        ("[canonical] Left", "main"),
-        ("[canonical] Pushed directly", "merge-train-port/canonical/2"),
-        ("[canonical] Apart", "main"),
-        ("[canonical] Late", f"merge-train-port/canonical/{commit[:12]}"),
+        ("Left [canonical]", "main"),
+        ("Pushed directly [canonical]", "merge-train-port/canonical/2"),
+        ("Apart [canonical]", "main"),
+        ("Late [canonical]", f"merge-train-port/canonical/{commit[:12]}"),
     ]
     for number in range(5, 9):
         assert "Same change" in (await world.check(await app.pull(number))).summary

@@ -111,7 +111,8 @@ def _left_behind(finding: LeftBehind, names: Names) -> FindingText:
     if new is None:
         step = "Aim it at a channel's branch."
     elif names.snapshot.tip(new):
-        step = f"Aim it at {names.branch(new)}."
+        rotate = code(f"/merge-train rotate {finding.channel}")
+        step = f"Aim it at {names.branch(new)}, or comment {rotate} to move all such pull requests."
     else:
         step = f"The config still names {names.branch(new)}, which is gone. Give it the new name."
     return FindingText(

@@ -5,7 +5,7 @@ from bot.report.markdown import code, code_block, counted, link, listed, text
 from bot.report.names import Names
 from rules.content import Hunk
 from rules.findings import Severity
-from rules.keys import ChangeKey, CommitKey, PullKey
+from rules.keys import ChangeKey, CommitKey, PullKey, sort_key
 from rules.twins import findings
 from rules.twins.jobs import change_of_commit
 
@@ -69,10 +69,18 @@ def _differs(finding: findings.TwinDiffers, names: Names) -> FindingText:
     return FindingText(
         f"Differs from {_its_twins(finding, names)}: {listed(counts)}",
         "\n\n".join(parts),
-        sentences(step, more if origins else ""),
+        sentences(step, more if origins else "", _follow_up(finding, names)),
         tuple(annotations),
         needs_commit=True,
     )
+
+
+def _follow_up(finding: findings.TwinDiffers, names: Names) -> str:
+    channels = names.snapshot.project.channels_of(finding.there)
+    is_copy = min(map(sort_key, (finding.pull, *finding.siblings))) > sort_key(finding.about[0])
+    if not (channels and is_copy and any(it.owner == finding.pull for it in finding.extra.shown)):
+        return ""
+    return f"To take a review fix back, comment {code(f'/merge-train port {channels[0].name}')}."
 
 
 def _hunks(heading: str, hunks: findings.TracedHunks, names: Names) -> list[str]:

@@ -8,6 +8,7 @@ from bot.sandbox import events, pulls
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Fields, Reply, route
 from bot.sandbox.shapes import issues
+from bot.sandbox.shapes.accounts import user
 from bot.sandbox.state import Account, Comment, Issue, IssueEvent, Json, Label, Reaction
 
 READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
@@ -241,6 +242,20 @@ def _set_labels(call: Call, issue: Issue, names: list[str]) -> list[Json]:
             issue.events.append(noted)
             events.changed(hub, issue, action, by, label=issues.label(repo, label))
     return [issues.label(repo, label) for label in issue.labels]
+
+
+@route("POST ~/issues/{issue_number}/assignees", WRITE, role="triage")
+def add_assignees(call: Call) -> Reply:
+    """Whoever has no role in the repository and no part in the thread is passed over."""
+    issue = call.issue
+    involved = [issue.user, *(comment.user for comment in issue.comments)]
+    for login in call.body.get("assignees", list, []):
+        account = call.hub.accounts.get(str(login).lower())
+        allowed = account in involved or call.repo.grants(account, "triage")
+        if account and allowed and account not in issue.assignees:
+            issue.assignees.append(account)
+            events.changed(call.hub, issue, "assigned", call.actor, assignee=user(account))
+    return Reply(201, issues.issue(issue))
 
 
 @route("GET ~/issues/{issue_number}/events", READ)

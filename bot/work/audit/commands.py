@@ -103,7 +103,7 @@ async def port(command: CommandContext, args: PortCommand, marker: str) -> Accep
     if issue.channel not in promoting_channels(snapshot):
         raise Declined(replies.channel_gone(issue.channel))
     target = snapshot.membership.channel(issue.channel).promotes_to or ""
-    if args.channel not in (None, target):
+    if args.targets not in ((), (target,)):
         raise Declined(replies.ports_only_to(target))
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         raise Declined(twins.report_only())

@@ -14,6 +14,7 @@ from bot.work.train import commands as train
 from bot.work.triggers.command import CommandContext, Handler
 from bot.work.triggers.trigger import Accepted
 from bot.work.twins.command import port
+from bot.work.twins.rotation import rotate
 from rules.checks.tips import channel_branches
 from rules.language import commands
 
@@ -42,6 +43,7 @@ HANDLERS: Mapping[type, Handler] = {
     commands.UnholdCommand: rules.unhold,
     commands.OverrideCommand: rules.override,
     commands.PortCommand: port,
+    commands.RotateCommand: rotate,
     commands.AuditCommand: audit.audit,
     commands.NoteCommand: audit.note,
     commands.ReleaseCommand: release,

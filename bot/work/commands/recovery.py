@@ -25,6 +25,7 @@ from bot.work.train.commands import new_freeze, store_freezes
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
+from bot.work.twins.targets import add_channel
 from rules.keys import Branch, PullKey, RepoId
 from rules.language import commands
 from rules.language.commands import Command, is_restriction
@@ -157,6 +158,9 @@ async def _replay(command: CommandContext, args: Command, meaning: str) -> Accep
     if isinstance(args, _QUEUE):
         then = _hold_or_release(command, meaning) if meaning else TrainUpdate
         return await _unqueue(command, then)
+    if isinstance(args, commands.PortCommand) and meaning:
+        new = Branch(command.repo, meaning)
+        return Accepted("", partial(add_channel, context=command.context, new=new))
     if isinstance(args, commands.OverrideCommand):
         return _end_override(command)
     if isinstance(args, _PLANS):

@@ -11,7 +11,7 @@ from bot.store import command_posts
 from bot.store.command_posts import CommandPost, PostKey, PostState
 from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch
 from bot.work.refresh.pulls import read_pull, was_retargeted
-from rules.keys import Sha
+from rules.keys import PullKey, Sha
 from rules.language.syntax import PREFIX
 from rules.pulls import Pull
 from rules.train.queue_label import agrees_with, has_queue_label, label_history, standing_requests
@@ -76,6 +76,18 @@ def _head_before(batch: RefreshBatch, pull: Pull) -> Sha | None:
     if known is None or has_queue_label(known.pull) or was_retargeted(known.pull, pull):
         return None
     return None if pull.key.number in dict(batch.cursors.unread_labels) else known.pull.head
+
+
+def labels_added_after_closing(batch: RefreshBatch) -> list[tuple[PullKey, str]]:
+    """They may ask for a port. At the first refresh, all are too old for that."""
+    found = []
+    for number, copy in sorted(batch.pulls.items()) if batch.before.cursors else ():
+        pull, known = copy.pull, batch.stored_pulls.get(number)
+        new = pull.labels - known.pull.labels if known else pull.labels
+        for label in () if pull.is_open else sorted(pull.labels):
+            if label in new or (number, label.lower()) in batch.scope.added_labels:
+                found.append((pull.key, label.lower()))
+    return found
 
 
 async def read_presses(batch: RefreshBatch) -> None:

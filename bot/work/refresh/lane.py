@@ -13,7 +13,7 @@ from bot.clock import Clock
 from bot.git.mirrors import Mirrors
 from bot.github.client import GitHub
 from bot.github.errors import NotInstalled
-from bot.store import command_posts, inbox, plans
+from bot.store import backports, command_posts, inbox, plans, twins
 from bot.store.copies import issue_copies, pull_copies, repo_copies, tips
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
@@ -21,7 +21,7 @@ from bot.work.failures import GitOutages
 from bot.work.refresh.batch import RefreshBatch, RefreshMemory, RepoGone
 from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issue, sweep_issues
-from bot.work.refresh.labels import read_labels, read_presses
+from bot.work.refresh.labels import labels_added_after_closing, read_labels, read_presses
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
 from bot.work.refresh.scope import RefreshScope, scope_of
@@ -138,6 +138,9 @@ async def _store(
     changed = reshaped or bool(batch.tips or changed_pulls or batch.issues or batch.commands)
     changed |= batch.cursors.git_down != batch.before.git_down
     lanes = _lanes_to_wake(batch.scope, changed)
+    if labelled := labels_added_after_closing(batch):
+        await backports.add_events(connection, labelled)
+        lanes = (*lanes, twins.LANE)
     if changed:
         await repo_copies.next_revision(connection, repo)
     if values := _repository_values(batch):

@@ -33,6 +33,8 @@ class RefreshScope:
     issues: set[int] = field(default_factory=set)
     labelled: dict[int, bool] = field(default_factory=dict)
     """Where the queueing label was announced to have changed, and whether it is on."""
+    added_labels: set[tuple[int, str]] = field(default_factory=set)
+    """By number, each label that was announced, in lower case."""
     # The rest is known only from webhooks.
     pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
     edited_posts: set[PostKey] = field(default_factory=set)
@@ -56,6 +58,8 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
         if hint.repository_name not in (None, copy.repo.full_name):
             scope.repository = True
         _add_hint(scope, delivery.event, hint, app)
+        if hint.action == "labeled" and hint.number and hint.label:
+            scope.added_labels.add((hint.number, hint.label.lower()))
         if hint.app_id == app.id and (number := queued_by_button(hint.button or "")):
             press = int(text_digest(delivery.guid)[:_PRESS_ID_DIGITS], 16)
             scope.presses[press], scope.commands["button", press] = number, [delivery]

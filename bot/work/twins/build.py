@@ -126,7 +126,7 @@ class TwinBuilder:
             branch=job.branch.name,
             onto=onto.name,
             head=self.original.head,
-            commits=tuple(commit.sha for commit in commits),
+            commits=self.original.by_hand(commits),
             replaces=None if onto == job.branch else tips.get(job.branch),
             collides_with=await self._blame(tip, start, conflict.files, undone=False),
             builds_on=await self._blame(start, tip, conflict.files, undone=start != tip),

@@ -11,6 +11,7 @@ from bot.store import twins
 from bot.store.work import Lease, wake
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise
+from bot.work.twins.backports import note_landings
 from rules.checks.context import CheckContext
 from rules.checks.locations import content_presence
 from rules.content import PresenceState
@@ -30,6 +31,8 @@ class LandingWatcher:
     def __init__(self) -> None:
         self._idle_config: Membership | None = None
         """A config that ports nothing, and whose cursors have been deleted."""
+        self._noted: object = None
+        """Stands for the pull requests and rules whose landings have been noted."""
         self._tried: dict[Branch, tuple[Sha, int | None]] = {}
         """The tips that were dealt with, so that a refusal is not asked for again and again.
 
@@ -37,6 +40,9 @@ class LandingWatcher:
         """
 
     async def wake_if_needed(self, context: ProjectContext, lease: Lease) -> None:
+        if self._noted != (state := (context.copy.revisions, context.stored_rules)):
+            await note_landings(context, lease)
+            self._noted = state
         if self._idle_config is not (membership := context.snapshot.membership):
             with suppress(GitDown):  # Its cursor stays where it was, so no landing is missed.
                 is_active = await _request_auto_ports(context, lease)
@@ -82,11 +88,12 @@ async def _request_auto_ports(context: ProjectContext, lease: Lease) -> bool:
         stored = await twins.load_cursors(connection, context.copy.repos)
     for branch, target in sorted(wanted.keys() | stored.keys()):
         source, before = wanted.get((branch, target)), stored.get((branch, target))
-        landed, cursor = (
-            auto_port.advance_cursor(snapshot, branch, before) if source and before else ([], None)
-        )
-        if source and not before:
-            cursor = auto_port.start_cursor(snapshot, branch)
+        landed, cursor = list[PullKey](), None
+        if source and before:
+            found, cursor = auto_port.advance_cursor(snapshot, branch.repo, before)
+            landed = [pull.key for pull in found if pull.base == branch]
+        elif source:
+            cursor = auto_port.start_cursor(snapshot, branch.repo)
         if cursor == before:
             continue
         keys = await _needing_twins(context, landed, source, target) if source else ()

@@ -13,18 +13,21 @@ from bot.store.work import Lease, wake
 from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
+from bot.work.twins.backports import handle_next_events
 from bot.work.twins.landings import LandingWatcher
 from bot.work.twins.order import order_changes
 from bot.work.twins.pulls import PortedChange, port_change
+from bot.work.twins.rotation import move_next_pull
+from bot.work.twins.targets import awaits_channel
 from rules.keys import PullKey
-from rules.twins.requests import ALWAYS_REPORTED, TwinOutcome, TwinProgress, TwinResult, TwinStep
+from rules.twins.requests import TwinOutcome, TwinProgress, TwinResult, TwinStep
 
 _UNREAD_RETRY_SECONDS = 60
 _MOVED_RETRY_SECONDS = 2
 
 
 class TwinsLane:
-    """Opens the twins that were asked for, and then deletes the branches of landed ones."""
+    """Opens the twins that were asked for. Then come rotations, backports and spent branches."""
 
     def __init__(self, projects: ProjectLoader) -> None:
         self._projects = projects
@@ -35,13 +38,11 @@ class TwinsLane:
             pending = await twins.oldest_request(connection, lease.key)
         context = await self._projects.load(lease.key)
         if pending is None:
-            landings = self._landings[lease.key]
-            return await landings.delete_next_branch(context, lease) if context else None
+            return await self._follow_up(context, lease) if context else None
         if context is None:
             return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
         if pending.progress is None:
-            await _plan(context, lease, pending)
-            return 0
+            return await _plan(context, lease, pending)
         step = pending.progress.steps[len(pending.progress.outcomes)]
         try:
             below = pending.progress.twin_below(step)
@@ -55,14 +56,24 @@ class TwinsLane:
             await _record(connection, context, pending, ported.outcome)
         return 0
 
+    async def _follow_up(self, context: ProjectContext, lease: Lease) -> float | None:
+        if await move_next_pull(context, lease):
+            return 0
+        if (again_in := await handle_next_events(context, lease)) == 0:
+            return 0
+        deleted = await self._landings[lease.key].delete_next_branch(context, lease)
+        return again_in if deleted is None else deleted
+
     async def wake_if_needed(self, context: ProjectContext, lease: Lease) -> None:
-        """Asks for a run if `auto_port` has something to port, or a branch is to be deleted."""
+        """Asks for a run if a landing is to be ported, or a branch is to be deleted."""
         await self._landings[context.home].wake_if_needed(context, lease)
 
 
-async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinRequest) -> None:
+async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinRequest) -> float:
     """If their order cannot be found, none is ported: a twin would lack what it builds on."""
     try:
+        if await awaits_channel(context, lease, pending.request):
+            return _MOVED_RETRY_SECONDS
         steps, failed = tuple(await order_changes(context, pending.request)), []
     except Exception as error:
         result = _failure(error)
@@ -73,6 +84,7 @@ async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinReque
         for done, outcome in enumerate(failed):
             so_far = replace(pending, progress=TwinProgress(steps, tuple(failed[:done])))
             await _record(connection, context, so_far, outcome)
+    return 0
 
 
 def _failure(error: Exception) -> TwinResult:
@@ -94,7 +106,7 @@ async def _record(
     progress = replace(before, outcomes=(*before.outcomes, outcome))
     await twins.save_progress(connection, pending, progress)
     marker = f"port-{request.marker}"
-    if isinstance(key, PullKey) and key != request.reply_to and outcome.result in ALWAYS_REPORTED:
+    if isinstance(key, PullKey) and request.is_told_on_original(outcome):
         body = words.comment_on_original(outcome, request, context.names(key.repo))
         message = OutboxMessage(f"{marker}-{key.number}", key.repo, key.number, body)
         await outbox.post_once(connection, context.home, message)

@@ -56,6 +56,10 @@ class OriginalChange:
     """Its own, oldest first, merges too."""
     bot: GitIdentity
 
+    def by_hand(self, commits: Sequence[GitCommit]) -> tuple[Sha, ...]:
+        """What a person picks to finish a port that conflicts in these commits."""
+        return tuple(commit.sha for commit in commits)
+
     async def onto(self, base: Sha) -> Sha | MergeConflict:
         """All of it. Commit by commit where that works, and otherwise as one."""
         plain = without_merges(self.commits)
@@ -63,7 +67,7 @@ class OriginalChange:
         if isinstance(picked, str) and len(plain) == len(self.commits):
             return picked
         # A merge commit may have changed something by itself, or resolved a conflict for good.
-        whole = await merge(self.repository, base, self.head, self.start)
+        whole = await merge(self.repository, base, self.head, self.start, follow_folders=True)
         if isinstance(whole, MergeConflict):
             return whole
         if isinstance(picked, MergeConflict):
@@ -74,7 +78,7 @@ class OriginalChange:
     async def merges_matter(self, base: Sha) -> bool:
         """Whether its plain commits alone would make less than all of it."""
         picked = await self.pick(without_merges(self.commits), base)
-        whole = await merge(self.repository, base, self.head, self.start)
+        whole = await merge(self.repository, base, self.head, self.start, follow_folders=True)
         if isinstance(picked, MergeConflict) or isinstance(whole, MergeConflict):
             return True
         (last,) = await self.repository.commits([picked])
@@ -82,7 +86,7 @@ class OriginalChange:
 
     async def pick(self, commits: Sequence[GitCommit], tip: Sha) -> Sha | MergeConflict:
         for commit in commits:
-            result = await cherry_pick(self.repository, commit.sha, tip)
+            result = await cherry_pick(self.repository, commit.sha, tip, follow_folders=True)
             if isinstance(result, MergeConflict):
                 return result
             message = words.commit_message(commit.message, self.name, [commit.sha])

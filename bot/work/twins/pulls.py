@@ -1,14 +1,17 @@
 """Ports one change: builds its twin, and publishes that."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.git.errors import UnrelatedHistories
+from bot.github import errors, issues, pulls
 from bot.report import twins as words
 from bot.store.work import Lease
 from bot.work.context.loader import ProjectContext
 from bot.work.twins.build import TwinBranch, TwinBuilder, pull_with_head
+from bot.work.twins.follow_ups import find_gained
 from bot.work.twins.original import OriginalChange, commit_range
 from bot.work.twins.publish import (
     Proposal,
@@ -19,9 +22,12 @@ from bot.work.twins.publish import (
     publish,
     with_fresh_tips,
 )
+from bot.work.wakeups import request_refresh
 from rules.checks.context import CheckContext
-from rules.keys import ChangeKey
-from rules.twins.jobs import TwinJob, prepare_job
+from rules.checks.lineage import twin_family
+from rules.keys import Branch, ChangeKey
+from rules.pulls import Pull
+from rules.twins.jobs import TwinJob, prepare_job, twin_branch_for
 from rules.twins.requests import MOST_COMMITS, TwinOutcome, TwinRequest, TwinResult
 
 
@@ -47,6 +53,8 @@ async def port_change(
     """None: try again, as the twin's branch moved, or its pull request is not listed yet."""
     if key.repo not in context.copy.repos:
         return PortedChange(TwinOutcome(key, TwinResult.NO_BRANCH))
+    if await _has_unread_twin(context, lease, twin_branch_for(key, request.target)):
+        return None
     context = await with_fresh_tips(context, key.repo)
     job = await context.resolver.decide(
         lambda facts: prepare_job(CheckContext(context.snapshot, facts), request, key, below)
@@ -56,6 +64,9 @@ async def port_change(
     original = await _original(context, lease, job)
     if original is None:
         return PortedChange(TwinOutcome(key, TwinResult.TOO_LONG))
+    follows = job.follow_up.originals if job.follow_up else ()
+    if job.follow_up and not (original := await find_gained(context, original, job.follow_up)):
+        return PortedChange(TwinOutcome(key, TwinResult.HAS_TWIN, follows))
     built = await TwinBuilder(context, job, original).build(await branch_state(lease, job.branch))
     if isinstance(built, TwinOutcome):
         return PortedChange(built)
@@ -66,7 +77,30 @@ async def port_change(
         return PortedChange(TwinOutcome(key, TwinResult.REFUSED, refusal=twin.message))
     parent, keys = pull_with_head(context, built.base), (twin.pull.key,)
     outcome = TwinOutcome(key, twin.result, keys, parent, built.mended, not built.is_ours)
-    return PortedChange(outcome, twin)
+    if twin.result is TwinResult.OPENED:
+        await _assign_author(context, twin.pull, key)
+    return PortedChange(replace(outcome, rejection=job.rejection, follows=follows), twin)
+
+
+async def _has_unread_twin(context: ProjectContext, lease: Lease, branch: Branch) -> bool:
+    """Whether GitHub has a closed twin that the copies lack, as after a lost store."""
+    listed = await pulls.list_closed_from(context.resolver.api(branch.repo), branch.name)
+    known = context.snapshot.pulls
+    unread = [it for it in listed if it.pull.key not in known or known[it.pull.key].is_open]
+    for each in unread:
+        await request_refresh(lease.database, branch.repo, "pull_request", each.number)
+    return bool(unread)
+
+
+async def _assign_author(context: ProjectContext, twin: Pull, key: ChangeKey) -> None:
+    """For a twin of a twin, the first person in the family. The twin is of use without one."""
+    family = await context.resolver.decide(
+        lambda facts: twin_family(CheckContext(context.snapshot, facts), key)
+    )
+    originals = filter(None, map(context.snapshot.pull, [key, *(it.key for it in family)]))
+    if author := next((it.author for it in originals if not it.author.endswith("[bot]")), None):
+        with suppress(errors.RequestRefused):
+            await issues.assign(context.resolver.api(key.repo), twin.key.number, author)
 
 
 async def _original(context: ProjectContext, lease: Lease, job: TwinJob) -> OriginalChange | None:
@@ -81,6 +115,8 @@ async def _original(context: ProjectContext, lease: Lease, job: TwinJob) -> Orig
     bot = await bot_identity(context, lease)
     name = words.full_name(job.key, context.snapshot.project.repos[job.key.repo].full_name)
     title = pull.title if pull else commits[-1].subject
+    for channel in context.snapshot.project.channels_of(job.source):
+        title = title.removesuffix(words.title("", channel.name))
     return OriginalChange(repository, name, title, found.start, job.change.head, commits, bot)
 
 
@@ -92,12 +128,13 @@ def _proposal(
     built: TwinBranch,
 ) -> Proposal:
     pull = context.snapshot.pull(job.key)
+    title = words.follow_up_title(original.title) if job.follow_up else original.title
     return Proposal(
         job.branch,
         built.head,
         built.base,
         built.is_ours,
-        title=words.title(original.title, request.target),
-        body=words.description(original.name, request),
+        title=words.title(title, request.target),
+        body=words.description(original.name, request, job, context.names(job.key.repo)),
         draft=pull is not None and pull.is_open and pull.draft,
     )
