@@ -1,5 +1,6 @@
-"""Writes blobs and trees, with no work tree."""
+"""Writes blobs and trees, and merges texts, with no work tree."""
 
+import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,3 +31,15 @@ async def edit_tree(
         stdin = encode("".join(rows))
         await repository.run("update-index", "-z", "--index-info", stdin=stdin, options=options)
         return (await repository.run("write-tree", "--missing-ok", options=options)).text
+
+
+async def merge_texts(
+    repository: GitRepository, ours: bytes, base: bytes, theirs: bytes
+) -> bytes | None:
+    """Merges three versions of one file. None if they conflict, or one is binary."""
+    with TemporaryDirectory(prefix="merge-train-") as folder:
+        paths = [Path(folder) / name for name in ("ours", "base", "theirs")]
+        for path, content in zip(paths, (ours, base, theirs), strict=True):
+            await asyncio.to_thread(path.write_bytes, content)
+        merged = await repository.try_run("merge-file", "--stdout", "--quiet", *map(str, paths))
+    return None if merged.status else merged.data

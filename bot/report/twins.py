@@ -9,16 +9,23 @@ from bot.report.findings.wording import sentences
 from bot.report.markdown import code, code_block, counted, link, listed, printable, text
 from bot.report.names import Names
 from bot.report.quotes import quote_description
+from bot.report.resolutions import describe_files, none_found, offer, origin
 from rules.keys import Branch, ChangeKey, PullKey, Sha
 from rules.twins.jobs import TwinJob
 from rules.twins.rejections import Rejection
-from rules.twins.requests import MOST_COMMITS, TwinConflict, TwinOutcome, TwinRequest, TwinResult
+from rules.twins.requests import (
+    MOST_COMMITS,
+    RequestKind,
+    TwinConflict,
+    TwinOutcome,
+    TwinRequest,
+    TwinResult,
+)
 
 MERGES_SUBJECT = "Apply what the original's merge commits changed"
 
 _FRAGMENTS_SUBJECT = "Take over mended release fragments"
 _LONGEST_TITLE = 256
-_MOST_FILES = 20
 _TRAILER = re.compile(r"[\w-]+: .*|\(cherry picked from commit \w+\)")
 _RESULTS = {
     TwinResult.OPENED: "Opened {twins}, the twin of {it} in {target}.",
@@ -200,10 +207,11 @@ def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
         body = sentences(body, how.format(names.ref(parent)))
     if outcome.keeps_others:
         body = sentences(body, "The commits that people pushed there are kept.")
+    body = sentences(body, _resolution(outcome, request, names))
     if not names.may_show(outcome.key.repo):
         return body
     if outcome.mended:
-        mended = _files(outcome.mended)
+        mended = describe_files(outcome.mended)
         body = sentences(body, f"It has {mended} as mended in {text(request.source)}.")
     if outcome.refusal:
         return f"{body}\n\n{code_block(outcome.refusal[:2000])}"
@@ -212,15 +220,21 @@ def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     return f"{body} {_conflict(outcome.clash, names.plain_ref(outcome.key), again, names)}"
 
 
-def _files(paths: Sequence[str]) -> str:
-    more = [counted(len(paths) - _MOST_FILES, "more file")] if paths[_MOST_FILES:] else []
-    return listed([*map(code, paths[:_MOST_FILES]), *more])
+def _resolution(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
+    key, commits = outcome.key, outcome.resolved_by
+    if not outcome.clash:
+        return origin(key, commits, request.source, names) if commits else ""
+    if request.kind is RequestKind.RESOLVE_PORT:
+        return none_found(request.source)
+    return offer(key, commits, request.source, request.target, names)
 
 
 def _conflict(clash: TwinConflict, it: str, again: str, names: Names) -> str:
     collides, lacks = names.refs(clash.collides_with, True), names.refs(clash.builds_on, True)
     causes = sentences(
-        f"The conflict is in {_files(clash.files)}." if clash.files else "A folder was moved.",
+        f"The conflict is in {describe_files(clash.files)}."
+        if clash.files
+        else "A folder was moved.",
         collides and f"It collides with {collides}.",
         lacks and f"It builds on {lacks}, which {code(clash.onto)} lacks: port that first.",
     )

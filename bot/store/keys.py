@@ -148,11 +148,13 @@ KEYS: dict[type, str] = {
     Release: "tag channel parts at by reply_to marker prerelease state",
     ReleasePart: "branch commit",
     AutoPortCursor: "highest waiting",
-    TwinRequest: "marker changes source target reply_to seen landed label",
+    TwinRequest: "marker changes source target reply_to seen landed label kind by why",
     TwinProgress: "steps outcomes",
     Rejection: "twin by url",
     TwinStep: "key after",
-    TwinOutcome: "key result twins stacked_on mended keeps_others clash refusal rejection follows",
+    TwinOutcome: """
+        key result twins stacked_on mended keeps_others clash refusal rejection follows resolved_by
+    """,
     TwinConflict: "files branch onto head commits replaces collides_with builds_on",
     Reference: "repo number commit",
     Declaration: "kind subject target why likeness channels line",

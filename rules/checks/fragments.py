@@ -13,6 +13,7 @@ from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.fragments.formats import DraftSource, FragmentDraft
 from rules.fragments.problems import FragmentCode
+from rules.fragments.trees import MissingObject
 from rules.fragments.verdicts import (
     Component,
     FragmentTarget,
@@ -20,9 +21,10 @@ from rules.fragments.verdicts import (
     check_change,
     is_exempt,
 )
-from rules.keys import Branch, PullKey, Sha
-from rules.problems import Problem, ProblemLevel
+from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.problems import ParseError, Problem, ProblemLevel
 from rules.pulls import Pull
+from rules.twins.branches import REVERT_PREFIX, comes_from, is_own_sync
 from rules.twins.follow_ups import is_follow_up
 from rules.vocabulary import Likeness
 
@@ -111,7 +113,7 @@ def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
         return []
     target = FragmentTarget(
         context.tip(pull.base) or pull.base_commit,
-        _is_required(context, component) and not _is_exempt_as_twin(context, component, pull),
+        _is_required(context, component) and not _needs_no_fragment(context, component, pull),
         ChannelFragments(context, pull.key.repo, pull.key),
         _baseline_commit(context, component, pull.base),
     )
@@ -149,6 +151,37 @@ def holds_baseline_back(finding: Finding) -> bool:
     return isinstance(finding, PushedWithoutFragment | FragmentFrozen | FragmentsUnchecked)
 
 
+def keeps_fragments(context: CheckContext, repo: RepoId, commit: Sha) -> bool:
+    """Whether releases leave the fragments in place. In doubt they do."""
+    component = component_of(context, repo)
+    try:
+        return (
+            component is None or not component.folder_at(context.facts, commit).format.is_consumed
+        )
+    except (ParseError, MissingObject):
+        return True
+
+
+def drops_unreleased_fragment(context: CheckContext, change: Change) -> bool:
+    """For a revert: then no release has had the change, and none needs to tell of its revert."""
+    component = component_of(context, change.repo)
+    if (
+        component is None
+        or change.base is None
+        or keeps_fragments(context, change.repo, change.base)
+    ):
+        return False
+    covers = component.folder_at(context.facts, change.base).format.covers
+    return any(not file.new_blob and covers(file.path) for file in context.changed_files(change))
+
+
+def _needs_no_fragment(context: CheckContext, component: Component, pull: Pull) -> bool:
+    is_revert = comes_from(pull, REVERT_PREFIX)
+    if is_revert and drops_unreleased_fragment(context, context.change_of(pull)):
+        return True
+    return is_own_sync(pull) or _is_exempt_as_twin(context, component, pull)
+
+
 def _is_required(context: CheckContext, component: Component) -> bool:
     return any(it in component.settings.required_in for it in context.channel.config_names)
 
@@ -181,7 +214,7 @@ def _baseline_commit(context: CheckContext, component: Component, branch: Branch
 def _exempt_changes(
     context: CheckContext, component: Component, branch: Branch, pushed: Change
 ) -> list[Change]:
-    """The pull requests among these commits that passed by a label or an override."""
+    """The pull requests among these commits that needed no fragment, or were overridden."""
     landed = context.own_commits(pushed)
 
     def exempt(key: PullKey) -> Change | None:
@@ -189,7 +222,7 @@ def _exempt_changes(
         assert pull is not None
         overridden = override and override.head == pull.head
         labelled = is_exempt(component.settings, pull.labels)
-        if not (overridden or labelled or _is_exempt_as_twin(context, component, pull)):
+        if not (overridden or labelled or _needs_no_fragment(context, component, pull)):
             return None
         if pull.merge_commit:
             return context.change_of(pull) if pull.merge_commit in landed else None

@@ -9,6 +9,7 @@ from rules.content import Change, MergedHeads, OwnCommits, PresenceState, Unknow
 from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
 from rules.pulls import Pull, PullState
+from rules.twins.branches import is_own_sync
 
 
 class _Holder(NamedTuple):
@@ -49,12 +50,22 @@ def synced_branches(context: CheckContext, pull: Pull) -> list[Branch]:
     others = sorted(filter(None, branches))
     if not others:
         return []
+    if is_own_sync(pull):
+        # Its head may be the source's own tip, which merges nothing.
+        settings, named = context.snapshot.membership.channel, context.project.channels
+        ahead = (
+            named.get(settings(it.name).promotes_to or "")
+            for it in context.project.channels_of(pull.base)
+        )
+        sources = {it.branch_in(pull.key.repo) for it in ahead if it}
+    else:
+        sources = {pull.head_branch}
     heads = context.facts[MergedHeads(context.change_of(pull))]
     merged = () if isinstance(heads, Unreadable) else heads
     return [
         branch
         for branch in others
-        if pull.head_branch == branch or any(context.has_commit(branch, head) for head in merged)
+        if branch in sources or any(context.has_commit(branch, head) for head in merged)
     ]
 
 

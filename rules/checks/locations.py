@@ -20,6 +20,7 @@ from rules.content import (
 from rules.facts import Facts, decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
 from rules.pulls import Pull, PullState
+from rules.twins.branches import is_own_sync
 from rules.twins.sets import find_twin_sets, verify_twins
 from rules.vocabulary import Likeness, RuleKind
 
@@ -64,6 +65,15 @@ def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> P
     change, tip, pull = context.change(key), context.tip(branch), context.pull(key)
     if change is None or tip is None:
         return _UNREADABLE
+    if pull and pull.base == branch and is_own_sync(pull):
+        # It brings history, so its lines may be there before it, and be reverted one by one after.
+        ends = [
+            it for it in (pull.merge_commit, pull.head) if it and context.has_commit(branch, it)
+        ]
+        if ends:
+            return Presence(PresenceState.PRESENT, Evidence.ANCESTOR, (ends[0],))
+        if pull.is_open:
+            return Presence(PresenceState.ABSENT)
     merged_here = pull is not None and pull.has_merged and pull.base == branch
     question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
     presence = context.facts[question]

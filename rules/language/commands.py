@@ -82,6 +82,32 @@ class RotateCommand(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class SyncCommand(Command):
+    """Asks the bot to bring into a channel the one that it promotes to."""
+
+    channel: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RevertCommand(Command):
+    """Asks the bot to take back a landed pull request, with its unit."""
+
+    why: str = ""
+    subject: Reference | None = None
+    """None: the pull request on which it is written."""
+
+
+@dataclass(frozen=True, slots=True)
+class ResolveCommand(Command):
+    """Asks the bot to resolve a conflict as another channel has."""
+
+    subject: Reference | None = None
+    """None: the pull request on which it is written, or every step of a plan."""
+    channel: str | None = None
+    """Where it conflicts."""
+
+
+@dataclass(frozen=True, slots=True)
 class AddCommand(Command):
     """Adds a pull request, with its unit, to the train."""
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from rules.language import clauses, commands
@@ -139,9 +140,8 @@ def note(arguments: Arguments) -> Command:
     if not named and clauses.starts_with_reference(text, arguments.scope):
         mention = clauses.split_items(text)[0][0].mention
         named, text = mention.references, text[mention.end :].lstrip("`, ")
-    if len(named) > 1:
-        raise clauses.reference_error(", ".join(map(str, named)))
-    return commands.NoteCommand(_required(clauses.parse_reason(text)), named[0] if named else None)
+    subject = _one_subject(named)
+    return commands.NoteCommand(_required(clauses.parse_reason(text)), subject)
 
 
 def no_arguments(command: Command) -> CommandParser:
@@ -204,6 +204,30 @@ def rotate(arguments: Arguments) -> Command:
         raise _unexpected(arguments.text)
     channel = clauses.parse_channel(found[1], arguments.scope) if found[1] else None
     return commands.RotateCommand(channel, found[2])
+
+
+def _one_subject(named: tuple[Reference, ...]) -> Reference | None:
+    if len(named) > 1:
+        raise clauses.reference_error(", ".join(map(str, named)))
+    return named[0] if named else None
+
+
+def revert(arguments: Arguments) -> Command:
+    """`revert #12 is slow` could be about #12, or blame it. A wrong guess would revert another."""
+    if not arguments.subjects and clauses.starts_with_reference(arguments.text, arguments.scope):
+        end = clauses.split_items(arguments.text)[0][0].mention.end
+        meant = f"{arguments.text[:end]} revert{arguments.text[end:]}"
+        raise ParseError(
+            Problem(ProblemCode.BAD_ARGUMENT, found=arguments.text[:end], suggestion=meant)
+        )
+    why = clauses.parse_reason(arguments.text)
+    return commands.RevertCommand(why, _one_subject(arguments.subjects))
+
+
+def resolve(arguments: Arguments) -> Command:
+    named, rest = split_references(arguments.text, arguments.scope)
+    command = partial(commands.ResolveCommand, _one_subject(arguments.subjects + named))
+    return optional_channel(command)(replace(arguments, text=rest.strip()))
 
 
 def freeze(arguments: Arguments) -> Command:

@@ -82,6 +82,9 @@ _TRAIN = (
 _RELEASES = (
     CommandSyntax("port", "[CHANNELS]", "port canonical", parsers.port),
     CommandSyntax("rotate", "[CHANNEL] [from BRANCH]", "rotate beta", parsers.rotate),
+    CommandSyntax("sync", "[CHANNEL]", "sync beta", optional_channel(commands.SyncCommand)),
+    CommandSyntax("revert", "[WHY]", "revert it drops replies", parsers.revert, takes_subject=True),
+    CommandSyntax("resolve", "[PR] [CHANNEL]", "resolve #962", parsers.resolve, takes_subject=True),
     CommandSyntax("plan", "[CHANNEL]", "plan", optional_channel(commands.PlanCommand)),
     CommandSyntax("adopt", "", "adopt", no_arguments(commands.AdoptCommand())),
     CommandSyntax("run", "", "run", no_arguments(commands.RunCommand())),

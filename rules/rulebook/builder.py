@@ -23,6 +23,7 @@ from rules.rulebook.faults import (
 from rules.rulebook.questions import Access, AccessOf, FindPull, FindTip
 from rules.rulebook.references import ReferenceResolver, affected_repos
 from rules.rulebook.rule import Rule, RuleIndex
+from rules.twins.branches import is_own_sync
 from rules.vocabulary import Declaration, Reference, RuleKind
 
 _Entry = tuple[ChangeKey | None, Rule | Finding]
@@ -122,6 +123,13 @@ def _from_description(
         rule = resolver.rule(declared)
         if isinstance(rule, BadReference):
             return [rule]
+        if rule.kind is RuleKind.TAKE_WITH and is_own_sync(pull):
+            # A sync's unit is for one landing in one channel, and ties no changes together.
+            other = resolver.pulls.get(rule.target) if isinstance(rule.target, PullKey) else None
+            if merged and other and other.has_merged:
+                return []
+            channels = membership.project.channels_of(pull.base)
+            rule = replace(rule, channels=tuple(it.name for it in channels))
         lacking = set(decide_each(access_to, affected_repos(rule, membership))) - {Access.WRITE}
         if not lacking:
             return [rule]

@@ -4,7 +4,15 @@ import re
 from dataclasses import replace
 
 from rules.checks.snapshot import Snapshot
-from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, FullSha, Unreadable
+from rules.content import (
+    BlobBytes,
+    Change,
+    ChangedFiles,
+    CommitsBetween,
+    FilesUnder,
+    FullSha,
+    Unreadable,
+)
 from rules.facts import Facts, decide_each
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
@@ -16,9 +24,11 @@ from rules.train.gate_input import GateInput
 from rules.train.github_rules import spans_branches
 from rules.train.protection import MergeRequirements, ProtectionRule, ReviewRules, cause_for_rules
 from rules.train.questions import (
+    AskedBy,
     CommitAuthors,
     HasOpenThreads,
     MayReview,
+    MayWrite,
     MergeBlocked,
     OriginalOf,
     ResultsOn,
@@ -27,10 +37,19 @@ from rules.train.questions import (
     require,
 )
 from rules.train.reviews import Authors, ReviewFacts, find_review_waits, is_about_approvers
-from rules.twins.branches import PORT_PREFIX
+from rules.twins.branches import (
+    OWN_PREFIXES,
+    PORT_PREFIX,
+    RESOLVE_PREFIX,
+    REVERT_PREFIX,
+    SYNC_PREFIX,
+    comes_from,
+    resolution_trailer,
+)
 
 _TEAM = re.compile(r"@([a-z0-9-]+)/([a-z0-9_-]+)")
 _PORT = re.compile(rf"{PORT_PREFIX}[^/]+/(?:(?P<commit>[0-9a-f]{{12}})|(?P<number>[0-9]{{1,9}}))")
+_RESOLVE = re.compile(rf"{RESOLVE_PREFIX}([0-9]{{1,9}})")
 _UNKNOWN: Authors = frozenset([None])
 
 
@@ -40,6 +59,8 @@ def find_pull_waits(
     """The reviews and checks that the pull request still lacks."""
     reviews = read_reviews(given, pull, branch, required.reviews, facts)
     waits = list(find_review_waits(required.reviews, reviews))
+    if has_unreviewed_resolution(given, pull, facts):
+        waits.append(Cause(ReasonCode.RESOLUTION_UNREVIEWED, pull=pull.key))
     known = given.pull_facts.get(pull.key)
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
     masked = required.requires_own_check and (known is None or bool(known.verdict.blockers))
@@ -61,6 +82,29 @@ def find_pull_waits(
         cause = cause_for_rules(ReasonCode.MERGE_BLOCKED, branch, for_github)
         return [replace(cause, pull=pull.key)]
     return waits
+
+
+def has_unreviewed_resolution(given: GateInput, pull: Pull, facts: Facts) -> bool:
+    """Whether `resolve` made a commit of it, and no writer has approved its present head.
+
+    Here the original's author counts too, as it is the bot's work that they look at.
+    """
+    if not (pull.head_branch and comes_from(pull, *OWN_PREFIXES)):
+        return False
+    repo, base = pull.key.repo, given.snapshot.tip(pull.base) or pull.base_commit
+    commits, mark = (
+        facts[CommitsBetween(repo, base, pull.head)],
+        resolution_trailer(pull.head_branch),
+    )
+    if not (
+        isinstance(commits, Unreadable) or any(mark in it.message.split("\n") for it in commits)
+    ):
+        return False
+    latest = ReviewFacts(
+        pull.key, pull.head, pull.author, require(facts, ReviewsOn(pull.key))
+    ).latest
+    fresh = (it.by for it in latest.values() if it.state == "APPROVED" and it.commit == pull.head)
+    return not any(require(facts, MayWrite(repo, login)) for login in fresh)
 
 
 def find_workflow_waits(given: GateInput, pull: Pull, branch: Branch, facts: Facts) -> list[Cause]:
@@ -116,9 +160,11 @@ def _find_code_owners(
 
 
 def is_opened_by_bot(pull: Pull) -> bool:
-    """Whether it is a ported twin or a combined pull request, by its uneditable branch name."""
+    """Whether it comes from one of the bot's branches, by their uneditable names."""
     if pull.head_branch is None or pull.from_fork:
         return False
+    if comes_from(pull, SYNC_PREFIX, REVERT_PREFIX, RESOLVE_PREFIX):
+        return True
     name = pull.head_branch.name
     is_ours = name.startswith((PORT_PREFIX, f"{CANDIDATE_PREFIX}/"))
     return (is_ours and pull.author.endswith("[bot]")) or bool(_PORT.fullmatch(name))
@@ -135,7 +181,10 @@ def _authors(given: GateInput, pull: Pull, facts: Facts) -> list[Authors]:
         return [own]
     assert pull.head_branch
     repo, name = pull.key.repo, pull.head_branch.name
-    port = _PORT.fullmatch(name)
+    if comes_from(pull, SYNC_PREFIX, REVERT_PREFIX):
+        # By hand, whoever asked for it would have been its author.
+        return [own | {require(facts, AskedBy(pull.key, pull.head_branch))}]
+    port, resolved = _PORT.fullmatch(name), _RESOLVE.fullmatch(name)
     if port and port["commit"]:
         commit = facts[FullSha(repo, port["commit"])]
         return [own | (require(facts, CommitAuthors(repo, commit)) if commit else _UNKNOWN)]
@@ -145,7 +194,8 @@ def _authors(given: GateInput, pull: Pull, facts: Facts) -> list[Authors]:
         original = require(facts, OriginalOf(key)) if key < pull.key else None
         return _authors(given, original, facts) if original else [_UNKNOWN]
 
-    keys = [PullKey(repo, int(port["number"]))] if port else _combined_members(given, pull, name)
+    number = port["number"] if port else resolved and resolved[1]
+    keys = [PullKey(repo, int(number))] if number else _combined_members(given, pull, name)
     return [own | it for found in decide_each(authors_of, keys) or [[_UNKNOWN]] for it in found]
 
 

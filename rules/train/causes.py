@@ -31,6 +31,7 @@ class ReasonCode(StrEnum):
     CHANGES_REQUESTED = "changes_requested"
     CODE_OWNERS = "code_owners"
     FRESH_APPROVAL = "fresh_approval"
+    RESOLUTION_UNREVIEWED = "resolution_unreviewed"
     REVIEW_RULE_UNKNOWN = "review_rule_unknown"
     PR_CHECKS = "pr_checks"
     BEHIND = "behind"

@@ -82,6 +82,15 @@ class OriginalOf(LiveQuestion[Pull | None]):
 
 
 @dataclass(frozen=True, slots=True)
+class AskedBy(LiveQuestion[str | None]):
+    """Who had the bot open this sync or revert, in lower case. None if the store does not know."""
+
+    subject = "pulls"
+    pull: PullKey
+    branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
 class CommitAuthors(LiveQuestion[Authors]):
     """Who wrote a commit."""
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from rules.checks.verdicts import PullVerdict
 from rules.facts import Facts
 from rules.findings import Finding, Severity
-from rules.train.approvals import find_change_authors, read_reviews
+from rules.train.approvals import find_change_authors, has_unreviewed_resolution, read_reviews
 from rules.train.causes import ReasonCode
 from rules.train.gate_input import GateInput
 from rules.train.protection import ReviewRules
 from rules.train.questions import ReviewsOn, UnknownFact, require
 from rules.train.reviews import find_review_waits, is_about_approvers
-from rules.twins.branches import PORT_PREFIX
+from rules.twins.branches import OWN_PREFIXES, comes_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +46,22 @@ class ApprovalsUnknown(Finding):
     severity: Severity = Severity.BLOCKED
 
 
+@dataclass(frozen=True, kw_only=True)
+class ResolutionUnreviewed(Finding):
+    """It holds a resolution that the bot took, and no writer has approved its head."""
+
+    code = "resolution_unreviewed"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
+
+
 def check_self_approval(given: GateInput, verdict: PullVerdict, facts: Facts) -> Finding | None:
     """Judge a pull request that the bot opened for others."""
+    try:
+        if has_unreviewed_resolution(given, verdict.pull, facts):
+            return ResolutionUnreviewed()
+    except UnknownFact:
+        return ApprovalsUnknown()
     try:
         return _self_approved(given, verdict, facts) or _not_approved(given, verdict, facts)
     except UnknownFact:
@@ -71,7 +85,7 @@ def _self_approved(given: GateInput, verdict: PullVerdict, facts: Facts) -> Self
 def _not_approved(given: GateInput, verdict: PullVerdict, facts: Facts) -> NotApproved | None:
     """For a twin whose button GitHub keeps closed anyway, until it has its approvals."""
     pull = verdict.pull
-    if not (pull.head_branch and pull.head_branch.name.startswith(PORT_PREFIX)):
+    if not comes_from(pull, *OWN_PREFIXES):
         return None
     rules = given.requirements(verdict.target, facts).protection.reviews
     if not (rules.approvals or rules.code_owners):

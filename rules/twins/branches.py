@@ -6,7 +6,7 @@ under `merge-train/`, where branches start CI for the train.
 
 import re
 
-from rules.keys import Branch, PullKey, RepoId
+from rules.keys import Branch, ChangeKey, PullKey, RepoId
 from rules.pulls import Pull
 
 PORT_PREFIX = "merge-train-port/"
@@ -20,12 +20,23 @@ def sync_branch_for(repo: RepoId, channel: str) -> Branch:
     return Branch(repo, SYNC_PREFIX + re.sub(r"[^A-Za-z0-9_-]", "-", channel))
 
 
-def revert_branch_for(key: PullKey) -> Branch:
-    return Branch(key.repo, f"{REVERT_PREFIX}{key.number}")
+def revert_branch_for(key: ChangeKey) -> Branch:
+    name = key.number if isinstance(key, PullKey) else key.sha[:12]
+    return Branch(key.repo, f"{REVERT_PREFIX}{name}")
 
 
 def resolve_branch_for(key: PullKey) -> Branch:
     return Branch(key.repo, f"{RESOLVE_PREFIX}{key.number}")
+
+
+def is_own_sync(pull: Pull) -> bool:
+    """Whether `sync` opened it."""
+    return comes_from(pull, SYNC_PREFIX) and pull.author.endswith("[bot]")
+
+
+def resolution_trailer(branch: Branch) -> str:
+    """Marks a resolution that the bot took. With the branch in it, no copy elsewhere is marked."""
+    return f"Resolved-for: {branch.name}"
 
 
 def comes_from(pull: Pull, *prefixes: str) -> bool:

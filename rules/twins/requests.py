@@ -9,9 +9,25 @@ from rules.twins.rejections import Rejection
 MOST_COMMITS = 250
 
 
+class RequestKind(StrEnum):
+    """What a request asks for. Each says what its `changes` are."""
+
+    PORT = "port"
+    SYNC = "sync"
+    """The source's tip in each repository, as it was when asked."""
+    REVERT = "revert"
+    """A landed unit. Its channel is both the source and the target."""
+    RESOLVE_PORT = "resolve_port"
+    """As for a port, but a conflict is resolved as it was in the source."""
+    RESOLVE_SYNC = "resolve_sync"
+    """A sync's pull request."""
+    RESOLVE_STEP = "resolve_step"
+    """The open pull requests that one collides with, and then that one."""
+
+
 @dataclass(frozen=True, slots=True)
 class TwinRequest:
-    """A request to port changes from one channel to another."""
+    """A request for pull requests that bring changes from one channel to another."""
 
     marker: str
     """Names the occasion, in letters, digits and `-`."""
@@ -26,6 +42,9 @@ class TwinRequest:
     """The pull request for which a label or a policy asks. Those port to each target only once."""
     label: str = ""
     """The label that asks, if one does."""
+    kind: RequestKind = RequestKind.PORT
+    by: str = ""
+    why: str = ""
 
     def is_told_on_original(self, outcome: "TwinOutcome") -> bool:
         """Whoever set a label is also told why nothing came of it."""
@@ -122,6 +141,8 @@ class TwinOutcome:
     """Of an earlier twin."""
     follows: tuple[ChangeKey, ...] = ()
     """For a follow-up, the originals that it adds to."""
+    resolved_by: tuple[Sha, ...] = ()
+    """The source's commits that resolve its conflict: on offer, or taken."""
 
 
 @dataclass(frozen=True, slots=True)

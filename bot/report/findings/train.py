@@ -7,7 +7,12 @@ from bot.report.markdown import code, listed, mention, text
 from bot.report.names import Names
 from rules.keys import Branch, PullKey
 from rules.train.freezes import Frozen
-from rules.train.self_approval import ApprovalsUnknown, NotApproved, SelfApproved
+from rules.train.self_approval import (
+    ApprovalsUnknown,
+    NotApproved,
+    ResolutionUnreviewed,
+    SelfApproved,
+)
 from rules.train.state import Freeze
 
 
@@ -71,6 +76,16 @@ def _not_approved(finding: NotApproved, names: Names) -> FindingText:
         "The branch's protection asks for a review. GitHub would count one by the author of the "
         "original change, so this check waits for it too.",
         "Ask a person with write access for a review.",
+    )
+
+
+@describe_finding.register
+def _resolution_unreviewed(finding: ResolutionUnreviewed, names: Names) -> FindingText:
+    return FindingText(
+        "Its resolved conflict needs an approval",
+        "The bot took the resolution from another channel. Its commit names the source under "
+        "`Resolution-from:`.",
+        "Have a person with write access review it, and approve this head.",
     )
 
 

@@ -130,5 +130,8 @@ def _conflict(branch: Branch, step: RehearsalStep, names: Names) -> str:
         more = len(step.files) - _MOST_FILES
         files = [*map(code, step.files[:_MOST_FILES]), *([f"{more:,} more"] if more > 0 else [])]
         said += f", in {listed(files)}"
-    resolution = step.resolved_by and f"{names.commits(repo, [step.resolved_by])} has a resolution."
-    return sentences(f"{said}.", resolution or "")
+    if not step.resolved_by:
+        return f"{said}."
+    command = code(f"/merge-train resolve {names.plain_ref(PullKey(repo, step.part.pr or 0))}")
+    found = names.commits(repo, [step.resolved_by])
+    return f"{said}. {found} has a resolution. To take that, write {command}."

@@ -243,6 +243,10 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.FRESH_APPROVAL: lambda c, n: (
         f"{pull(c, n)} needs a fresh approval of its present head, by someone who did not push it."
     ),
+    ReasonCode.RESOLUTION_UNREVIEWED: lambda c, n: (
+        f"{pull(c, n)} holds a conflict's resolution that the bot took from another channel. "
+        "Someone with write access must approve its present head."
+    ),
     ReasonCode.REVIEW_RULE_UNKNOWN: _rule_unknown,
     ReasonCode.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
     ReasonCode.COMBINED_PULL: lambda c, n: (

@@ -13,6 +13,7 @@ from bot.work.releases.command import release
 from bot.work.train import commands as train
 from bot.work.triggers.command import CommandContext, Handler
 from bot.work.triggers.trigger import Accepted
+from bot.work.twins import cycle_commands
 from bot.work.twins.command import port
 from bot.work.twins.rotation import rotate
 from rules.checks.tips import channel_branches
@@ -44,6 +45,9 @@ HANDLERS: Mapping[type, Handler] = {
     commands.OverrideCommand: rules.override,
     commands.PortCommand: port,
     commands.RotateCommand: rotate,
+    commands.SyncCommand: cycle_commands.sync,
+    commands.RevertCommand: cycle_commands.revert,
+    commands.ResolveCommand: cycle_commands.resolve,
     commands.AuditCommand: audit.audit,
     commands.NoteCommand: audit.note,
     commands.ReleaseCommand: release,

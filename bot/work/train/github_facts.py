@@ -20,7 +20,7 @@ from bot.github.api import expect_found
 from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
 from bot.query.driver import repo_of
-from bot.store import command_posts
+from bot.store import command_posts, twins
 from bot.store.command_posts import PostState
 from bot.store.database import Database
 from bot.work.context.loader import ProjectContext
@@ -90,6 +90,12 @@ class LiveSource:
     async def pull(self, asked: q.PullOf | q.OriginalOf) -> Pull | None:
         found = await pulls.get(self._api(asked.pull.repo), asked.pull.number)
         return found.pull if found else None
+
+    async def asked_by(self, asked: q.AskedBy) -> str | None:
+        async with self._database.reading() as connection:
+            state = await twins.branch_state(connection, asked.branch)
+        is_this_one = state.reported is not None and state.reported[0] == asked.pull.number
+        return state.asked_by.lower() if is_this_one and state.asked_by else None
 
     async def commit_authors(self, asked: q.CommitAuthors) -> Authors:
         found = await refs.commit_authors(self._api(asked.repo), asked.commit)
@@ -220,6 +226,7 @@ READ_FIRST: Answerers = {
     q.MergeSettingsOf: LiveSource.merge_settings,
     q.UpdatedPulls: LiveSource.updated_pulls,
     q.OriginalOf: LiveSource.pull,
+    q.AskedBy: LiveSource.asked_by,
     q.CommitAuthors: LiveSource.commit_authors,
     q.TeamMembers: LiveSource.team_members,
     q.MayReview: LiveSource.may_review,

@@ -7,10 +7,13 @@ from bot.git.merges import MergeConflict
 from bot.git.output import GitCommit
 from bot.query.driver import run_decision
 from bot.query.presence import diff_answerers
+from bot.query.resolutions import Resolution
+from bot.report import resolutions
 from bot.store.twins import TwinBranchState
 from bot.work.context.loader import ProjectContext
 from bot.work.twins.fragments import copy_fixed_fragments
 from bot.work.twins.original import OriginalChange, commit_range, picked_from, without_merges
+from bot.work.twins.resolutions import find_resolution
 from rules.checks.context import CheckContext
 from rules.content import Change, PresenceOn, PresenceState
 from rules.facts import Facts
@@ -41,6 +44,8 @@ class TwinBuilder:
     context: ProjectContext
     job: TwinJob
     original: OriginalChange
+    resolves: bool = False
+    """Whether to take the source's resolution of a conflict, and not only to offer it."""
 
     async def build(self, state: TwinBranchState) -> TwinBranch | TwinOutcome:
         job, tips = self.job, self.context.snapshot.tips
@@ -106,7 +111,27 @@ class TwinBuilder:
         for base in (*others, *_branches(find_other_parents(check_context, job, found.files))):
             if not isinstance(stacked := await self._on(base), MergeConflict):
                 return stacked
-        return await self._conflict(found, first, without_merges(self.original.commits))
+        return await self._resolve(found, first)
+
+    async def _resolve(self, conflict: MergeConflict, base: Branch) -> TwinBranch | TwinOutcome:
+        job, original, snapshot = self.job, self.original, self.context.snapshot
+        tip, commits = snapshot.tips[base], without_merges(original.commits)
+        sides, found = (tip, original.head, original.start), None
+        if job.source in snapshot.tips and not job.follow_up:
+            found = await find_resolution(self.context, job.source, job.target, sides, conflict)
+        if not isinstance(found, Resolution):
+            return await self._conflict(conflict, base, commits)
+        if not self.resolves:
+            return replace(await self._conflict(conflict, base, commits), resolved_by=found.commits)
+        repo = snapshot.project.repos[job.key.repo].full_name
+        message = original.message_as_one(original.commits, original.title)
+        message = resolutions.commit_message(message, repo, found.commits, job.branch)
+        head = await original.commit(found.tree, tip, message, original.commits[0].author)
+        return (
+            TwinOutcome(job.key, TwinResult.PRESENT)
+            if head == tip
+            else TwinBranch(head, base, True)
+        )
 
     async def _on(self, base: Branch) -> TwinBranch | TwinOutcome | MergeConflict:
         tip = self.context.snapshot.tips[base]

@@ -41,7 +41,7 @@ async def port(command: CommandContext, args: PortCommand) -> Accepted:
             raise Declined(bad_target(route, pull, command.names))
         changes = await targets.changes_on(context, pull, route)
         await command.require_write({key.repo for key in changes} - {post.repo})
-        seen = await _seen_heads(command, changes)
+        seen = await seen_heads(command, changes)
         name = f"{marker}-{len(requests)}" if requests else marker
         requests[route] = TwinRequest(name, changes, route.source, route.target, pull.key, seen)
     if not requests:  # A pattern was named, and has found only the pull request's own branch.
@@ -79,7 +79,7 @@ def _usual(command: CommandContext, pull: Pull) -> Route:
     return Route(sources[0].name, others[0].name)
 
 
-async def _seen_heads(command: CommandContext, changes: Sequence[ChangeKey]) -> tuple[Sha, ...]:
+async def seen_heads(command: CommandContext, changes: Sequence[ChangeKey]) -> tuple[Sha, ...]:
     """Those of forks, whose commits a twin puts on a branch of the repository's own."""
     seen = []
     for pull in filter(None, map(command.snapshot.pull, changes)):

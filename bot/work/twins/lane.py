@@ -13,6 +13,7 @@ from bot.store.work import Lease, wake
 from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
+from bot.work.twins import cycle
 from bot.work.twins.backports import handle_next_events
 from bot.work.twins.landings import LandingWatcher
 from bot.work.twins.order import order_changes
@@ -27,7 +28,7 @@ _MOVED_RETRY_SECONDS = 2
 
 
 class TwinsLane:
-    """Opens the twins that were asked for. Then come rotations, backports and spent branches."""
+    """Opens what was asked for. Then come rotations, backports and spent branches."""
 
     def __init__(self, projects: ProjectLoader) -> None:
         self._projects = projects
@@ -41,6 +42,8 @@ class TwinsLane:
             return await self._follow_up(context, lease) if context else None
         if context is None:
             return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
+        if pending.request.kind in cycle.JOBS:
+            return 0 if await cycle.run_request(context, lease, pending) else _MOVED_RETRY_SECONDS
         if pending.progress is None:
             return await _plan(context, lease, pending)
         step = pending.progress.steps[len(pending.progress.outcomes)]

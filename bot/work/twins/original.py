@@ -100,9 +100,12 @@ class OriginalChange:
             return parent
         return await commit_tree(self.repository, tree, [parent], message, author, self.bot)
 
+    def message_as_one(self, commits: Sequence[GitCommit], subject: str) -> str:
+        _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
+        return words.commit_message(subject, self.name, [c.sha for c in commits], others)
+
     async def _as_one(
         self, whole: CleanMerge, parent: Sha, commits: Sequence[GitCommit], subject: str
     ) -> Sha:
-        _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
-        message = words.commit_message(subject, self.name, [c.sha for c in commits], others)
+        message = self.message_as_one(commits, subject)
         return await self.commit(whole.tree, parent, message, commits[0].author)

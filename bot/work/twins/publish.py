@@ -96,10 +96,10 @@ async def set_rules(context: ProjectContext, pull: Pull, rules: str) -> Pull:
     return (await pulls.edit(context.resolver.api(pull.key.repo), pull.key.number, body=body)).pull
 
 
-async def publish(
+async def push_branch(
     context: ProjectContext, lease: Lease, proposal: Proposal
-) -> Published | Refusal | None:
-    """The tips must be fresh. None: try again, as the branch moved, or GitHub's list lags."""
+) -> TwinBranchState | Refusal | None:
+    """The tips must be fresh. None: try again, as the branch has moved."""
     branch, head = proposal.branch, proposal.head
     state, tip = await branch_state(lease, branch), context.snapshot.tip(branch)
     if head != tip:
@@ -108,6 +108,16 @@ async def publish(
         mirror, ref = context.resolver.mirror(branch.repo), f"refs/heads/{branch.name}"
         if refused := await push(mirror, ref, head, tip, rewind=proposal.is_ours):
             return None if refused.reason is PushRefusalReason.MOVED else Refusal(refused.message)
+    return state
+
+
+async def publish(
+    context: ProjectContext, lease: Lease, proposal: Proposal
+) -> Published | Refusal | None:
+    """Pushes the branch first. None: try again, as it has moved, or GitHub's list lags."""
+    branch, state = proposal.branch, await push_branch(context, lease, proposal)
+    if not isinstance(state, TwinBranchState):
+        return state
     await lease.renew()
     try:
         if pull := await expect_found(open_pull_from(context, branch)):

@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.git.errors import UnrelatedHistories
 from bot.github import errors, issues, pulls
 from bot.report import twins as words
+from bot.report.resolutions import twin_rules
 from bot.store.work import Lease
 from bot.work.context.loader import ProjectContext
 from bot.work.twins.build import TwinBranch, TwinBuilder, pull_with_head
@@ -22,13 +23,14 @@ from bot.work.twins.publish import (
     publish,
     with_fresh_tips,
 )
+from bot.work.twins.resolutions import resolutions_in
 from bot.work.wakeups import request_refresh
 from rules.checks.context import CheckContext
 from rules.checks.lineage import twin_family
 from rules.keys import Branch, ChangeKey
 from rules.pulls import Pull
 from rules.twins.jobs import TwinJob, prepare_job, twin_branch_for
-from rules.twins.requests import MOST_COMMITS, TwinOutcome, TwinRequest, TwinResult
+from rules.twins.requests import MOST_COMMITS, RequestKind, TwinOutcome, TwinRequest, TwinResult
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +69,15 @@ async def port_change(
     follows = job.follow_up.originals if job.follow_up else ()
     if job.follow_up and not (original := await find_gained(context, original, job.follow_up)):
         return PortedChange(TwinOutcome(key, TwinResult.HAS_TWIN, follows))
-    built = await TwinBuilder(context, job, original).build(await branch_state(lease, job.branch))
+    builder = TwinBuilder(context, job, original, request.kind is RequestKind.RESOLVE_PORT)
+    built = await builder.build(await branch_state(lease, job.branch))
     if isinstance(built, TwinOutcome):
         return PortedChange(built)
-    twin = await publish(context, lease, _proposal(context, request, job, original, built))
+    proposal = _proposal(context, request, job, original, built)
+    taken = await resolutions_in(context, job.branch, built.head, context.snapshot.tips[job.target])
+    if taken and built.is_ours:
+        proposal = replace(proposal, rules=twin_rules(original.name, taken, built.head))
+    twin = await publish(context, lease, proposal)
     if twin is None:
         return None
     if isinstance(twin, Refusal):
@@ -79,7 +86,9 @@ async def port_change(
     outcome = TwinOutcome(key, twin.result, keys, parent, built.mended, not built.is_ours)
     if twin.result is TwinResult.OPENED:
         await _assign_author(context, twin.pull, key)
-    return PortedChange(replace(outcome, rejection=job.rejection, follows=follows), twin)
+    return PortedChange(
+        replace(outcome, rejection=job.rejection, follows=follows, resolved_by=taken), twin
+    )
 
 
 async def _has_unread_twin(context: ProjectContext, lease: Lease, branch: Branch) -> bool:
