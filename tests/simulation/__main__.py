@@ -41,13 +41,14 @@ def play_all(seeds, jobs):
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
     with ProcessPoolExecutor(jobs, **deaf) as pool, suppress(KeyboardInterrupt):
         for seed, outcome in zip(seeds, pool.map(play_seed, seeds), strict=True):
-            tally += outcome.tally + Counter(seeds=1)
+            tally.update(outcome.tally, seeds=1)
             if outcome.breaches or len(seeds) == 1:
                 print(outcome.story, *outcome.breaches, sep="\n", end="\n\n")
             print(f"seed {seed}: {'FAILED' if outcome.breaches else 'passed'}", flush=True)
             failed += [seed] if outcome.breaches else []
     for name, count in sorted(tally.items()):
-        print(f"{count:8,.0f} {name}")
+        if count or len(seeds) > 1:
+            print(f"{count:8,.0f} {name}{'' if count else ': NEVER HAPPENED'}")
     print(f"Failed: {failed or 'none'}")
     return not failed and tally["seeds"] == len(seeds)
 

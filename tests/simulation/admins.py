@@ -1,8 +1,9 @@
 """What administrators do: set the project up, and change its protection, config, names and access."""
 
+from tests.simulation.oracle.marks import POLICIES
 from tests.simulation.oracle.requirements import CONFIG, Requirements
 from tests.simulation.oracle.truth import BRANCHES, CHANNELS
-from tests.simulation.stage import COLLABORATORS, FIRST_FILES, Moot
+from tests.simulation.stage import COLLABORATORS, FIRST_FILES, LABEL_APP, Moot
 
 EXTRA_CHECK = "scan"
 _FRAGMENTS = """\
@@ -25,12 +26,25 @@ channels:
 """
 
 
+def _config(script):
+    train = f"required_checks: [{', '.join(script.checks)}], approvals: {script.approvals}"
+    train += f", method: {script.method}, slots: {script.slots}"
+    train += ", landing: api" * script.by_api + ", sign_offs: [gpu]" * script.sign_offs
+    train += f", retries: {script.retries}" * (script.retries is not None)
+    train += f", batch_wait: {script.batch_wait}s" * bool(script.batch_wait)
+    scopes = ", ".join(f"{name}: [{', '.join(folders)}]" for name, folders in script.scopes)
+    train += f", scopes: {{{scopes}}}" * bool(scopes)
+    config = f"{_project(script.repos)}{_FRAGMENTS * script.fragments}train: {{{train}}}\n"
+    config += f'apps: ["{LABEL_APP}[bot]"]\n' * script.apps + "policies:\n" * bool(script.policies)
+    return config + "".join(f"  - {{name: {it}, {POLICIES[it]}}}\n" for it in script.policies)
+
+
 def stricter(config, what):
     """The config with one more approval, or one more required check."""
     if what == "check":
         return config.replace("required_checks: [", f"required_checks: [{EXTRA_CHECK}, ")
     wanted = Requirements.of_config(config).approvals
-    return config.replace(f"approvals: {wanted}", f"approvals: {wanted + 1}")
+    return config.replace(f"approvals: {wanted}", f"approvals: {wanted + 1}", 1)
 
 
 class Admins:
@@ -41,11 +55,7 @@ class Admins:
 
     async def set_up(self):
         stage, script = self._stage, self._script
-        train = f"required_checks: [{', '.join(script.checks)}], approvals: {script.approvals}"
-        train += f", method: {script.method}, slots: {script.slots}"
-        train += ", landing: api" * script.by_api + ", sign_offs: [gpu]" * script.sign_offs
-        home = f"{_project(script.repos)}{_FRAGMENTS * script.fragments}train: {{{train}}}\n"
-        self._journal.first_config = home
+        home = self._journal.first_config = _config(script)
         for name in ("vllm", "b12x", "docker"):
             config = {CONFIG: home if name == "vllm" else "project: acme/vllm\n"}
             repo = await stage.people["maintainer"].create_repo(name, FIRST_FILES | config)
@@ -68,11 +78,13 @@ class Admins:
         checks = [*script.checks, f"merge-train / {name}"]
         wanted = {"checks": checks, "approvals": 1, "dismiss_stale": True, "strict": script.strict}
         if script.protection == "classic":
-            bypass = [] if script.by_api else [self._stage.sandbox.app.bot.login]
+            bypass = [self._stage.sandbox.app.bot.login] * script.may_push(repo)
             await self._stage.repos[repo].protect(name, bypass=bypass, **wanted)
         else:
             await self._add_ruleset(branch, **wanted)
-        self._journal.protection[branch] |= Requirements(1, frozenset(script.checks))
+        self._journal.protection[branch] |= Requirements(
+            1, frozenset(script.checks), bars_push=not script.may_push(repo)
+        )
 
     async def _pin(self, branch):
         check = {"context": "ci", "integration_id": self._stage.sandbox.ci.app("status").id}
@@ -80,13 +92,14 @@ class Admins:
         await self._add_ruleset(branch, rules={"required_status_checks": rule})
         self._journal.protection[branch] |= Requirements(pinned=frozenset({"ci"}))
 
-    async def _add_ruleset(self, branch, **wanted):
-        bypass = {} if self._script.by_api else {self._stage.sandbox.app.id: "always"}
+    async def _add_ruleset(self, branch, binds=False, **wanted):
+        binds = binds or not self._script.may_push(branch[0])
+        bypass = {} if binds else {self._stage.sandbox.app.id: "always"}
         repo = self._stage.repos[branch[0]]
         return await repo.add_ruleset(self._journal.name_of(branch), bypass=bypass, **wanted)
 
     async def tighten(self, repo, name, what):
-        """Add a ruleset that asks for one more approval, or one more check."""
+        """Add a ruleset that asks for one more approval or check, or for a pull request of the App."""
         branch = repo, name
         if branch in self._added:
             raise Moot
@@ -95,6 +108,9 @@ class Admins:
             self._builds.add_job(EXTRA_CHECK)
             more = Requirements(checks=frozenset({EXTRA_CHECK}))
             ruleset = await self._add_ruleset(branch, checks=[EXTRA_CHECK])
+        elif what == "pull request":
+            more = Requirements(bars_push=True)
+            ruleset = await self._add_ruleset(branch, binds=True, approvals=0)
         else:
             more = Requirements(max(before.approvals, self._script.approvals) + 1)
             ruleset = await self._add_ruleset(branch, approvals=more.approvals)
@@ -114,6 +130,12 @@ class Admins:
         if what == "check":
             self._builds.add_job(EXTRA_CHECK)
         await self._commit_config(stricter(self._stage.now.config, what))
+
+    async def drop_from_config(self, name):
+        """A policy or an App."""
+        lines = self._stage.now.config.splitlines(keepends=True)
+        kept = [it for it in lines if f"name: {name}," not in it and f'"{name}[bot]"' not in it]
+        await self._commit_config("".join(kept).removesuffix("policies:\n"))
 
     async def _commit_config(self, config):
         if config == self._stage.now.config:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from unittest import mock
 
+from tests.simulation.oracle.marks import QUEUE_LABEL
 from tests.simulation.oracle.truth import Rule
 from tests.simulation.script import AT_ONCE, Cue, Script, Step
 from tests.simulation.writing import write
@@ -109,7 +110,7 @@ BUGS = {
     ),
     "tree": Bug(
         "What GitHub's API has merged is not compared with what was tested.",
-        "bot.work.train.merge_api.ApiMerge._verify_tree",
+        "bot.work.train.merge_api.ApiMerge._verify",
         _not_compared,
         "guarantee 1",
         _story(
@@ -242,5 +243,42 @@ BUGS = {
         lambda *_: (),
         "check",
         write(23),
+    ),
+    "unlabel": Bug(
+        "Removing the label does not cancel.",
+        "rules.train.gate._check_label",
+        lambda *_: None,
+        "guarantee 7",
+        _story(
+            {"vllm#2": "new"},
+            Step("label", ("vllm#2", QUEUE_LABEL)),
+            Step("unlabel", ("vllm#2", QUEUE_LABEL)),
+            slow_ci=True,
+        ),
+    ),
+    "proof": Bug(
+        "A policy trusts a label, whoever set it.",
+        "rules.train.policy_proof.LiveProof.of_label",
+        lambda *_: True,
+        "request",
+        _story(
+            {"vllm#2": "new"},
+            Step("label", ("vllm#2", "automerge", "triager")),
+            policies=("by-label",),
+        ),
+    ),
+    "scopes": Bug(
+        "A run still counts after a file outside all scopes has changed.",
+        "rules.train.overtaking.overlap",
+        lambda sound, own, other: bool(other) and sound(own, other),
+        "guarantee 1",
+        _during_ci(Step("commit", ("vllm", "main")), scopes=(("a", ("c1/",)), ("b", ("c2/",)))),
+    ),
+    "retries": Bug(
+        "A unit is dropped with one of its retries left.",
+        "rules.train.retries.retries_for",
+        lambda sound, *args: sound(*args) - 1,
+        "guarantee 6",
+        _story({"vllm#2": "bad"}, _ADD, retries=2),
     ),
 }

@@ -8,7 +8,7 @@ class Builds:
     def __init__(self, stage):
         self._stage, self._journal, self._script = stage, stage.journal, stage.script
         self._ci = stage.sandbox.ci
-        self._forced_verdict = None
+        self._forced_verdict, self._flakes = None, 0
 
     def set_up(self):
         for check in self._script.checks:
@@ -33,9 +33,8 @@ class Builds:
         """GitHub's API merges a head only if the required checks have passed on it too."""
         repo = self._stage.repos[repo_of(ref)]
         for check in checks or [job.name for job in self._ci.jobs]:
-            if self._script.by_api and (
-                self._script.protection or check not in self._script.checks
-            ):
+            protected = self._script.protection or check not in self._script.checks
+            if self._script.ci_on_heads or (self._script.by_api and protected):
                 self._ci.report(repo, head, check, kind="actions", event="pull_request")
 
     def _judge(self, build):
@@ -43,9 +42,15 @@ class Builds:
         if self._script.diff:
             files = [file for file in files if file[0] in build.changed]
         passes = build.name != "ci" or passes_ci(files)
+        if passes and build.name == "ci" and self._flakes and not self._forced_verdict:
+            passes, self._flakes = False, self._flakes - 1
         conclusion = self._forced_verdict or ("success" if passes else "failure")
         self._journal.note_run(build, conclusion)
         return conclusion
+
+    async def flake(self, times):
+        """The next runs of `ci` that should pass fail."""
+        self._flakes += times
 
     async def finish_ci(self, how):
         """`all`, `newest` or `oldest`; or the oldest with a conclusion that it has not earned."""

@@ -169,7 +169,9 @@ class Mishaps:
 
     async def refuse_landings(self, status, times):
         """A push has no 405, so it gets a 502 in its place."""
-        status = 502 if status == 405 and not self._script.by_api else status
+        status = (
+            502 if status == 405 and any(map(self._script.may_push, self._script.repos)) else status
+        )
         message = {
             405: "Base branch was modified. Review and try the merge again.",
             403: _DENIALS[0],

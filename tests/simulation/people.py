@@ -1,6 +1,7 @@
 """What people do to pull requests and branches."""
 
 import json
+from dataclasses import replace
 
 from tests.simulation.admins import stricter
 from tests.simulation.oracle.requirements import CONFIG
@@ -80,12 +81,13 @@ class People:
         self._journal.refs.append(ref)
         self._journal.authors[ref] = author
 
-    async def push(self, ref, by_force):
-        """Twins are kept the same, so both get the new file."""
+    async def push(self, ref, by_force, by=None, hasty=False):
+        """Twins are kept the same, so both get the new file. Only a fork's owner pushes to it."""
         self._require_own(ref)
         files = dict(self._now.pulls[ref].files) | self._one_more(ref)
         for each in self._kin(ref):
-            await self._push(each, files, files, self._starts[each] if by_force else None)
+            start = self._starts[each] if by_force else None
+            await self._push(each, files, files, start, by, hasty)
 
     async def push_deletion(self, ref):
         """One file of the change makes way for another."""
@@ -117,9 +119,13 @@ class People:
         path = f"c{self._changes[ref]}/more-{made}"
         return {path: text_of(path)}
 
-    async def _push(self, ref, files, written, start):
-        self._stage.pause()
-        head = await self._threads[ref].push(written, f"Go on with {ref[-1]}", start=start)
+    async def _push(self, ref, files, written, start, by=None, hasty=False):
+        if not hasty:
+            self._stage.pause()
+        pull = self._threads[ref]
+        if by and not self._journal.is_fork(ref):
+            pull = replace(pull, source=pull.source.by(self._stage.people[by]))
+        head = await pull.push(written, f"Go on with {ref[-1]}", start=start)
         self._note_head(ref, head, files)
 
     def _note_head(self, ref, head, files):

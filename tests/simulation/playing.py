@@ -19,15 +19,17 @@ from bot.sandbox import Refused, run_sandbox
 from bot.store import work
 from tests.simulation.admins import Admins
 from tests.simulation.builds import Builds
+from tests.simulation.coverage import coverage
+from tests.simulation.marking import Marking
 from tests.simulation.mishaps import Killed, Mishaps, Process
-from tests.simulation.oracle import phrases
 from tests.simulation.oracle.answers import Answers
 from tests.simulation.oracle.checks import false_checks
 from tests.simulation.oracle.journal import Journal
 from tests.simulation.oracle.landings import Landings
+from tests.simulation.oracle.requests import Requests
 from tests.simulation.people import People
 from tests.simulation.replicas import Replicas, new_store
-from tests.simulation.script import AT_ONCE, FIRST_PORT, REST, Cue, Step
+from tests.simulation.script import AT_ONCE, REST, Cue, Step
 from tests.simulation.stage import Moot, Stage
 from tests.simulation.telling import Telling
 from tests.support.clocks import SkippingClock
@@ -79,7 +81,8 @@ class _Play:
         stage = Stage(sandbox, self.journal, clock, script)
         self.builds = Builds(stage)
         self.admins = Admins(stage, self.builds)
-        self.people = People(stage, self.builds), Telling(stage), self.admins, self.builds
+        users = People(stage, self.builds), Telling(stage), Marking(stage)
+        self.people = *users, self.admins, self.builds
         self.mishaps = None
         self.breaches, self.tally = [], Counter()
         self.replicas = replicas
@@ -100,7 +103,7 @@ class _Play:
             await self._start()
             try:
                 await self._tell()
-                for examiner in (Landings, Answers):
+                for examiner in (Requests, Landings, Answers):
                     self.breaches += examiner(self.journal, self.script).breaches()
             except _Restless:
                 self.breaches.append("liveness: the bot does not come to rest")
@@ -149,6 +152,9 @@ class _Play:
 
     async def wait(self):
         """Cues that follow are armed only once the bot has rested."""
+
+    async def pass_time(self, seconds):
+        self.clock.skip(seconds)
 
     async def _on_cue(self, side, label):
         for waiting in list(self._armed):
@@ -223,7 +229,9 @@ class _Play:
         excused = self._has_missed_a_webhook or self.sandbox.webhooks.held
         if not excused and self.mishaps.count == self._faults_overcome:
             self.tally["times that every check was compared"] += 1
-            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in false_checks(self.journal, self.script))  # fmt: skip
+            seen = self.journal, self.script
+            false = *false_checks(*seen), *Requests(*seen).false_labels()
+            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in false)
         return True
 
     async def recover(self):
@@ -266,35 +274,8 @@ async def _play(script, folder):
     breaches = [*(f"sandbox: {crash!r}" for crash in sandbox.hub.crashes), *play.breaches]
     tally = play.tally + play.mishaps.tally() + play.mishaps.refusals()
     story = "\n".join([f"Seed {script.seed}: {script.settings}", *play.journal.lines])
-    return Outcome(breaches, story, tally + _coverage(script, play.journal))
-
-
-def _coverage(script, journal):
-    def times(words):
-        return sum(words in it.text for it in journal.said)
-
-    moves = len(journal.moves)
-    return Counter(
-        {
-            "pull requests": len(journal.refs),
-            "commands": len(journal.commands),
-            "builds": len(journal.runs),
-            "moves of a channel's branch by the bot": moves,
-            "moves through the API": moves * script.by_api,
-            "moves under protection": moves * bool(script.protection),
-            "moves with two replicas": moves * (script.replicas > 1),
-            "moves with a sign-off": moves * script.sign_offs,
-            "moves with fragments": moves * script.fragments,
-            "moves of a plan": moves * script.has("open_plan"),
-            "moves with CI that picks jobs by path": moves * bool(script.diff),
-            "twins that the bot opened": sum(
-                ref.endswith(f"#{FIRST_PORT}") for ref in journal.refs
-            ),
-            "pull requests that left the train": times(phrases.LEFT),
-            "landings that stopped halfway": bool(times(phrases.HALFWAY)),
-            "landings that GitHub merged onto another tip": times(phrases.STOPPED),
-        }
-    )
+    tally.update(coverage(script, play.journal))  # Unlike `+`, this keeps a count of 0.
+    return Outcome(breaches, story, tally)
 
 
 def play(script):

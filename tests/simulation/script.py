@@ -26,7 +26,7 @@ class Cue:
 @dataclass(frozen=True)
 class Step:
     verb: str
-    """A method of `People`, `Telling`, `Admins`, `Builds` or `Mishaps`."""
+    """A method of `People`, `Telling`, `Marking`, `Admins`, `Builds` or `Mishaps`."""
     args: tuple = ()
     when: Cue | str = REST
 
@@ -44,6 +44,9 @@ class Script:
     lean: bool = True
     """For speed: only the lanes behind checks and landings, and no echoes of the bot's posts."""
     by_api: bool = False
+    """The config says `landing: api`. Otherwise it is `auto`."""
+    barred: tuple[str, ...] = ()
+    """The repositories in which protection gives the App no bypass, though landing is `auto`."""
     protection: str = ""
     """`classic` or `ruleset`: either asks for the checks, the bot's too, and a fresh approval."""
     strict: bool = False
@@ -54,6 +57,15 @@ class Script:
     """Those that the config asks for."""
     diff: str = ""
     """How CI picks the files that it tests. Unset, it tests all."""
+    ci_on_heads: bool = False
+    """Every check passes on each pull request, which is a reason to doubt a failure."""
+    retries: int | None = None
+    batch_wait: int = 0
+    scopes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each name, with its folders."""
+    policies: tuple[str, ...] = ()
+    apps: bool = False
+    """The config names the App that sets labels."""
     sign_offs: bool = False
     fragments: bool = False
     author: str = "maintainer"
@@ -69,8 +81,12 @@ class Script:
     def has(self, *verbs):
         return any(step.verb in verbs for step in (*self.opening, *self.steps))
 
+    def may_push(self, repo):
+        """At first."""
+        return not self.by_api and repo not in self.barred
+
     @property
     def settings(self):
-        chosen = (pair for pair in vars(self).items() if pair[1] and pair[0] not in _STORY)
-        named = (f"{name}={value}" for name, value in chosen)
+        chosen = (it for it in vars(self).items() if it[1] or it == ("retries", 0))
+        named = (f"{name}={value}" for name, value in chosen if name not in _STORY)
         return ", ".join(named)

@@ -1,6 +1,6 @@
 """The people and repositories of a story. A step that no longer makes sense raises `Moot`."""
 
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from bot.sandbox import Refused
 from bot.sandbox.driver import Person
@@ -12,7 +12,8 @@ from tests.simulation.script import MOST_CHANGES
 
 COLLABORATORS = ("author", "committer", "reviewer")
 """They may write until a step takes that away. `maintainer` and `contributor` always may."""
-REVIEW_APP = "review-app"
+REVIEW_APP, LABEL_APP = "review-app", "label-app"
+"""The config never names the first."""
 
 
 class Moot(Exception):
@@ -27,7 +28,7 @@ class _Instant(Person):
         self._caller = hub.tokens[person.token]
 
     async def request(self, method, path, body=None, **query):
-        route, args = match(method, quote(unquote(path)))
+        route, args = match(method, quote(path, safe="/%"))
         repo = self._hub.find_repo(f"{args['owner']}/{args['repo']}") if "repo" in args else None
         url = self.site.api + path
         try:
@@ -52,6 +53,8 @@ class Stage:
         self.sandbox, self.journal, self.clock, self.script = sandbox, journal, clock, script
         logins = ("maintainer", "contributor", "outsider", *COLLABORATORS)
         people = {login: sandbox.person(login) for login in logins}
+        people["triager"] = sandbox.person("triager", "triage")
+        people[LABEL_APP] = sandbox.other_app(LABEL_APP, pull_requests="write")
         people[REVIEW_APP] = sandbox.other_app(REVIEW_APP, contents="write", pull_requests="write")
         self.people = {name: _Instant(sandbox.hub, person) for name, person in people.items()}
         self.repos, self.threads = {}, {}

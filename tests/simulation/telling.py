@@ -54,9 +54,9 @@ class Telling:
     async def edit_command(self):
         """Add a line to the latest command, unless that lifts something, which may then not run."""
         commands = self._journal.commands
-        if not commands or commands[-1].words.startswith(("un", "forget")):
+        last = commands[-1] if commands else None
+        if not last or last.kind != "comment" or last.words.startswith(("un", "forget")):
             raise Moot
-        last = commands[-1]
         self._stage.pause()
         thread = await self._stage.thread(last.ref, last.by)
         await thread.edit_comment({"id": last.id}, f"/merge-train {last.words}\n\nThank you.")

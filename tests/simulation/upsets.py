@@ -22,11 +22,14 @@ READS = {
 }
 """The requests that tell of each kind of fact."""
 _REVIEWERS = ("reviewer", "contributor", REVIEW_APP)
+_REQUESTS = ("command", "label", "retitle")
+_LABEL_READS = ("/events", "/events", "/activity", "/pulls/[0-9]+$", "/pulls$")
+_TIMINGS = {"at rest": 4, "unheard": 2, "cue": 6, "refused": 3, "down": 4, "suspended": 1}
 _WAIT, _CI = Step("wait"), Step("finish_ci", ("all",))
 
 
 @dataclass(frozen=True)
-class _Upset:
+class Upset:
     facts: str
     """The kinds that bear on it."""
     steps: list[Step]
@@ -35,22 +38,28 @@ class _Upset:
     mends: list[list[Step]]
 
 
-def _step(verb, *args):
+def step(verb, *args):
     return Step(verb, args)
 
 
 def _at(when, steps):
     later = when if isinstance(when, Cue) else AT_ONCE
-    return [replace(step, when=later if at else when) for at, step in enumerate(steps)]
+    timed = [replace(each, when=later if at else when) for at, each in enumerate(steps)]
+    return [_WAIT if each.verb == "wait" and when == REST else each for each in timed]
 
 
-class _Writer:
+class UpsetWriter:
+    stream = "upsets"
+    timings = _TIMINGS
+
     def __init__(self, seed):
-        self.random = Random(f"{seed} upsets")
+        self.random = Random(f"{seed} {self.stream}")
         self.channel = self.random.choice(list(CHANNELS))
-        self.script = self._setting(seed)
+        self.script = self.setting(seed)
         self.opening, self.prelude, self.refs, self.asked = [], [], [], []
         self.bases, self.original, self.words = {}, None, "add"
+        self.interlude = []
+        """What happens between the requests and the end of CI."""
 
     def chance(self, likelihood):
         return self.random.random() < likelihood
@@ -58,7 +67,7 @@ class _Writer:
     def weighted(self, weights):
         return self.random.choices(list(weights), list(weights.values()))[0]
 
-    def _setting(self, seed):
+    def setting(self, seed):
         by_api = self.chance(0.22)
         protection = self.weighted({"": 4, "classic": 2, "ruleset": 4})
         return Script(
@@ -86,67 +95,67 @@ class _Writer:
     def _repo(self):
         return self.weighted({"vllm": 3, "b12x": 1})
 
-    def _open(self, repo=None, nature=None, fork=False):
+    def open(self, repo=None, nature=None, fork=False):
         natures = {"new": 10, "edit": 3, "bad": 1, "unnoted": 4 * self.script.fragments}
         ref, change = self._next(repo or self._repo())
         nature = nature or self.weighted(natures)
-        self.opening.append(_step("open", ref, change, nature, self.bases[ref], fork, False))
+        self.opening.append(step("open", ref, change, nature, self.bases[ref], fork, False))
         return ref
 
     def _rule(self, kind, subject, target=None):
-        self.opening.append(_step("describe", Rule(kind, subject, target)))
+        self.opening.append(step("describe", Rule(kind, subject, target)))
 
     def alone(self):
-        self.asked = [self._open(fork=self.chance(0.15))]
+        self.asked = [self.open(fork=self.chance(0.15))]
 
     def unit(self):
-        provider, consumer = self._open("b12x"), self._open(self.weighted({"vllm": 5, "b12x": 1}))
+        provider, consumer = self.open("b12x"), self.open(self.weighted({"vllm": 5, "b12x": 1}))
         self._rule("take", consumer, provider)
         if self.chance(0.6):
             self._rule("needs", consumer, provider)
         if self.chance(0.8 if self.script.strict else 0.3):
             behind = self.random.choice([provider, consumer])
-            self.opening.append(_step("commit", repo_of(behind), self.bases[behind]))
+            self.opening.append(step("commit", repo_of(behind), self.bases[behind]))
         self.asked = [self.random.choice([provider, consumer])]
 
     def several(self):
         repo = self._repo()
-        self.asked = [self._open(repo) for _ in range(self.random.randint(2, 3))]
+        self.asked = [self.open(repo) for _ in range(self.random.randint(2, 3))]
 
     def plan(self):
-        steps = tuple(self._open() for _ in range(2))
-        self.opening.append(_step("open_plan", self.channel, steps))
+        steps = tuple(self.open() for _ in range(2))
+        self.opening.append(step("open_plan", self.channel, steps))
         self.asked, self.words = [PLAN], "run"
 
     def behind_a_config(self):
         self.channel = "canonical"
-        self.asked = [self._open("vllm", "config"), self._open("vllm")]
+        self.asked = [self.open("vllm", "config"), self.open("vllm")]
 
     def branched_off(self):
-        first = self._open()
+        first = self.open()
         ref, change = self._next(repo_of(first))
-        self.opening.append(_step("branch_off", ref, change, first))
+        self.opening.append(step("branch_off", ref, change, first))
         if self.chance(0.6):
-            self.prelude.append(_step("declare", Rule("hold", first)))
-            self.prelude += [_step("rebase", first)] * self.chance(0.6)
+            self.prelude.append(step("declare", Rule("hold", first)))
+            self.prelude += [step("rebase", first)] * self.chance(0.6)
         self.asked = [ref]
 
     def with_a_revert(self):
         self.script = replace(self.script, fragments=False, method="merge")
-        first = self._open(nature="new")
-        second = self._open(repo_of(first), "new")
+        first = self.open(nature="new")
+        second = self.open(repo_of(first), "new")
         self._rule("needs", second, first)
-        self.opening.append(_step("open_revert", *self._next(repo_of(first)), first))
+        self.opening.append(step("open_revert", *self._next(repo_of(first)), first))
         self.asked = list(self.refs)
 
     def workflow(self):
-        self.asked, self.words = [self._open(nature="workflow", fork=True)], "try"
+        self.asked, self.words = [self.open(nature="workflow", fork=True)], "try"
 
     def port(self):
         self.channel, self.script = "beta", replace(self.script, fragments=False)
-        self.original = self._open(nature="new")
-        self.opening.append(_step("merge", self.original, self.random.choice(["merge", "squash"])))
-        self.prelude.append(_step("command", self.original, "port canonical"))
+        self.original = self.open(nature="new")
+        self.opening.append(step("merge", self.original, self.random.choice(["merge", "squash"])))
+        self.prelude.append(step("command", self.original, "port canonical"))
         twin = f"{repo_of(self.original)}#{FIRST_PORT}"
         self.channel, self.bases = "canonical", {twin: "main"}
         self.refs = self.asked = [twin]
@@ -156,54 +165,54 @@ class _Writer:
         needed = self.script.approvals or self.script.protection
         who = {"reviewer": 6, "contributor": 1, REVIEW_APP: 1, "author": 8 * bool(self.original)}
         approved = [ref for ref in self.refs if self.chance(0.85 if needed else 0.15)]
-        return [_step("review", ref, "APPROVE", self.weighted(who)) for ref in approved]
+        return [step("review", ref, "APPROVE", self.weighted(who)) for ref in approved]
 
     def asks(self):
-        return [_step("command", ref, self.words, "committer") for ref in self.asked]
+        return [step("command", ref, self.words, "committer") for ref in self.asked]
 
     def upset(self):
         ref, choose = self.random.choice(self.refs), self.random.choice
         branch, hold = (repo_of(ref), self.bases[ref]), Rule("hold", ref)
-        edit, lose = [_step("edit_command")], [_step(choose(["lose_store", "restore_store"]))]
+        edit, lose = [step("edit_command")], [step(choose(["lose_store", "restore_store"]))]
         again, what = self.asks(), choose(["approval", "check"])
         objector = choose(_REVIEWERS)
-        approve = [_step("review", ref, "APPROVE", objector)]
-        reopen = [_step("close_or_reopen", ref)] * 2
-        may_configure = not any("config" in step.args for step in self.opening)
-        renames = [[_step("rename_channel", self.channel)]] * may_configure
+        approve = [step("review", ref, "APPROVE", objector)]
+        reopen = [step("close_or_reopen", ref)] * 2
+        may_configure = not any("config" in each.args for each in self.opening)
+        renames = [[step("rename_channel", self.channel)]] * may_configure
         if (
             may_configure
             and self.channel == "beta"
             and not (self.script.protection or self.script.pinned)
         ):
-            renames.append([_step("rename_branch", branch[0])])
+            renames.append([step("rename_branch", branch[0])])
         ask_again, is_squash = [approve + again], self.script.method == "squash"
         upsets = [
-            (6, "reviews protection", [_step("dismiss", ref, "APPROVED")], [], [approve]),
-            (8, "reviews access", [_step("review", ref, "REQUEST_CHANGES", objector)], [], [approve, [_step("dismiss", ref, "CHANGES_REQUESTED")]]),
-            (1, "access", [_step("take_access", "reviewer")], [], [approve]),
-            (3, "access", [_step("take_access", "committer")], [], [[_step("give_access", "committer")]]),
-            (2, "access", [_step("take_access", "author")], [], [again]),
-            (4, "results", [_step("rerun", ref, self.chance(0.7))], [], [again]),
-            (15 * self.script.pinned, "results", [_step("forge", ref)], [], []),
-            (6, "protection", [_step("tighten", *branch, what)], [], [[_step("loosen", *branch)], approve]),
-            (2 * may_configure, "tips", [_step("configure", what)], [], [approve]),
-            (2, "tips", [_step("commit", *branch)], [], []),
-            (30 * bool(self.original), "tips", [_step("revert", self.original, "beta")], [], []),
-            (4, "commands", [_step("declare", hold)], [lose], [[_step("retract", hold), *again], again]),
-            (3, "commands", [_step("declare", hold), *edit], [lose], [again]),
-            (3, "commands", [_step("command", ref, "cancel"), *edit * self.chance(0.3)], [lose], [again]),
-            (5, "commands", [_step("freeze", self.channel), *edit * self.chance(0.2)], [*renames, lose], [[_step("unfreeze", self.channel)], again]),
+            (6, "reviews protection", [step("dismiss", ref, "APPROVED")], [], [approve]),
+            (8, "reviews access", [step("review", ref, "REQUEST_CHANGES", objector)], [], [approve, [step("dismiss", ref, "CHANGES_REQUESTED")]]),
+            (1, "access", [step("take_access", "reviewer")], [], [approve]),
+            (3, "access", [step("take_access", "committer")], [], [[step("give_access", "committer")]]),
+            (2, "access", [step("take_access", "author")], [], [again]),
+            (4, "results", [step("rerun", ref, self.chance(0.7))], [], [again]),
+            (15 * self.script.pinned, "results", [step("forge", ref)], [], []),
+            (6, "protection", [step("tighten", *branch, what)], [], [[step("loosen", *branch)], approve]),
+            (2 * may_configure, "tips", [step("configure", what)], [], [approve]),
+            (2, "tips", [step("commit", *branch)], [], []),
+            (30 * bool(self.original), "tips", [step("revert", self.original, "beta")], [], []),
+            (4, "commands", [step("declare", hold)], [lose], [[step("retract", hold), *again], again]),
+            (3, "commands", [step("declare", hold), *edit], [lose], [again]),
+            (3, "commands", [step("command", ref, "cancel"), *edit * self.chance(0.3)], [lose], [again]),
+            (5, "commands", [step("freeze", self.channel), *edit * self.chance(0.2)], [*renames, lose], [[step("unfreeze", self.channel)], again]),
             (1, "commands", edit, [], [again]),
-            (20 * (self.words == "run"), "commands", [_step("exclude", ref)], [], [again]),
-            (6, "heads", [_step("push", ref, self.chance(0.3))], [lose], ask_again),
-            (2 + 6 * is_squash, "heads", [_step("push_deletion", ref)], [], ask_again),
-            (2, "heads", [_step("rebase", ref)], [], ask_again),
+            (20 * (self.words == "run"), "commands", [step("exclude", ref)], [], [again]),
+            (6, "heads", [step("push", ref, self.chance(0.3))], [lose], ask_again),
+            (2 + 6 * is_squash, "heads", [step("push_deletion", ref)], [], ask_again),
+            (2, "heads", [step("rebase", ref)], [], ask_again),
             (3, "heads", reopen, [], [again]),
             (1, "tips", lose, [], [again]),
             (1 * bool(renames), "tips", choose(renames or [[]]), [], [again]),
         ]  # fmt: skip
-        return _Upset(*self.random.choices(upsets, [it[0] for it in upsets])[0][1:])
+        return Upset(*self.random.choices(upsets, [it[0] for it in upsets])[0][1:])
 
     def cue(self):
         """Somewhere between CI's pass and the last move."""
@@ -212,51 +221,51 @@ class _Writer:
             (f"train github GET .*{reads}", 2): 4,
             ("train github GET", 16): 4,
             ("train store commit", 4): 1,
-            (self._move(), 2 if len(self.refs) > 1 else 1): 3,
+            (self.move(), 2 if len(self.refs) > 1 else 1): 3,
         }
         pattern, most = self.weighted(places)
         return Cue(self.random.choice(["before", "after"]), pattern, self.random.randint(1, most))
 
-    def _move(self):
+    def move(self):
         return "train github PUT" if self.script.by_api else "train git land"
 
     def bad_habit(self, facts):
         """Mostly on a read that would tell of the upset."""
-        paths = READS[self.random.choice(facts.split() if self.chance(0.8) else list(READS))]
+        kind = self.random.choice(facts.split() if self.chance(0.8) else list(READS))
+        paths = _LABEL_READS if kind == "labels" else READS[kind]
         path = f"GET .*{self.random.choice(paths)}"
         habits = {
-            _step("deny", path, self.weighted({403: 3, 404: 2}), self.random.choice([1, 3, 8])): 8,
-            _step("lag", self.random.choice([path, ""]), self.random.randint(1, 3)): 3,
-            _step("lag_after_landing", self.random.randint(1, 4)): 1,
-            _step("refuse_landings", self.random.choice([405, 403, 502]), 1): 1,
-            _step("limit_creations", self.random.randint(0, 4)): 0.4,
-            _step("crash"): 1,
+            step("deny", path, self.weighted({403: 3, 404: 2}), self.random.choice([1, 3, 8])): 8,
+            step("lag", self.random.choice([path, ""]), self.random.randint(1, 3)): 3,
+            step("lag_after_landing", self.random.randint(1, 4)): 1,
+            step("refuse_landings", self.random.choice([405, 403, 502]), 1): 1,
+            step("limit_creations", self.random.randint(0, 4)): 0.4,
+            step("crash"): 1,
         }
         return self.weighted(habits)
 
     def timed(self, scenes, upset):
         """Put the upset among the scenes, each a list of steps. Gives those that follow them."""
         steps = [*[self.bad_habit(upset.facts)] * self.chance(0.5), *upset.steps]
-        timings = {"at rest": 4, "unheard": 2, "cue": 6, "refused": 3, "down": 4, "suspended": 1}
-        timings["last moment"] = 4 if upset.facts == "heads" else 1
+        timings = self.timings | {"last moment": 4 if upset.facts == "heads" else 1}
         if upset.steps[0].verb == "rerun":  # There is nothing to run again before CI has ended.
             timings = {"cue": 2, "refused": 1}
         timing, last = self.weighted(timings), len(scenes) - 1
         if timing == "cue":
             scenes.insert(last, [_WAIT, *_at(self.cue(), steps)])
         elif timing == "last moment":
-            scenes.insert(last, [_WAIT, *_at(Cue("before", self._move()), steps)])
+            scenes.insert(last, [_WAIT, *_at(Cue("before", self.move()), steps)])
         elif timing == "refused":
-            outage = _step("refuse_landings", self.random.choice([502, 502, 405]), 3)
-            scenes.insert(last, [outage, *_at(Cue("before", self._move(), 2), steps)])
+            outage = step("refuse_landings", self.random.choice([502, 502, 405]), 3)
+            scenes.insert(last, [outage, *_at(Cue("before", self.move(), 2), steps)])
         elif timing == "suspended":
-            scenes.insert(last, [_step("suspend"), *_at(REST, steps), _step("unsuspend")])
+            scenes.insert(last, [step("suspend"), *_at(REST, steps), step("unsuspend")])
         elif timing == "down":
             at = self.random.choice([0, last])
-            earlier = scenes.pop(0) if at == 0 and scenes[0][0].verb == "command" else []
-            scenes.insert(min(at, len(scenes) - 1), _at(REST, [_step("crash"), *earlier, *steps]))
+            earlier = scenes.pop(0) if at == 0 and scenes[0][0].verb in _REQUESTS else []
+            scenes.insert(min(at, len(scenes) - 1), _at(REST, [step("crash"), *earlier, *steps]))
         else:
-            deaf = [_step("lose_webhooks", 3)] * (timing == "unheard")
+            deaf = [step("lose_webhooks", 3)] * (timing == "unheard")
             scenes.insert(self.weighted({0: 1, last: 3}), _at(REST, deaf + steps))
         later = []
         if upset.threats and self.chance(0.5):
@@ -266,41 +275,45 @@ class _Writer:
             later.append(_at(REST, self.random.choice(upset.mends)))
         return later
 
+    def casts(self):
+        return {
+            self.alone: 10,
+            self.unit: 7 + 20 * self.script.strict,
+            self.several: 3 + 12 * bool(self.script.diff),
+            self.plan: 2,
+            self.port: 2.5,
+            self.behind_a_config: 1.5,
+            self.branched_off: 1.2,
+            self.with_a_revert: 0.8,
+            self.workflow: 0.6,
+        }
 
-def write_upsets(seed):
-    writer = _Writer(seed)
-    casts = {
-        writer.alone: 10,
-        writer.unit: 7 + 20 * writer.script.strict,
-        writer.several: 3 + 12 * bool(writer.script.diff),
-        writer.plan: 2,
-        writer.port: 2.5,
-        writer.behind_a_config: 1.5,
-        writer.branched_off: 1.2,
-        writer.with_a_revert: 0.8,
-        writer.workflow: 0.6,
-    }
-    writer.weighted(casts)()
-    approvals, asks = writer.approvals(), writer.asks()
-    opening = writer.opening + ([] if writer.original else approvals)
-    prelude = writer.prelude + (approvals if writer.original else [])
-    ci = [_step("finish_ci", "newest")] * (len(asks) > 1 and writer.chance(0.5)) + [_CI]
-    scenes = [_at(REST, asks) if writer.chance(0.6) else asks, _at(REST, ci[:1]) + ci[1:]]
-    if writer.script.sign_offs:
-        scenes.append([_step("sign_off", writer.refs[-1])])
-    afterwards = []
-    for _ in range(writer.weighted({1: 3, 2: 1})):
-        afterwards += writer.timed(scenes, writer.upset())
-    if writer.script.sign_offs:
-        afterwards.append([_CI, _step("sign_off", writer.refs[-1])])
-    if writer.chance(0.15):
-        scenes.insert(0, [writer.bad_habit("protection")])
-    steps = [*prelude, *(step for context in scenes + afterwards for step in context)]
-    if any(step.verb == "restore_store" for step in steps):
-        first = next(at for at, step in enumerate(steps) if step.verb == "restore_store")
-        rests = [at for at, step in enumerate(steps[: first + 1]) if step.when == REST]
-        steps.insert(writer.random.choice(rests), _step("back_up_store"))
-    used = {"vllm", *map(repo_of, writer.refs), *["b12x"] * writer.chance(0.1)}
-    return replace(
-        writer.script, repos=tuple(sorted(used)), opening=tuple(opening), steps=tuple(steps)
-    )
+    def ci(self, asks):
+        return [step("finish_ci", "newest")] * (len(asks) > 1 and self.chance(0.5)) + [_CI]
+
+    def write(self):
+        self.weighted(self.casts())()
+        approvals, asks = self.approvals(), self.asks()
+        ci = self.ci(asks)
+        opening = self.opening + ([] if self.original else approvals)
+        prelude = self.prelude + (approvals if self.original else [])
+        scenes = [_at(REST, asks) if self.chance(0.6) else asks, _at(REST, ci[:1]) + ci[1:]]
+        scenes[1:1] = [self.interlude] * bool(self.interlude)
+        if self.script.sign_offs:
+            scenes.append([step("sign_off", self.refs[-1])])
+        afterwards = []
+        for _ in range(self.weighted({1: 3, 2: 1})):
+            afterwards += self.timed(scenes, self.upset())
+        if self.script.sign_offs:
+            afterwards.append([_CI, step("sign_off", self.refs[-1])])
+        if self.chance(0.15):
+            scenes.insert(0, [self.bad_habit("protection")])
+        steps = [*prelude, *(each for context in scenes + afterwards for each in context)]
+        if any(each.verb == "restore_store" for each in steps):
+            first = next(at for at, each in enumerate(steps) if each.verb == "restore_store")
+            rests = [at for at, each in enumerate(steps[: first + 1]) if each.when == REST]
+            steps.insert(self.random.choice(rests), step("back_up_store"))
+        used = {"vllm", *map(repo_of, self.refs), *["b12x"] * self.chance(0.1)}
+        return replace(
+            self.script, repos=tuple(sorted(used)), opening=tuple(opening), steps=tuple(steps)
+        )

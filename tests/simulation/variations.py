@@ -3,9 +3,11 @@
 from dataclasses import replace
 from random import Random
 
+from tests.simulation.daily import SCOPES, DailyWriter
+from tests.simulation.oracle.marks import QUEUE_LABEL
 from tests.simulation.oracle.truth import Rule, repo_of
 from tests.simulation.script import AT_ONCE, MOST_CHANGES, REST, Cue, Step
-from tests.simulation.upsets import READS, write_upsets
+from tests.simulation.upsets import READS, UpsetWriter
 from tests.simulation.writing import write
 
 _MERGE = "train github PUT .*/merge$"
@@ -13,8 +15,12 @@ _OTHER_BASE = {"main": "beta", "beta": "main"}
 
 
 def story_of(seed):
-    """One seed in five gives a long story of a busy project. The rest upset one landing."""
-    return _long_story(seed) if seed % 5 == 0 else write_upsets(seed)
+    """Of five seeds, one gives a long story, two upset a landing, and two the daily queue."""
+    if seed % 10 == 0:
+        return _as_daily_queue(_long_story(seed), Random(f"{seed} daily"))
+    if seed % 5 == 0:
+        return _long_story(seed)
+    return (DailyWriter if seed % 5 in (2, 3) else UpsetWriter)(seed).write()
 
 
 def _long_story(seed):
@@ -33,6 +39,29 @@ def _long_story(seed):
     script = _with_bad_habits(script, Random(f"{seed} habits"))
     steps = [_skipped(step, random) for step in script.steps]
     return replace(script, steps=tuple(map(_through_api, steps) if script.by_api else steps))
+
+
+def _as_daily_queue(script, random):
+    """People use the label and the button, and the project may have scopes, retries and `auto`."""
+
+    def by_label(step):
+        ref, *words = step.args or [None]
+        if step.verb == "command" and words == ["add"]:
+            return random.choice([*[("label", (ref, QUEUE_LABEL))] * 3, ("press", (ref,))])
+        if step.verb == "command" and words == ["cancel"]:
+            return "unlabel", (ref, QUEUE_LABEL)
+        return step.verb, step.args
+
+    barred = script.repos if script.by_api and script.protection else ()
+    return replace(
+        script,
+        by_api=script.by_api and not barred,
+        barred=barred,
+        ci_on_heads=bool(barred),
+        retries=random.choice([None, None, 1]),
+        scopes=random.choice([*SCOPES, ()]),
+        steps=tuple(Step(*by_label(step), step.when) for step in script.steps),
+    )
 
 
 def _with_bad_habits(script, random):

@@ -209,19 +209,7 @@ class _Writer:
         return [Step("finish_ci", (self.weighted({"all": 10, "newest": 2, "oldest": 2, "cancelled": 1, "failure": 1}),))]  # fmt: skip
 
     def mishap(self):
-        choose, times = self.random.choice, self.random.randint(1, 4)
-        steps = {
-            Step("crash"): 5,
-            Step("fail", (choose(_REQUESTS), choose([500, 502, 503, "disconnect"]), times)): 3,
-            Step("fail_after_effect", (choose(_WRITES), choose([502, "disconnect"]), times)): 4,
-            Step("time_out", (choose(["train git land", "train git push", "github POST"]),)): 2,
-            Step("slow_down", (choose(_REQUESTS), choose([403, 429]))): 1,
-            Step("use_up_quota"): 0.7,
-            Step("expire_tokens"): 1.5,
-            Step("wipe_mirrors"): 3,
-            Step("fill_disk", (times * 2,)): 2,
-        }
-        return [self.weighted(steps)]
+        return [draw_mishap(self.random)]
 
     def lull(self):
         return [Step(self.random.choice(["recover", "release_webhooks"]))]
@@ -261,6 +249,22 @@ class _Writer:
         else:
             when = AT_ONCE if self.chance(0.45) and action != self.lull else REST
         return _in_a_row(steps, when)
+
+
+def draw_mishap(random):
+    choose, times = random.choice, random.randint(1, 4)
+    steps = {
+        Step("crash"): 5,
+        Step("fail", (choose(_REQUESTS), choose([500, 502, 503, "disconnect"]), times)): 3,
+        Step("fail_after_effect", (choose(_WRITES), choose([502, "disconnect"]), times)): 4,
+        Step("time_out", (choose(["train git land", "train git push", "github POST"]),)): 2,
+        Step("slow_down", (choose(_REQUESTS), choose([403, 429]))): 1,
+        Step("use_up_quota"): 0.7,
+        Step("expire_tokens"): 1.5,
+        Step("wipe_mirrors"): 3,
+        Step("fill_disk", (times * 2,)): 2,
+    }
+    return random.choices(list(steps), list(steps.values()))[0]
 
 
 def _in_a_row(steps, when):

@@ -1,13 +1,10 @@
 """Guarantees 5 to 7, judged on what the bot said: who was blamed, and what came of each command."""
 
-import re
-
 from tests.simulation.oracle import phrases
 from tests.simulation.oracle.checks import is_in_doubt
 from tests.simulation.oracle.promises import Examiner
 from tests.simulation.oracle.truth import CHANNELS, SHARED, channels_of, passes_ci, repo_of
 
-_IN_LINE = re.compile(rf"{re.escape(phrases.PLACE)}(queued|being)")
 _ENDINGS = (phrases.LEFT, phrases.HALFWAY, phrases.PRESENT, phrases.LANDED_EARLIER)
 
 
@@ -27,7 +24,11 @@ class Answers(Examiner):
     def _is_deserved(self, said):
         units = [it for it in self.promises if said.ref in it.heads and it.reply.at < said.at]
         if phrases.FAILED in said.text:
-            return any(self._failed_alone(promise, said.at) for promise in units)
+            return any(self._failed_enough(promise, said) for promise in units)
+        if phrases.UNLABELLED in said.text:
+            return any(self.was_unlabelled(it, ref, said.at) for it in units for ref in it.heads)
+        if phrases.LAPSED in said.text:
+            return any(self._has_lapsed(promise, said.at) for promise in units)
         if any(words in said.text for words in phrases.NOT_MERGED):
             return any(self._was_touched(promise, said.at) for promise in units)
         if phrases.CONFLICTS in said.text:
@@ -43,16 +44,40 @@ class Answers(Examiner):
             run.files for run in runs if (run.check, run.conclusion) == ("ci", "success")
         }
 
-    def _failed_alone(self, promise, at):
-        """On top of nothing but what had landed or passed."""
+    def _has_lapsed(self, promise, at):
+        """At some moment since the bot can have queued it."""
+        return promise.command.kind == "policy" and any(
+            not moment.policies.queueing(moment.marks[ref], approved=True)
+            for moment in self.moments[self._last_rest(promise.command.at) : at]
+            for ref in promise.heads.keys() & moment.pulls.keys()
+        )
+
+    def _last_rest(self, before):
+        return max(at for at in self.journal.rests if at < before)
+
+    def _failed_enough(self, promise, said):
+        """A retry is a new commit, and counts only for the request that it was run for."""
+        failures, retries = list(self._failures_alone(promise, said.at)), self.script.retries
+        if retries is None:  # A pass on the heads earns one, if it can be read.
+            unsure = self.script.pinned or self.script.has(
+                "deny", "fail", "lag", "lag_after_landing"
+            )
+            retries = int(self.script.ci_on_heads and not unsure)
+        commits = {
+            (it.repo, it.commit): it.candidate for it in failures if it.at > promise.command.at
+        }
+        return len(set(commits.values())) > retries if retries else bool(failures)
+
+    def _failures_alone(self, promise, at):
+        """On top of nothing but what had landed or passed, as far as its scopes go."""
         for run in self.journal.runs:
             if own := self.brought(promise, run.repo):
                 carried = frozenset().union(*map(self.journal.carried, promise.heads))
                 failed = run.at < at and run.conclusion in ("failure", "skipped")
                 trees = self._sound_trees(run.repo, at) if failed else ()
-                if any(tree | own | carried == run.files | carried for tree in trees):
-                    return True
-        return False
+                cut = self.bearing_on(dict(own), run.repo)
+                if any(cut(tree | own | carried) == cut(run.files | carried) for tree in trees):
+                    yield run
 
     def _has_rival(self, promise, at):
         for repo in map(repo_of, promise.heads):
@@ -86,8 +111,11 @@ class Answers(Examiner):
 
     def _of_commands(self):
         for command in self.journal.commands:
-            replies, name = self.replies(command), f"`{command.words}` at {command.at}"
-            if self.journal.store_losses and len(replies) < 2:
+            replies, name = (
+                self.replies(command),
+                f"the {command.kind} `{command.words}` at {command.at}",
+            )
+            if len(replies) < 2 and (self.journal.store_losses or self._needs_no_reply(command)):
                 continue
             if len(replies) != 1:
                 yield f"{name} got {len(replies)} replies"
@@ -95,6 +123,21 @@ class Answers(Examiner):
                 yield f"{name} was not answered with “{command.reply_opens}”"
             elif phrases.FAULT in replies[0].text:
                 yield f"{name} was lost to a fault"
+        heard = {it.at for it in self.commands if it.kind == "button"}
+        for press in () if self.journal.store_losses else self.journal.presses:
+            owed = press.delivery.status == "OK" and press.by in self.moments[-1].writers
+            if owed and press.at not in heard and not self.script.has("take_access"):
+                yield f"the press at {press.at} got no reply"
+
+    def _needs_no_reply(self, command):
+        """A labelling that was taken back, or whose author has been told that they may not."""
+        if command.kind != "label" or self.replies(command):
+            return False
+        removed = any(at > command.at and ref == command.ref for at, ref in self.journal.removals)
+        refused = any(not it.policies.trusts(command.by) for it in self.moments[command.at :])
+        said = (it.text for it in self.journal.said if it.ref == command.ref)
+        told = any(phrases.NO_ACCESS in text or phrases.UNNAMED in text for text in said)
+        return removed or (refused and told)
 
     def _neglect(self, promise):
         """A unit that was queued has landed, has left with a reason, or has cause to wait."""
@@ -110,11 +153,9 @@ class Answers(Examiner):
             return None
         if any(self.was_told(promise, words) for words in _ENDINGS) or self.journal.store_losses:
             return None
-        for ref in promise.heads:
-            comments = self.journal.thread(ref).comments
-            shown = "".join(it.body for it in comments if phrases.PLACE in it.body)
-            if not _IN_LINE.search(shown):
-                return "is gone without a word"
+        if not all(map(self.is_shown_in_line, promise.heads)):
+            return "is gone without a word"
+        shown = self.status_of(next(iter(promise.heads)))
         return None if self._may_wait(promise) else f"is stuck:\n{shown}"
 
     def _may_wait(self, promise):
@@ -133,8 +174,15 @@ class Answers(Examiner):
                 return True
             if not now.is_cleared(ref) or now.is_stacked(ref) or is_in_doubt(self.journal, ref):
                 return True
-            if self.script.fragments and pull.lacks_fragment:
+            if now.is_blocked(ref) or (self.script.fragments and pull.lacks_fragment):
                 return True
+            by_policy, marks = promise.command.kind == "policy", now.marks[ref]
+            if (
+                by_policy
+                and now.policies.queueing(marks, True)
+                and not now.policies.queueing(marks)
+            ):
+                return True  # An outsider's head has lost its approval.
             for view in now.views(ref):
                 awaited = view.unmet(ref) | (view.partners(ref) if view.is_tied(ref) else set())
                 outside = any(view.carrier(each) not in promise.heads for each in awaited)

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tests.simulation.oracle import phrases
-from tests.simulation.oracle.records import Command, Move, Push, Read, Run, Said
+from tests.simulation.oracle.marks import Label, Marks
+from tests.simulation.oracle.records import Command, Move, Press, Push, Read, Run, Said
 from tests.simulation.oracle.requirements import Requirements
 from tests.simulation.oracle.truth import (
     BRANCHES,
@@ -31,6 +32,10 @@ class Journal:
     runs: list[Run] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)
+    """Comments and labellings."""
+    presses: list[Press] = field(default_factory=list)
+    removals: list[tuple[int, str]] = field(default_factory=list)
+    """When a person took the queueing label off which pull request."""
     reads: list[Read] = field(default_factory=list)
     """The train's own."""
     stale: list[Read] = field(default_factory=list)
@@ -128,7 +133,11 @@ class Journal:
             {branch: self.protection[branch] for branch in BRANCHES},
             config_in(files[HOME]) or self.first_config,
             frozenset(self.reverted),
+            {ref: self.marks(ref) for ref in self.refs},
         )
+        for press in self.presses:
+            if press.at is None and press.delivery.headers and press.delivery.status != "pending":
+                press.at = len(self.moments)
         self.moments.append(moment)
         self.lines.append(f"{len(self.lines):4} {line}")
         return len(self.moments) - 1
@@ -145,6 +154,26 @@ class Journal:
         files, author = self.heads[pull.head_sha][1], self.authors[ref]
         return Pull(ref, base, pull.head_sha, files, state, author, reviews, parent, stacked_on)
 
+    def marks(self, ref):
+        pull = self.thread(ref)
+        pushes = [it for it in pull.head_repo.activity if it.ref == f"refs/heads/{pull.head_ref}"]
+
+        def pushers(since):
+            return frozenset(it.actor.login for it in pushes if it.id > since)
+
+        last = {it.label.name: it for it in pull.events if it.event == "labeled"}
+        on = (last[label.name] for label in pull.labels)
+        labels = frozenset(Label(it.label.name, it.actor.login, pushers(it.id)) for it in on)
+        reviews = {it.user.login: (it.state, it.commit) for it in pull.reviews}
+        approvers = {who for who in reviews if reviews[who] == ("APPROVED", pull.head_sha)}
+        approvers = frozenset(approvers - {self.authors[ref]})
+        return Marks(pull.title, labels, pull.user.login, pushers(0), approvers)
+
+    def is_by_api(self, move):
+        tip = self.moments[move.at].tips[move.branch]
+        pushes = self.repo(move.branch[0]).activity
+        return any((it.after, it.kind) == (tip, "pr_merge") for it in pushes)
+
     def note_read(self, path):
         self.reads.append(Read(len(self.moments) - 1, path))
 
@@ -160,6 +189,10 @@ class Journal:
         repo = payload["repository"]["name"]
         if delivery.name == "push":
             self._note_push(repo, payload)
+        elif delivery.event == "pull_request" and payload["action"] == "unlabeled":
+            self.note(
+                f"    the bot takes {payload['label']['name']} off {repo}#{payload['number']}"
+            )
         elif delivery.event == "pull_request" and payload["action"] != "labeled":
             ref, pull = f"{repo}#{payload['number']}", payload["pull_request"]
             if port := _PORT.fullmatch(pull["head"]["ref"]):
@@ -191,7 +224,7 @@ class Journal:
         paths = sorted(path for path, _ in files)
         if branch := self._branch(repo, name):
             at = self.note(f"    THE BOT MOVES {repo}:{name}, which now has {paths}")
-            self.moves.append(Move(at, branch, push["forced"], self._steps(repo, push)))
+            self.moves.append(Move(at, branch, push["forced"], *self._steps(repo, push)))
         elif not _PORT.fullmatch(name):
             at = self.note(f"    the bot pushes {repo}:{name} with {paths}")
             self.pushes.append(Push(at, repo, name, files))
@@ -200,7 +233,9 @@ class Journal:
         git, line = self.repo(repo).git, [push["after"]]
         while not git.reaches(push["before"], line[-1]):
             line.append(git.commit(line[-1]).parents[0])
-        return tuple(self.files(repo, it) for it in (push["before"], *reversed(line[:-1] or line)))
+        commits = push["before"], *reversed(line[:-1] or line)
+        merges = tuple(len(git.commit(it).parents) > 1 for it in commits)
+        return tuple(self.files(repo, it) for it in commits), merges
 
     def note_run(self, build, conclusion, by_ci=True):
         poster = "" if by_ci else ", says someone other than CI"

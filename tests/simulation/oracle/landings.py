@@ -14,7 +14,7 @@ class Landings(Permission):
 
     def _of_move(self, move):
         before, after = (self.moments[at].files[move.branch] for at in (move.at - 1, move.at))
-        landed = self._landed(move)
+        landed = self.landed(move)
         dropped = frozenset().union(*(self._dropped(ref, it[0]) for ref, it in landed.items()))
         undone = frozenset().union(*(self.journal.undoes.get(ref, ()) for ref in landed))
         if move.forced:
@@ -36,7 +36,7 @@ class Landings(Permission):
             earlier = (
                 it for it in self.journal.moves if it.branch == move.branch and it.at < move.at
             )
-            if sum(promises[0] in self._landed(it).get(ref, ()) for it in earlier) >= len(promises):
+            if sum(promises[0] in self.landed(it).get(ref, ()) for it in earlier) >= len(promises):
                 yield 4, f"got {ref} again, after someone had taken it away"
             objections = [list(self._objections(move, ref, each)) for each in promises]
             yield from min(objections, key=len)
@@ -55,7 +55,7 @@ class Landings(Permission):
         rested = windows.opens(self.journal, windows.CONFIG, rested, move.at)
         others = set(range(rested + 1, move.at)) - {it.at for it in self.journal.moves}
         tips = [moment.tips[move.branch] for moment in self.moments]
-        return [at for at in others if self.script.by_api and tips[at] != tips[at - 1]]
+        return [at for at in others if tips[at] != tips[at - 1] and self.journal.is_by_api(move)]
 
     def _was_overtaken(self, move):
         return bool(self._races(move)) and self.was_said(phrases.STOPPED, move.at)
@@ -72,7 +72,7 @@ class Landings(Permission):
         earlier = (it for it in self.journal.moves if lifted < it.at < move.at)
         return any(it.branch == move.branch and self.passed_at(it) is None for it in earlier)
 
-    def _landed(self, move):
+    def landed(self, move):
         """The pull requests that it brought, each with the promises that may account for that."""
         before, after = self._known_before(move), self.moments[move.at].files[move.branch]
         found = {}
@@ -96,6 +96,8 @@ class Landings(Permission):
             yield from self.of_results(move, ref, promise)
         yield from self.of_request(move, ref, promise)
         yield from self.of_reviews(move, ref, promise)
+        yield from self.of_marks(move, ref, promise)
+        yield from self.of_way(move, ref, promise)
         yield from self._of_rules(move, ref, promise)
 
     def _of_rules(self, move, ref, promise):

@@ -1,18 +1,26 @@
 """Whether a careful maintainer would have merged just then: the request, the reviews and CI."""
 
+from dataclasses import replace
 from functools import reduce
+from itertools import pairwise
 from operator import and_
 
 from tests.simulation.oracle import windows
 from tests.simulation.oracle.promises import Examiner
 from tests.simulation.oracle.requirements import Requirements
-from tests.simulation.oracle.truth import WORKFLOWS, config_in
+from tests.simulation.oracle.truth import WORKFLOWS, config_in, repo_of
 
 
 class Permission(Examiner):
     def runs(self, move):
-        tree = move.branch[0], self.moments[move.at].files[move.branch]
-        return [it for it in self.journal.runs if (it.repo, it.files) == tree and it.at < move.at]
+        """Those on its tree, or with scopes on one that differs only in other scopes."""
+        cut, repo = self._cut(move), move.branch[0]
+        earlier = (it for it in self.journal.runs if it.repo == repo and it.at < move.at)
+        return [it for it in earlier if cut(it.files) == cut(move.steps[-1])]
+
+    def _cut(self, move):
+        changed = (old ^ new for old, new in pairwise(move.steps))
+        return self.bearing_on(dict(frozenset().union(*changed)), move.branch[0])
 
     def passed_at(self, move):
         """When its tree had first passed the checks that are required throughout."""
@@ -52,7 +60,10 @@ class Permission(Examiner):
         protected = self.window(move, promise, windows.protection_in(move.branch[0]), ref)
         configured = self.window(move, promise, windows.CONFIG, ref)
         wanted = reduce(and_, (moment.protection[move.branch] for moment in protected))
-        wanted |= reduce(and_, (Requirements.of_config(moment.config) for moment in configured))
+        marked = self.window(move, promise, windows.proof_of(ref), ref)
+        approvals = min(moment.policies.approvals(moment.marks[ref]) for moment in marked)
+        config = reduce(and_, (Requirements.of_config(moment.config) for moment in configured))
+        wanted |= replace(config, approvals=approvals) if self.script.policies else config
         ahead = config_in(self._ahead(move, ref, promise) - move.steps[0])
         return wanted | Requirements.of_config(ahead) if ahead else wanted
 
@@ -77,7 +88,7 @@ class Permission(Examiner):
 
     def _was_in_a_diff(self, move, ref, promise):
         own = self.journal.heads[promise.heads[ref]][1] - move.steps[0]
-        context = own | (self._ahead(move, ref, promise) & move.steps[-1])
+        context = self._cut(move)(own | (self._ahead(move, ref, promise) & move.steps[-1]))
         return any(
             dict(own).keys() <= run.changed and context <= run.files
             for run in self.journal.runs
@@ -114,7 +125,7 @@ class Permission(Examiner):
             ref in m.pulls and m.pulls[ref].head == head for m in self.moments[: command.at]
         ):
             yield 2, f"took a head of {ref} that came after the command"
-        first = windows.opens(self.journal, windows.Fact("", is_timed=False), command.at, promise.reply.at)  # fmt: skip
+        first = windows.opens(self.journal, windows.ANYTHING, command.at, promise.reply.at)
         asked = [m for m in self.moments[first : promise.reply.at + 1] if ref in m.pulls]
         pinned = [m for m in asked if m.pulls[ref].head == head]
         for fact, pin, what in (
@@ -128,13 +139,45 @@ class Permission(Examiner):
         states = [m.pulls[ref].state for m in since if ref in m.pulls]
         if "closed" in states[states.index("open") if "open" in states else 0 :]:
             yield 2, f"took {ref}, which had been closed since the command"
-        access = self.window(move, promise, windows.access_of(command.by), ref)
-        if not any(command.by in moment.writers for moment in access):
-            yield 2, f"took {ref} for {command.by}, who had lost write access"
+        yield from self._of_standing(move, ref, promise)
+        for member in promise.heads:
+            timeline = windows.labellings_of(member, bool(self.script.policies))
+            if self.was_unlabelled(promise, member, self.opens(move, promise, timeline)):
+                yield 7, f"took {ref} after the label had been removed from {member}"
         if self.was_withdrawn(promise, move.at):
             yield 7, f"took {ref} after it had left the train"
         elif self.was_cancelled(promise, self.opens(move, promise, windows.COMMANDS)):
             yield 7, f"took {ref} after `cancel`"
+
+    def _of_standing(self, move, ref, promise):
+        by = promise.command.by
+        if promise.command.kind == "policy":
+            proven = self.window(move, promise, windows.proof_of(ref), ref)
+            if not any(moment.policies.queueing(moment.marks[ref]) for moment in proven):
+                yield 2, f"took {ref} for a policy whose proof did not hold"
+            return
+        fact = windows.CONFIG if by.endswith("[bot]") else windows.access_of(by)
+        if not any(it.policies.trusts(by) for it in self.window(move, promise, fact, ref)):
+            yield 2, f"took {ref} for {by}, who had lost the right to ask"
+
+    def of_marks(self, move, ref, promise):
+        if all(it.is_blocked(ref) for it in self.window(move, promise, windows.head_of(ref), ref)):
+            yield 2, f"took {ref}, which a label, its title or a policy blocked"
+        alone = sum(repo_of(it) == repo_of(ref) for it in promise.heads) == 1
+        if self.script.policies and self.script.method == "merge" and alone:
+            squashed = not move.merges[move.steps.index(self._ahead(move, ref, promise)) + 1]
+            proven = self.window(move, promise, windows.proof_of(ref), ref)
+            if squashed not in {it.policies.squashes(it.marks[ref]) for it in proven}:
+                yield 2, f"took {ref} by another method than the policies give it"
+
+    def of_way(self, move, ref, promise):
+        """Only a push guards the base, so `auto` pushes wherever it may."""
+        if self.journal.is_by_api(move) and not self.script.by_api:
+            protected = self.window(move, promise, windows.protection_in(move.branch[0]), ref)
+            if not any(moment.protection[move.branch].bars_push for moment in protected):
+                yield 4, f"took {ref} through the API, though the App may push"
+        elif self.script.by_api and not self.journal.is_by_api(move):
+            yield 2, f"took {ref} by a push, though the config says `landing: api`"
 
     def unreviewed_workflows(self):
         """CI on a candidate has the repository's secrets."""

@@ -14,7 +14,12 @@ LANDED_EARLIER = "**landed**"
 PLACE = "**Train:** "
 NOT_ADOPTED = "The block has changed"
 FAULT = "a fault of the bot"
+NO_ACCESS = "Queueing needs write access"
+UNNAMED = "counts from an App only if"
+UNSEEN = "you may not have seen"
 
+UNLABELLED = "which cancels."
+LAPSED = "none applies to it any more"
 FAILED = "on the candidate for"
 CONFLICTS = "conflicts"
 NOT_MERGED = ("GitHub refused to merge", "before it could be merged")

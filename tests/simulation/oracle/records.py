@@ -14,6 +14,8 @@ class Move:
     forced: bool
     steps: tuple[Files, ...]
     """The old tip, then each new commit on the branch's own line."""
+    merges: tuple[bool, ...]
+    """Whether each of those is a merge commit."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,15 @@ class Said:
     marker: str
     text: str
 
+    @property
+    def by_policy(self):
+        return self.marker.startswith("train-policy-")
+
 
 @dataclass(frozen=True)
 class Command:
+    """A request: by a comment, the label, the button or a policy."""
+
     at: int
     id: int
     ref: str
@@ -67,3 +75,16 @@ class Command:
     by: str
     reply_opens: str = ""
     """How the reply must begin, where the story alone decides that."""
+    kind: str = "comment"
+    head: str = ""
+    """The one that a label or a press was for."""
+
+
+@dataclass(eq=False)
+class Press:
+    ref: str
+    by: str
+    head: str
+    delivery: object
+    at: int | None = None
+    """When its webhook was sent, as it counts from then."""

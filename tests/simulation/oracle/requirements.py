@@ -12,6 +12,8 @@ class Requirements:
     checks: frozenset[str] = frozenset()
     pinned: frozenset[str] = frozenset()
     """The checks that count only from CI's own App."""
+    bars_push: bool = False
+    """Protection lets the App land only through a pull request."""
 
     @staticmethod
     def of_config(text):
@@ -21,9 +23,11 @@ class Requirements:
     def __or__(self, other):
         """What meets both."""
         approvals = max(self.approvals, other.approvals)
-        return Requirements(approvals, self.checks | other.checks, self.pinned | other.pinned)
+        checks, pinned = self.checks | other.checks, self.pinned | other.pinned
+        return Requirements(approvals, checks, pinned, self.bars_push or other.bars_push)
 
     def __and__(self, other):
         """What both ask for."""
         approvals = min(self.approvals, other.approvals)
-        return Requirements(approvals, self.checks & other.checks, self.pinned & other.pinned)
+        checks, pinned = self.checks & other.checks, self.pinned & other.pinned
+        return Requirements(approvals, checks, pinned, self.bars_push and other.bars_push)

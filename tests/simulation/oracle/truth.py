@@ -4,9 +4,10 @@ Nothing here comes from `rules/` or asks git for a diff. Each change owns its fi
 branch exactly when its files are.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from tests.simulation.oracle.marks import Marks, Policies
 from tests.simulation.oracle.requirements import CONFIG, Requirements
 
 CHANNELS = {
@@ -104,6 +105,18 @@ class Moment:
     protection: dict[tuple[str, str], Requirements]
     config: str
     reverted: frozenset[tuple[str, str]]
+    marks: dict[str, Marks]
+
+    @property
+    def policies(self):
+        return Policies(self.config, self.writers)
+
+    def with_config(self, config):
+        return replace(self, config=config)
+
+    def is_blocked(self, ref):
+        """By a label, its title or a policy."""
+        return self.policies.blocks(self.marks[ref])
 
     @cached_property
     def channels(self):
@@ -128,8 +141,8 @@ class Moment:
     def is_cleared(self, ref):
         """By its reviews."""
         pull = self.pulls[ref]
-        wanted = self.protection[pull.branch] | Requirements.of_config(self.config)
-        return pull.is_cleared(wanted.approvals, self.writers)
+        wanted = self.protection[pull.branch].approvals, self.policies.approvals(self.marks[ref])
+        return pull.is_cleared(max(wanted), self.writers)
 
     def views(self, ref):
         return [self.channels[name] for name in self.pulls[ref].channels]
@@ -165,7 +178,7 @@ class Moment:
         if any(view.heir(ref) for view in views) or self.in_cycle(ref):
             return "failure"
         waits = (view.is_held(ref) or view.unmet(ref) or view.is_tied(ref) for view in views)
-        return "action_required" if any(waits) else "success"
+        return "action_required" if any(waits) or self.is_blocked(ref) else "success"
 
     def tip_conclusion(self, repo, commit):
         """Branches at one commit share its check."""

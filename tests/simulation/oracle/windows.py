@@ -28,6 +28,7 @@ class Fact:
 COMMANDS = Fact(_COMMENTS)
 RULES = Fact(rf"{_COMMENTS}|/pulls(/\d+)?$|/issues(/\d+)?$|/git/|/branches")
 CONFIG = Fact("/git/|/branches", is_timed=False)
+ANYTHING = Fact("", is_timed=False)
 
 
 def reviews_of(ref):
@@ -40,6 +41,16 @@ def head_of(ref):
 
 def events_of(ref):
     return Fact(rf"{_path(ref, '(issues|pulls)')}(/events)?$", is_timed=False)
+
+
+def labellings_of(ref, with_policies):
+    """A policy's proof reads the timeline for other ends too."""
+    return Fact(rf"{_path(ref, 'issues')}/events$", is_timed=not with_policies)
+
+
+def proof_of(ref):
+    paths = rf"{events_of(ref).paths}|/pulls$|/activity$|/reviews$|/permission$|{CONFIG.paths}"
+    return Fact(paths, is_timed=False)
 
 
 def results_in(repo):
