@@ -65,3 +65,9 @@ def test_a_pull_request_whose_earlier_head_has_landed_is_still_the_same_as_its_t
     twin = [Step("port", ("vllm#3", "vllm#2", "beta")), rule("vllm#3", "twin", "vllm#2")]
     push = Step("push", ("vllm#2", False), Cue("before", "train git land"))
     assert landings([*opened("vllm#2"), *twin], [push, add("vllm#2")]) == 1
+
+
+def test_a_push_after_which_no_policy_applies_is_not_passed_over_in_silence():
+    fork = Step("open", ("vllm#2", 1, "new", "main", True, False))
+    steps = [Step("label", ("vllm#2", "automerge")), Step("push", ("vllm#2", False))]
+    assert landings([fork], steps, slow_ci=True, policies=("by-label",), repos=("vllm",)) == 0

@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -29,6 +30,10 @@ def test_a_planted_bug_is_caught():
     with bug.planted():
         breaches = play(bug.story).breaches
     assert any(breach.startswith(bug.breach) for breach in breaches)
+
+
+def test_each_planted_bug_still_has_its_place():
+    assert all(callable(resolve_name(bug.target)) for bug in BUGS.values())
 
 
 def test_the_oracle_imports_nothing_but_itself_and_the_standard_library():

@@ -153,10 +153,20 @@ class Answers(Examiner):
             return None
         if any(self.was_told(promise, words) for words in _ENDINGS) or self.journal.store_losses:
             return None
+        if self._was_routine_push(promise):
+            return None
         if not all(map(self.is_shown_in_line, promise.heads)):
             return "is gone without a word"
         shown = self.status_of(next(iter(promise.heads)))
         return None if self._may_wait(promise) else f"is stuck:\n{shown}"
+
+    def _was_routine_push(self, promise):
+        """A policy's lone pull request leaves in silence if its new head needs no new request."""
+        if promise.command.kind != "policy" or len(promise.heads) > 1:
+            return False
+        ((ref, head),) = promise.heads.items()
+        later = (it for it in self.moments[promise.command.at :] if it.pulls[ref].head != head)
+        return any(it.policies.queueing(it.marks[ref], approved=True) for it in later)
 
     def _may_wait(self, promise):
         now = self.moments[-1]
