@@ -130,7 +130,8 @@ def _judge_entry(
     if entry.partly_landed:  # Only the loss of its channel stops the rest of a landing.
         return by_rules if by_rules.lost_channel else Readiness()
     if by_rules.drop_cause or by_rules.present:
-        return by_rules
+        lapsed = _lapsed_by_push(given, entry, by_rules.drop_cause, facts)
+        return Readiness(drop_cause=lapsed) if lapsed else by_rules
     if withdrawn := _check_command(given, entry, facts):
         return Readiness(drop_cause=withdrawn)
     applied = _apply_policies(given, entry, facts, hidden or {})
@@ -171,6 +172,17 @@ def _judge_entry(
         methods=tuple(member.method for member in members),
         policy_priority=unit_priority(applied.values()),
     )
+
+
+def _lapsed_by_push(
+    given: GateInput, entry: QueueEntry, cause: Cause | None, facts: Facts
+) -> Cause | None:
+    """A push to what a policy queued gets no comment, unless no policy takes the new head."""
+    pushed = cause is not None and cause.code is ReasonCode.HEAD_MOVED
+    if not (pushed and entry.by_policy and len(entry.members) == 1):
+        return None
+    applied = _apply_policies(given, entry, facts, {})
+    return find_lapsed_policy(given.snapshot, applied.values(), facts)
 
 
 def _apply_policies(
