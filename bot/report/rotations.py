@@ -33,7 +33,7 @@ def nothing_to_move(channel: str, named: str | None) -> str:
     return (
         f"No open pull request is aimed at a branch that {text(channel)} has left. Move the "
         "channel in the config first. If its old branch is still in a channel, or the bot does not "
-        f"know that branch, name it after {code(f'/merge-train rotate {channel} from')}."
+        f"know that branch, name it: {code(f'/merge-train rotate {channel} from BRANCH')}."
     )
 
 

@@ -34,7 +34,7 @@ async def test_rules_still_bind_on_the_branch_that_a_channel_has_left(world):
 
   That channel's rules still bind it, and the train cannot land it there.
 
-  **Next:** Aim it at app's `two`.\
+  **Next:** Aim it at app's `two`, or comment `/merge-train rotate beta` to move all such pull requests.\
 """)
     (comment,) = await plan.bot_comments()
     assert stable(comment) == snapshot("""\

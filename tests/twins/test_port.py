@@ -155,7 +155,7 @@ Then comment `/merge-train port canonical`, which opens the pull request from th
     assert stable((await world.check(twin)).summary) == snapshot("""\
 - ▫️ **Adapted twin of app#3**
 
-  app#4 “\\[canonical\\] Collides” is an adapted twin of app#3 “Collides”, until either gets a new head. Reason: “main lacks #1”
+  app#4 “Collides \\[canonical\\]” is an adapted twin of app#3 “Collides”, until either gets a new head. Reason: “main lacks #1”
 
   *From the description of app#4, line 1.*\
 """)
@@ -188,7 +188,7 @@ Then comment `/merge-train port canonical`, which opens the pull request from th
   +unreviewed
   ```
 
-  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#3 (adapted: why)`, or `(partial: why)` if one is only a part of the other.
+  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#3 (adapted: why)`, or `(partial: why)` if one is only a part of the other. To take a review fix back, comment `/merge-train port beta`.
 
   *From the description of app#4, line 1.*\
 """)

@@ -31,7 +31,7 @@ git cherry-pick -x <sha>
 git push origin HEAD:refs/heads/merge-train-port/stable/1
 ```
 
-Then ask for the port again, which opens the pull request from that branch. If the twin now differs, mark it `adapted`.\
+Then comment `/merge-train port stable`, which opens the pull request from that branch. If the twin now differs, mark it `adapted`.\
 """)
 
 

@@ -77,7 +77,7 @@ async def test_extra_content_is_named_and_traced_to_its_pull_request(lines):
   +from 841
   ```
 
-  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#965 (adapted: why)`, or `(partial: why)` if one is only a part of the other. A pull request that belongs to the set can be named as one more twin.
+  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#965 (adapted: why)`, or `(partial: why)` if one is only a part of the other. A pull request that belongs to the set can be named as one more twin. To take a review fix back, comment `/merge-train port beta`.
 
   *From the description of app#968.*\
 """)
