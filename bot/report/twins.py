@@ -186,7 +186,10 @@ def comment_on_original(outcome: TwinOutcome, request: TwinRequest, names: Names
 
 def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     again = code(f"/merge-train port {request.target}")
-    body = (_FOLLOW_UPS if outcome.follows else _RESULTS)[outcome.result].format(
+    wording = (_FOLLOW_UPS if outcome.follows else _RESULTS)[outcome.result]
+    if request.landed and outcome.result is TwinResult.UNSEEN_HEAD:
+        wording = "{it} comes from a fork, and is not merged. Read it, and comment {again} there."
+    body = wording.format(
         again=again,
         it=names.ref(outcome.key),
         twins=names.refs(outcome.twins),

@@ -211,3 +211,36 @@ Opened app#4, the twin of app#3 in release/1.0.
     assert (await forward.get())["merged"]
     assert TWO in await app.branches()
     world.take_replies()
+
+
+async def test_a_label_ports_no_unmerged_head_of_a_fork_and_no_unit_beyond_its_setters_reach(world):
+    vllm, b12x, _ = await world.project()
+    picked = await vllm.by(world.outsider).open_pull("Picked", base="beta", fork=True)
+    commit = await vllm.commit("beta", {"picked.txt": "Picked\n"})
+    await picked.push({"unseen": "Nobody has read this.\n"})
+    await picked.close()
+    picked = picked.by(world.maintainer)
+    await picked.label("backport canonical")
+    await picked.comment(f"/merge-train landed {commit}")
+    assert await said(world) == snapshot("""\
+Recorded:
+
+- vllm#1 “Picked” landed as vllm@<sha>.
+vllm#1 comes from a fork, and is not merged. Read it, and comment `/merge-train port canonical` there.
+
+*Asked for by the label `backport canonical`.*\
+""")
+
+    kernel = await b12x.open_pull("Kernel", base="beta")
+    use = await vllm.open_pull("Use", base="beta", body="Take-With: b12x#1")
+    for pull in (kernel, use):
+        await pull.merge()
+    await vllm.grant(world.outsider)
+    await world.settle()
+    await use.by(world.outsider).label("backport canonical")
+    assert await said(world) == snapshot("""\
+Nothing was ported: this lands as a unit, and outsider cannot write to b12x. Someone who can must set the label.
+
+*Asked for by the label `backport canonical`.*\
+""")
+    assert await bases(vllm) == await bases(b12x) == []
