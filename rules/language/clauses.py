@@ -115,7 +115,7 @@ def is_reference_list(text: str) -> bool:
     return bool(items) and not items[0].mention.spaced and rest in ("", ".")
 
 
-def _refuse_misleading_notes(items: list[ClauseItem], rest: str, scope: NameScope) -> None:
+def refuse_misleading_notes(items: list[ClauseItem], rest: str, scope: NameScope) -> None:
     """Refuse `#12 (and #13)` and `#12 in b12x`, whose endings would pass for a reason."""
     for item, remark in [*((item, item.note) for item in items), (items[-1], rest)]:
         if remark is item.note and _ONE_MORE.match(remark):
@@ -169,7 +169,7 @@ def is_channel(word: str, scope: NameScope) -> bool:
     return word.lower() in map(str.lower, scope.channels)
 
 
-def _split_channels(text: str, scope: NameScope) -> tuple[tuple[str, ...], str]:
+def split_channels(text: str, scope: NameScope) -> tuple[tuple[str, ...], str]:
     wrapped = _NOTE.match(text)
     found = _IN_CHANNELS.fullmatch(wrapped[1]) if wrapped else _IN_CHANNELS.match(text)
     if found is None:
@@ -200,7 +200,7 @@ def clip_reason(why: str) -> str:
 def parse_tail(text: str, scope: NameScope, *, prose: bool = False) -> ClauseTail:
     """Parse what follows a list. Refuse it if it hides a reference that was meant for the list."""
     # In a sentence, `depends on #12 in beta` may say where #12 is, so it binds everywhere.
-    channels, text = ((), text) if prose and text[:1] != "(" else _split_channels(text, scope)
+    channels, text = ((), text) if prose and text[:1] != "(" else split_channels(text, scope)
     outside = _NOTE.sub("", text)
     if why := _WHY.match(text):
         unread = _LISTED_LATER.search(outside) is not None or is_reference_list(text[why.end() :])
@@ -220,7 +220,7 @@ def parse_tail(text: str, scope: NameScope, *, prose: bool = False) -> ClauseTai
 def _parse_hold_tail(text: str, scope: NameScope) -> ClauseTail:
     """A hold's reason is any text, so `in review` names no channel, and holds everywhere."""
     try:
-        channels, text = _split_channels(text, scope)
+        channels, text = split_channels(text, scope)
     except ParseError:
         channels = ()
     return ClauseTail(channels, parse_reason(text))
@@ -253,7 +253,7 @@ def parse_clause(kind: RuleKind, text: str, scope: NameScope, *, prose: bool = F
     if not items:
         raise reference_error(text)
     refuse_ambiguity(items, scope)
-    _refuse_misleading_notes(items, rest, scope)
+    refuse_misleading_notes(items, rest, scope)
     tail = parse_tail(rest, scope, prose=prose)
     return Clause(items, [rule for item in items for rule in _declare(kind, item, tail)])
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from rules.language import clauses
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import MAYBE_REFERENCE, NameScope
+from rules.language.stated_needs import stated_needs, without_shortcodes
 from rules.language.text import normalize_text
 from rules.problems import MAX_PROBLEMS, ParseError, Problem, ProblemCode, closest_match
 from rules.vocabulary import Declaration, RuleKind
@@ -25,13 +27,27 @@ _KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()}
 _KINDS["twins"] = RuleKind.TWINS
 _EVERYDAY_WORDS = (RuleKind.AFTER, RuleKind.INCLUDES)
 
-_MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends", re.I)
+_MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends|[#@]\w", re.I)
 _DECORATION = r"(?:[^\w\s`#>\"'\u201c\u2018(/~]{1,4} ?)?"
 _KEYED = re.compile(rf"{_DECORATION}([A-Za-z][A-Za-z _-]{{2,15}}?)[*_]* ?[:\uff1a][*_]* ?(.*)")
 _DEPENDS_ON = re.compile(rf"{_DECORATION}depends[ _-]?on\b ?(.*)", re.I)
 _PLACEHOLDER = re.compile(
     r"[-\u2013\u2014. ]*|(?:none|n/?a|nothing|no|false)(?: yet)?[.!]?(?: [-(].*)?", re.I
 )
+_UNFILLED = re.compile(
+    r"(?:pr |issue |(?:owner|org)/repo)?# ?"
+    r"(?:[(\[{<][^0-9]*|(?:prs?|issues?|num(?:ber)?|x|n|id|tbd|[-_?.\u2026 ])*+)",
+    re.I,
+)
+"""What a template leaves for a number: `#`, `#(issue)`, `#PR_NUMBER`."""
+_NOTES = re.compile(r"release ?notes?|change ?log|what.s (?:changed|new)", re.I)
+_QUOTED_SUMMARY = re.compile(
+    rf"{_NOTES.pattern}|^\W*(?:upstream|commits|[\w.-]+/[\w.-]+(?: \(.*\))?$"
+    r"|(?:\S+ )?v?[0-9]+\.[0-9]+\.[0-9]+\S*$)",
+    re.I,
+)
+_ALERT_MARK = re.compile(r"^\[![a-z]+\] ?", re.I)
+_RELATIVE_CLAUSE = re.compile(r"[0-9)`], (?:which|fixes|closes|resolves)\b")
 _ANOTHER_MEANING = ("ed", "by", "in")
 """`Superseded:` and `Included in:` are no misspellings."""
 _CONTINUATIONS = (",", " and", "&", "+")
@@ -53,16 +69,18 @@ class _RuleKey:
     colon: bool = True
 
 
-def parse_description(body: str, scope: NameScope) -> ParsedDescription:
+def parse_description(body: str, scope: NameScope, keys_only: bool = False) -> ParsedDescription:
+    """`keys_only` is for one that was never checked for plain words, and can no longer change."""
     if not _MAY_HOLD_RULES.search(normalize_text(body)):
         return ParsedDescription()
     try:
-        lines = prose_lines(body)
+        lines = list(_without_quoted_notes(prose_lines(body, alerts=not keys_only)))
     except ParseError as error:
         return ParsedDescription(problems=(error.problem,))
     rules: dict[Declaration, Declaration] = {}
     problems: list[Problem] = []
-    for count, found in enumerate(_parse_lines(lines, scope)):
+    read = _parse_lines if keys_only else _parse_with_plain_words
+    for count, found in enumerate(read(lines, scope)):
         if isinstance(found, Problem):
             problems.append(found)
         elif count - len(problems) >= clauses.MAX_REFERENCES:
@@ -73,6 +91,53 @@ def parse_description(body: str, scope: NameScope) -> ParsedDescription:
         else:
             rules.setdefault(replace(found, line=None), found)
     return ParsedDescription(tuple(rules.values()), tuple(problems[:MAX_PROBLEMS]))
+
+
+def _without_quoted_notes(lines: list[ProseLine]) -> Iterator[ProseLine]:
+    """Leaves out the `<details>` in which an update quotes another project's release notes."""
+    under_notes = False
+    for line in lines:
+        if line.heading and not line.summaries:
+            under_notes = line.text.lower() == "release notes"
+        quoted = under_notes or any(_QUOTED_SUMMARY.search(it.strip()) for it in line.summaries)
+        if not (line.summaries and quoted):
+            yield line
+
+
+def _parse_with_plain_words(
+    lines: list[ProseLine], scope: NameScope
+) -> Iterator[Declaration | Problem]:
+    """The keyed rules, then the needs that only sentences and lists state."""
+    lines = [replace(it, text=_undecorated(it.text)) for it in lines]
+    keys = {it.number: key for it in lines if (key := _parse_key(it.text))}
+    sentences = {
+        number
+        for number, key in keys.items()
+        if key.kind is RuleKind.NEEDS and (not key.colon or _RELATIVE_CLAUSE.search(key.value))
+    }
+    others = {n for n, key in keys.items() if key.kind not in (RuleKind.NEEDS, *_EVERYDAY_WORDS)}
+    plain = stated_needs([it for it in lines if it.number not in others], scope)
+    stated = list(islice(plain, 2 * clauses.MAX_REFERENCES))
+    reread = sentences & {it.line for it in stated}
+    needed, read, faulty = set(), set(), set()
+    for found in _parse_lines(lines, scope):
+        if isinstance(found, Declaration):
+            needed |= {found.target} if found.kind is RuleKind.NEEDS else set()
+            read.add(found.line)
+        elif found.line in reread and found.code is ProblemCode.BAD_REFERENCE:
+            continue
+        else:
+            faulty.add(found.line)
+        yield found
+    for found in dict.fromkeys(it for it in stated if it.line not in faulty):
+        if found.line not in read if isinstance(found, Problem) else found.target not in needed:
+            yield found
+    if rest := next(plain, None):
+        yield Problem(ProblemCode.TOO_MANY_RULES, rest.line, limit=clauses.MAX_REFERENCES)
+
+
+def _undecorated(text: str) -> str:
+    return without_shortcodes(_ALERT_MARK.sub("", text))
 
 
 def _parse_lines(lines: list[ProseLine], scope: NameScope) -> Iterator[Declaration | Problem]:
@@ -132,6 +197,12 @@ def _is_rule(key: _RuleKey, value: str, scope: NameScope) -> bool:
     return key.colon
 
 
+def _may_name_change(value: str, scope: NameScope) -> bool:
+    words = set(value.lower().split())
+    named = words & (scope.repo_names | {"pr", "prs", "pull", "commit"})
+    return bool(named or MAYBE_REFERENCE.search(value))
+
+
 def _bullets(
     key: _RuleKey, line: ProseLine, following: list[ProseLine], scope: NameScope
 ) -> list[ProseLine]:
@@ -156,6 +227,9 @@ def _values(
     """The key's own value and those that carry it on, each with its line."""
     if key.value and not _is_rule(key, key.value, scope):
         return []
+    folded = line.summaries and key.kind is RuleKind.NEEDS and " " in key.value
+    if folded and not (line.text.count("-On") or _may_name_change(key.value, scope)):
+        return []  # `Depends on: Node 20`, in notes that have some other summary.
     values = [(line.number, key.value)]
     if not key.value and following and following[0].opens_item:
         return [(each.number, each.text) for each in _bullets(key, line, following, scope)]
@@ -174,7 +248,7 @@ def _values(
 def _is_placeholder(kind: RuleKind, value: str) -> bool:
     if kind is RuleKind.TWINS and value.lower().startswith(("none (", "none -")):
         return False
-    return _PLACEHOLDER.fullmatch(value) is not None
+    return bool(_PLACEHOLDER.fullmatch(value) or _UNFILLED.fullmatch(value))
 
 
 def _parse_hold(key: _RuleKey, line: ProseLine, scope: NameScope) -> Iterator[Declaration]:

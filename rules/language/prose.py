@@ -19,6 +19,11 @@ _HREF = re.compile(r"""href=["']([^"']*)""")
 _QUOTING_BLOCKS = ("blockquote", "pre")
 _CODE_CLOSER = re.compile(r"</(code|kbd|samp|tt)>", re.I)
 _CELL_END = "\x00"
+_ALERT = re.compile(
+    r"\[!(?:note|tip|important|warning|caution)\]|\*\*(?:note|important|warning)\*\* *(?:\n|$)",
+    re.I,
+)
+_MOST_SUMMARIES = 4
 _CHECKBOX = re.compile(r"\[([ xX])\](?: |$)")
 
 
@@ -39,6 +44,8 @@ class ProseLine:
     """The level, for a heading."""
     cells: tuple[str, ...] = ()
     """For a row of a table, whose rows share a block."""
+    summaries: tuple[str, ...] = ()
+    """Of the outermost `<details>` that it lies in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +58,12 @@ class FencedBlock:
     """Of the opening fence."""
 
 
-def prose_lines(body: str) -> list[ProseLine]:
-    """The lines outside quotes, code and HTML comments. Raises `ParseError` past a limit."""
-    return _ProseExtractor(body).lines
+def prose_lines(body: str, *, alerts: bool = False) -> list[ProseLine]:
+    """The lines outside quotes, code and HTML comments. Raises `ParseError` past a limit.
+
+    With `alerts`, `> [!IMPORTANT]` and its like are no quotes.
+    """
+    return _ProseExtractor(body, alerts).lines
 
 
 def fenced_blocks(body: str) -> list[FencedBlock]:
@@ -62,7 +72,7 @@ def fenced_blocks(body: str) -> list[FencedBlock]:
 
 
 class _ProseExtractor:
-    def __init__(self, body: str) -> None:
+    def __init__(self, body: str, alerts: bool = False) -> None:
         self.lines: list[ProseLine] = []
         self.fences: list[FencedBlock] = []
         # Prose that mentions `<code>` and never closes it must not hide the rules below.
@@ -73,13 +83,18 @@ class _ProseExtractor:
         self._number = self._block = self._depth = self._heading = 0
         self._quotes = self._tags = self._struck = 0
         self._opens_item = self._in_comment = self._in_table = self._in_link = False
-        for token in tokenize(body):
+        self._details: list[str] = []
+        self._summaries: tuple[str, ...] = ()
+        self._in_summary = False
+        tokens = tokenize(body)
+        for index, token in enumerate(tokens):
             self._block += not self._in_table
-            self._read_block(token)
+            if not (alerts and _opens_alert(tokens[index : index + 3])):
+                self._read_block(token)
 
     def _read_block(self, token: Token) -> None:
         if token.type.startswith("blockquote"):
-            self._quotes += token.nesting
+            self._quotes = max(0, self._quotes + token.nesting)  # An alert opened none.
         elif self._quotes:
             return
         elif token.type.startswith("list_item"):
@@ -164,6 +179,10 @@ class _ProseExtractor:
 
     def _read_tag(self, tag: re.Match[str] | None) -> None:
         name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
+        if name == "details":
+            self._details[len(self._details) - closes :] = [] if closes else [""]
+        if name in ("details", "summary"):
+            self._in_summary = name == "summary" and not closes and bool(self._details)
         if name in self._quoting:
             self._tags = max(0, self._tags + (-1 if closes else 1))
         elif name in ("br", "p", "li", "summary") and self._in_table:
@@ -185,7 +204,9 @@ class _ProseExtractor:
         if self._in_link or self._struck:
             return
         if self._own is None and text.strip():
-            self._own = not self._tags
+            self._own, self._summaries = not self._tags, tuple(self._details[:_MOST_SUMMARIES])
+        if self._in_summary:
+            self._details[-1] = (self._details[-1] + text)[:200]
         self._words.append(text)
 
     def _end_line(self) -> None:
@@ -200,5 +221,12 @@ class _ProseExtractor:
         text = text[box.end() :] if box else text
         if own:
             place = self._block, self._depth, self._opens_item, checked, self._heading
-            self.lines.append(ProseLine(self._number, text, *place, tuple(cells[:-1])))
+            line = ProseLine(self._number, text, *place, tuple(cells[:-1]), self._summaries)
+            self.lines.append(line)
         self._opens_item = False
+
+
+def _opens_alert(tokens: list[Token]) -> bool:
+    """One inside a quote is quoted."""
+    opens = tokens[0].type == "blockquote_open" and tokens[0].level == 0
+    return opens and tokens[-1].type == "inline" and _ALERT.match(tokens[-1].content) is not None

@@ -34,7 +34,8 @@ _REPO = rf"(?:{FULL_NAME}|{NAME})"
 _END = r"(?![\w#@]|\.[0-9])"
 _DASH = r"(?:[-\u2013\u2014]|\.\.\.?)"
 _FILLER = r"(?:pull requests?|pulls?|prs?|commits?|issues?|both|also|then|the|see)"
-_NO_NAME = rf"(?!(?:{_FILLER}|and|or|with|plus|to|in|on|not|of|by|from|for|as)\b)"
+_VERB = r"(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|needs|requires)"
+_NO_NAME = rf"(?!(?:{_FILLER}|{_VERB}|and|or|with|plus|to|in|on|not|of|by|from|for|as)\b)"
 
 _URL = re.compile(
     rf"(?:https?://[^\s/]{{1,255}}|(?:www\.)?github\.com)/(?P<repo>{FULL_NAME})/"

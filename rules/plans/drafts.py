@@ -75,7 +75,7 @@ def draft_plan(
     in_channel = {aliases[repo] for repo in channels[plan.channel].branches}
     drafter = _Drafter(in_channel, _names_of_others(membership, plan.channel))
     try:
-        prose = prose_lines(body)
+        prose = prose_lines(body, alerts=True)
         passages = list(PassageSplitter(membership, here).passages(prose))
         for passage in with_repos(passages, aliases[here], in_channel):
             drafter.read(passage)
