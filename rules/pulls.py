@@ -114,6 +114,13 @@ class Pull:
     """The `owner/name` of the fork that it comes from, if any."""
     landed: bool = False
     """The train landed it in a way that GitHub does not call a merge, and closed it."""
+    seen_open: bool = False
+    """A release that reads needs in plain words has seen it open."""
+
+    @property
+    def only_keys_bind(self) -> bool:
+        """Nobody is held to words that were never checked while they could be corrected."""
+        return not (self.is_open or self.seen_open)
 
     @property
     def has_merged(self) -> bool:

@@ -10,6 +10,15 @@ from bot.github.client import RepoApi
 from bot.github.errors import InvalidRequest, NotFound
 from bot.github.models import GHOST, GitHubModel, Labels, Login, Text
 from bot.github.repositories import confirm_missing, empty_if_pulls_disabled
+from rules.issues import Issue, IssueState
+from rules.keys import PullKey
+
+_CLOSED_AS = {
+    None: IssueState.COMPLETED,
+    "completed": IssueState.COMPLETED,
+    "duplicate": IssueState.DUPLICATE,
+}
+"""Issues that were closed before GitHub kept reasons have none."""
 
 
 class GitHubIssue(GitHubModel):
@@ -20,6 +29,7 @@ class GitHubIssue(GitHubModel):
     body: Text = ""
     user: Login
     state: Literal["open", "closed"]
+    state_reason: str | None = None
     closed_by: Login = GHOST
     labels: Labels
     repository_url: str
@@ -41,6 +51,17 @@ async def get(repo: RepoApi, number: int) -> GitHubIssue | None:
     if issue.number != number:
         return None
     return issue if issue.repository_url.lower().endswith(f"/{repo.full_name.lower()}") else None
+
+
+async def read_state(repo: RepoApi, key: PullKey) -> Issue:
+    found = await get(repo, key.number)
+    if found is None:
+        return Issue(key, IssueState.GONE)
+    if found.state == "open":
+        return Issue(key, IssueState.OPEN, found.title, found.user)
+    state = _CLOSED_AS.get(found.state_reason, IssueState.NOT_PLANNED)
+    closer = "" if found.closed_by == GHOST else found.closed_by
+    return Issue(key, state, found.title, found.user, closer)
 
 
 async def list_updated(

@@ -102,6 +102,7 @@ class PullRequest(GitHubModel):
             labels=self.labels,
             stack_base=self.stack_base,
             fork="" if self.head.repo == self.base.repo else self.head.repo_name,
+            seen_open=self.state == "open",
         )
 
 

@@ -61,7 +61,7 @@ class Names:
 
     def url_of(self, key: ChangeKey) -> str:
         if isinstance(key, PullKey):
-            return self.url(key.repo, "pull", key.number)
+            return self.url(key.repo, "issues" if self.snapshot.issue(key) else "pull", key.number)
         return self.url(key.repo, "commit", key.sha)
 
     def page(self, key: PullKey | None = None) -> str | None:
@@ -83,10 +83,11 @@ class Names:
         return listed([*shown, f"{more:,} more"] if more else shown)
 
     def titled(self, key: ChangeKey) -> str:
-        pull = self.snapshot.pull(key)
-        if pull is None or not self.may_show(key.repo):
+        needed = self.snapshot.issue(key)
+        known = needed.issue if needed and needed.issue.title else self.snapshot.pull(key)
+        if known is None or not self.may_show(key.repo):
             return self.ref(key)
-        return f"{self.ref(key)} “{text(pull.title, 120)}”"
+        return f"{self.ref(key)} “{text(known.title, 120)}”"
 
     def commits(self, repo: RepoId, shas: Iterable[Sha]) -> str:
         return self.refs(CommitKey(repo, sha) for sha in shas)

@@ -42,9 +42,10 @@ def publish(hub: Hub, pull: Pull, action: str, actor: Account, **more: object) -
     )
 
 
-def close(hub: Hub, issue: Issue, actor: Account) -> None:
+def close(hub: Hub, issue: Issue, actor: Account, reason: str = "completed") -> None:
     if issue.closed_at is None:
         issue.closed_at, issue.closed_by = hub.now(), actor
+        issue.state_reason = None if isinstance(issue, Pull) else reason
         issue.repo.open_pulls.pop(issue.number, None)
         _note(hub, issue, "closed", actor)
         events.changed(hub, issue, "closed", actor)
@@ -54,7 +55,7 @@ def reopen(hub: Hub, issue: Issue, actor: Account) -> None:
     if issue.closed_at is None:
         return
     if not isinstance(issue, Pull):
-        issue.closed_at = None
+        issue.closed_at, issue.state_reason = None, "reopened"
         _note(hub, issue, "reopened", actor)
         events.changed(hub, issue, "reopened", actor)
         return

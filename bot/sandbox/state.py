@@ -187,6 +187,7 @@ class Issue:
     updated_at: datetime
     closed_at: datetime | None = None
     closed_by: Account | None = None
+    state_reason: str | None = None
     labels: list[Label] = field(default_factory=list)
     assignees: list[Account] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)

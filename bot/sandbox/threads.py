@@ -30,7 +30,7 @@ class Issue:
         return dict(await self.repo.request("GET", self._tail))
 
     async def edit(self, **changes: str) -> None:
-        """`title`, `body`, `state`, and a pull request's `base`."""
+        """`title`, `body`, `state`, `state_reason`, and a pull request's `base`."""
         await self.repo.request("PATCH", self._tail, changes)
 
     async def close(self) -> None:

@@ -94,7 +94,7 @@ KEYS: dict[type, str] = {
     Repo: "id full_name default_branch private",
     Pull: """
         key title author body state head head_branch base base_commit merge_commit draft labels
-        stack_base fork landed
+        stack_base fork landed seen_open
     """,
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
@@ -161,7 +161,7 @@ KEYS: dict[type, str] = {
     IssueCopy: "repo number title author body is_open",
     RefreshCursors: """
         pulls comments issues failures retry_at cut_off=git_down reviewed=review_counts labels_since
-        unread_labels
+        unread_labels issue_counts
     """,
     WebhookHint: """
         action installation_id repository_id repository_name number merged body_edited issue_version

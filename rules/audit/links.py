@@ -9,6 +9,7 @@ from rules.checks.lineage import lineage_of, lineage_rules, twins_of
 from rules.checks.locations import is_live, locate
 from rules.checks.units import find_unit
 from rules.facts import decide_each
+from rules.issues import IssueState
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.twins.rejections import ReviewState, deciding_review, rejection_of
 from rules.vocabulary import RuleKind
@@ -43,6 +44,9 @@ def twin_link(context: CheckContext, twin: ChangeKey) -> LinkedChange:
 
 def change_link(context: CheckContext, key: ChangeKey) -> LinkedChange:
     """How far the change has come in the context's channel, by whichever pull requests."""
+    if needed := context.issue(key):
+        unmet = LinkState.OPEN if needed.issue.state is IssueState.OPEN else LinkState.CLOSED
+        return LinkedChange(key, LinkState.COMPLETED if needed.closed_with_right else unmet)
     location = locate(context, key)
     if location.present:
         return LinkedChange(key, LinkState.LANDED)

@@ -22,6 +22,8 @@ class LinkState(StrEnum):
     CLOSED = "closed"
     REJECTED = "rejected"
     """Closed with changes requested."""
+    COMPLETED = "completed"
+    """Of a needed issue."""
 
 
 @dataclass(frozen=True, slots=True)

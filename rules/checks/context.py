@@ -7,6 +7,7 @@ from rules import content
 from rules.checks.snapshot import BranchExistence, GlobalKey, PullsFromBranch, Snapshot, SnapshotKey
 from rules.facts import Facts
 from rules.fragments.verdicts import Component, ignored_globs
+from rules.issues import NeededIssue
 from rules.keys import Branch, ChangeKey, CommitKey, RepoId, Sha
 from rules.project import Channel, Project
 from rules.pulls import Pull
@@ -42,6 +43,10 @@ class CheckContext:
     def pull(self, key: ChangeKey) -> Pull | None:
         self.read.add(key)
         return self.snapshot.pull(key)
+
+    def issue(self, key: ChangeKey) -> NeededIssue | None:
+        self.read.add(key)
+        return self.snapshot.issue(key)
 
     def tip(self, branch: Branch) -> Sha | None:
         self.read.add(branch)

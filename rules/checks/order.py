@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from rules.checks.context import CheckContext
+from rules.checks.issues import issue_finding
 from rules.checks.lineage import Lineage, LineageMember, lineage_rules
 from rules.checks.locations import Location, locate
 from rules.checks.units import Unit
@@ -77,6 +78,8 @@ def order_findings(
         target = rule.target
         if target is None or (target in lineage and lineage[target].lands_whole):
             return None
+        if rule.kind is RuleKind.NEEDS and (needed := context.issue(target)):
+            return issue_finding(context, needed, rule, member.certain)
         location = locate(context, target)
         others = tuple(awaited for awaited in location.awaited if awaited != pull.key)
         settled_by_landing = rule.kind is RuleKind.AFTER or not location.stranded

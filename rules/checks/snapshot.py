@@ -11,6 +11,7 @@ from typing import TypeVar
 from rules.config.settings import FragmentSettings
 from rules.content import Change
 from rules.fragments.formats import Fragment
+from rules.issues import NeededIssue
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.membership import Membership
 from rules.project import Channel, Project, Repo
@@ -149,6 +150,7 @@ class Snapshot:
     """Repositories that git cannot read. Nothing that asks git about one can be judged."""
     landed_heads: tuple[LandedHead, ...] = ()
     """What the train has squashed or rebased, oldest first."""
+    issues: Mapping[PullKey, NeededIssue] = field(default_factory=dict)
 
     @property
     def project(self) -> Project:
@@ -161,6 +163,9 @@ class Snapshot:
         if isinstance(key, CommitKey):
             return None
         return self.pulls.get(key) or self.outside.pulls.get(key)
+
+    def issue(self, key: ChangeKey) -> NeededIssue | None:
+        return None if isinstance(key, CommitKey) else self.issues.get(key)
 
     def tip(self, branch: Branch) -> Sha | None:
         return self.tips.get(branch) or self.outside.tips.get(branch)
@@ -241,6 +246,7 @@ class Snapshot:
         changed.update(map(BranchExistence, self.tips.keys() ^ old.tips.keys()))
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
+        changed.update(_differing(self.issues, old.issues))
         changed.update(_differing(self.overrides, old.overrides))
         changed.update(each.branch for each in self.landed_heads[len(old.landed_heads) :])
         trust_changed = self.untrusted_pulls ^ old.untrusted_pulls

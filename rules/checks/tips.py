@@ -81,6 +81,8 @@ def _unmet_needs(context: CheckContext, branch: Branch) -> list[Finding]:
         merged_here = pull and pull.has_merged and pull.base == branch
         if rule.target is None or not (rule.source.trusted or merged_here):
             return None
+        if context.issue(rule.target):
+            return None  # What becomes of an issue says nothing of the branch.
         landed = locate(context, rule.subject).present
         if not landed or (location := locate(context, rule.target)).present:
             return None

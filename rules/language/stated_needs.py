@@ -24,7 +24,9 @@ _NEEDS = (
     r"(?: this(?: pr)?| it)? (?:until|before)"
     rf"|(?:{_MUST} |to )?{_MERGED}(?: this(?: pr)?| it)?(?: only)? after"
 )
-_BUILDS_ON = r"(?:buil(?:ds?|t)|based|rebased|applies)(?: this(?: pr)?)? (?:on top of|on|upon)|on top of"
+_BUILDS_ON = (
+    r"(?:buil(?:ds?|t)|based|rebased|applies)(?: this(?: pr)?)? (?:on top of|on|upon)|on top of"
+)
 _LABELS = r"dependenc(?:y|ies)|pre-?requisites?|blockers?|(?:required|prerequisite|dependent) prs?"
 _PHRASE = re.compile(
     rf"\b(?:(?P<needs>{_NEEDS})|(?P<builds>{_BUILDS_ON})|(?P<label>{_LABELS})(?= ?[:|\uff1a])"
@@ -142,7 +144,10 @@ def _phrases(text: str, scope: NameScope) -> Iterator[_Statement]:
         after = text[found.end() : found.end() + 2 * _LOOK_BACK]
         if not (_names_a_change(after, scope) and _is_said_of_this(text, found.start())):
             continue
-        if re.search(r"\bi (?:\w+ )?$", text[max(0, found.start() - 12) : found.start()], re.I) and not found["builds"]:
+        if (
+            re.search(r"\bi (?:\w+ )?$", text[max(0, found.start() - 12) : found.start()], re.I)
+            and not found["builds"]
+        ):
             continue  # `I need #1 for my next change`.
         if not found["merge"] or _FIRST.match(_after_references(after)):
             yield _Statement(found.start(), found.end(), bool(found["builds"]))

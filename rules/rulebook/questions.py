@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
 from rules.facts import Question
+from rules.issues import Issue
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
@@ -48,6 +49,15 @@ class FindPull(Question[Pull | NoPull]):
     """A pull request of which the bot has no copy: an old one, or one outside the project."""
 
     key: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class FindIssue(Question[Issue]):
+    """An issue that a rule needs."""
+
+    key: PullKey
+    changes: int = 0
+    """Keeps an answer from being remembered past a webhook."""
 
 
 @dataclass(frozen=True, slots=True)

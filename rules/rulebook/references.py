@@ -30,7 +30,8 @@ class ReferenceResolver:
     here: PullKey | None = None
     """The pull request on which they are written."""
 
-    def key(self, reference: Reference | None) -> ChangeKey | BadReference:
+    def key(self, reference: Reference | None, *, issue: bool = False) -> ChangeKey | BadReference:
+        """With `issue`, it may name one."""
         if reference is None:
             return self.here or self._bad(None, BadReferenceCause.NO_SUBJECT)
         repo = self._repo(reference.repo)
@@ -42,9 +43,14 @@ class ReferenceResolver:
             return self._bad(reference, BadReferenceCause.NO_COMMIT)
         key = PullKey(repo, reference.number)
         found = self.pulls.get(key) or self.facts[FindPull(key)]
-        if found is NoPull.ISSUE:
+        if found is NoPull.ISSUE and not issue:
             return self._bad(reference, BadReferenceCause.AN_ISSUE)
         return self._bad(reference, BadReferenceCause.NO_PULL) if found is NoPull.NOTHING else key
+
+    def key_to_forget(self, reference: Reference) -> ChangeKey | BadReference:
+        """A rule can be taken back even if its target is an issue, or is gone."""
+        repo = self._repo(reference.repo)
+        return PullKey(repo, reference.number) if repo and reference.number else self.key(reference)
 
     def rule(self, declared: Declaration) -> Rule | BadReference:
         members = self.membership.project.repos
@@ -71,7 +77,7 @@ class ReferenceResolver:
         # A bare commit after `landed` can only be in the repository of what landed.
         local = declared.kind is RuleKind.LANDED_AS
         reader = replace(self, source=replace(self.source, repo=subject.repo)) if local else self
-        target = reader.key(declared.target)
+        target = reader.key(declared.target, issue=declared.kind is RuleKind.NEEDS)
         if isinstance(target, BadReference):
             return replace(target, source=self.source)
         outside = target.repo not in self.membership.project.repos

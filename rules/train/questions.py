@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from rules.facts import Facts, Question
+from rules.issues import Issue
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription
 from rules.pulls import BranchPush, LabelEvent, Pull, Retarget
@@ -68,6 +69,14 @@ class TipOf(LiveQuestion[Sha | None]):
 @dataclass(frozen=True, slots=True)
 class PullOf(LiveQuestion[Pull | None]):
     """The pull request as GitHub has it now."""
+
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class IssueOf(LiveQuestion[Issue]):
+    """A needed issue as GitHub has it now."""
 
     subject = "pulls"
     pull: PullKey

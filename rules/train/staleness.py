@@ -74,6 +74,11 @@ def outdated_rules(
     found += [
         again for post, again in pending if require(facts, q.MayWrite(post.repo, post.author))
     ]
+    found += [
+        OutdatedCopy(key.repo, "issues", key.number)
+        for key, needed in snapshot.issues.items()
+        if key in read and require(facts, q.IssueOf(key)) != needed.issue
+    ]
     return [*found, *_outdated_outside(snapshot, read, facts)]
 
 

@@ -261,7 +261,7 @@ async def test_a_cycle_fails_and_is_printed(world):
 async def test_a_reference_to_nothing_or_to_an_issue_fails_until_it_names_something(world):
     app = await world.repo()
     await app.open_issue("A wish")
-    pull = await app.open_pull("User", body="Depends-On: #1")
+    pull = await app.open_pull("User", body="Take-With: #1")
     assert await verdict(world, pull) == (FAILED, "`#1` is an issue")
     await pull.edit(body="Depends-On: nowhere#1")
     assert await verdict(world, pull) == (

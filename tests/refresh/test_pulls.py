@@ -25,6 +25,7 @@ async def test_a_pull_is_copied_and_followed_to_its_merge(world, copies, databas
         Branch(repo.id, "main"),
         base,
         labels=frozenset({"beta"}),
+        seen_open=True,
     )
     merge = await pull.merge("squash")
     merged = await copies.pull(pull)

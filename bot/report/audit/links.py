@@ -12,6 +12,7 @@ _PROGRESS = {
     LinkState.OPEN: "open",
     LinkState.NOWHERE: "not on its way",
     LinkState.CLOSED: "closed",
+    LinkState.COMPLETED: "completed",
 }
 _REVIEWS = {ReviewState.APPROVED: "approved", ReviewState.CHANGES_REQUESTED: "changes requested"}
 

@@ -97,7 +97,10 @@ def _shared_changes(audit: Audit, part: RepoAudit) -> list[Block]:
         for it in entries
         if it in recent
         or it.notes
-        or any(link.progress is not LinkState.LANDED for link in (*it.needs, *it.take_with))
+        or any(
+            link.progress not in (LinkState.LANDED, LinkState.COMPLETED)
+            for link in (*it.needs, *it.take_with)
+        )
     ]
     if not rows:
         return []

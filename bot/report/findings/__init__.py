@@ -6,6 +6,7 @@ from bot.report.findings import (
     files,
     fragments,
     holds,
+    issues,
     order,
     policies,
     train,

@@ -15,6 +15,7 @@ READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
 LONGEST_TITLE = 256
 LONGEST_LABEL = 50
 MOST_COMMENTS = 2500
+_REASONS = ("completed", "not_planned", "duplicate", "reopened")
 
 Dated = TypeVar("Dated", bound=Issue | Comment)
 
@@ -65,6 +66,7 @@ def edit(call: Call, issue: Issue) -> None:
     if "body" in call.body:
         wanted["body"] = call.body.text("body", None, LONGEST_BODY) or None
     state = call.body.choice("state", ("open", "closed"), None)
+    reason = call.body.choice("state_reason", _REASONS, None)
     if state == "open":
         pulls.reopen(call.hub, issue, call.actor)
     changes = {}
@@ -77,7 +79,7 @@ def edit(call: Call, issue: Issue) -> None:
     if changes:
         events.changed(call.hub, issue, "edited", call.actor, changes=changes)
     if state == "closed":
-        pulls.close(call.hub, issue, call.actor)
+        pulls.close(call.hub, issue, call.actor, reason or "completed")
 
 
 @route("GET ~/issues", READ)

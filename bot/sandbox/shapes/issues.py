@@ -103,6 +103,7 @@ def issue(known: Issue) -> Json:
         **_common(known),
         "url": url,
         "repository_url": known.repo.url,
+        "state_reason": known.state_reason,
         "labels_url": f"{url}/labels{{/name}}",
         "events_url": f"{url}/events",
         "labels": [short_label(known.repo, each) for each in known.labels],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Index, Table, Text, select
+from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import next_revision, prune_with_repository
@@ -26,7 +26,9 @@ pulls = pull_table(
 prune_with_repository(pulls)
 
 # A description's rules are fixed when its pull request merges. Not disposable.
-merged_descriptions = pull_table("merged_descriptions", Column("body", SafeText, nullable=False))
+merged_descriptions = pull_table(
+    "merged_descriptions", Column("body", SafeText, nullable=False), Column("seen_open", Boolean)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +126,7 @@ async def _with_frozen_bodies(
     await _freeze(connection, [pull for pull in fresh if pull.state is PullState.MERGED])
     rows = await _rows(connection, merged_descriptions, repo, (pull.key.number for pull in fresh))
     bodies = {row.number: row.body for row in rows}
+    seen = {row.number for row in rows if row.seen_open}
     still_open = {pull.key.number for pull in fresh if pull.is_open} & bodies.keys()
     for number, before in (await by_number(connection, repo, still_open)).items():
         if before.pull.landed:  # It was reopened, and may yet merge with other rules.
@@ -132,7 +135,12 @@ async def _with_frozen_bodies(
     return [
         pull
         if pull.is_open or pull.key.number not in bodies
-        else replace(pull, body=bodies[pull.key.number], landed=pull.state is PullState.CLOSED)
+        else replace(
+            pull,
+            body=bodies[pull.key.number],
+            landed=pull.state is PullState.CLOSED,
+            seen_open=pull.key.number in seen,
+        )
         for pull in fresh
     ]
 
@@ -141,7 +149,15 @@ async def _freeze(connection: AsyncConnection, merged: Collection[Pull]) -> None
     if merged:
         await connection.execute(
             insert_for(connection, merged_descriptions).on_conflict_do_nothing(),
-            [{"repo": it.key.repo, "number": it.key.number, "body": it.body} for it in merged],
+            [
+                {
+                    "repo": it.key.repo,
+                    "number": it.key.number,
+                    "body": it.body,
+                    "seen_open": it.seen_open,
+                }
+                for it in merged
+            ],
         )
 
 

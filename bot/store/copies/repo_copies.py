@@ -65,6 +65,8 @@ class RefreshCursors:
     """Git keeps failing, so the tips are as it last read them."""
     review_counts: tuple[tuple[int, int], ...] = ()
     """By number: how often since the last sweep a pull request's reviews may have changed."""
+    issue_counts: tuple[tuple[int, int], ...] = ()
+    """By number: how often since the last sweep an issue was closed, reopened or removed."""
     labels_since: datetime | None = None
     """When labels were first read, by the bot's clock. An older labelling queues nothing."""
     unread_labels: tuple[tuple[int, datetime], ...] = ()

@@ -54,9 +54,9 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
 async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
     context, members = command.context, command.snapshot.project.repos
     written: Sequence[Reference | None] = args.subjects or [None]
-    as_key = ReferenceResolver.key
+    as_key, as_target = ReferenceResolver.key, ReferenceResolver.key_to_forget
     subjects: list[ChangeKey] = await resolve_references(command, as_key, written)
-    targets: list[ChangeKey] = await resolve_references(command, as_key, args.targets)
+    targets: list[ChangeKey] = await resolve_references(command, as_target, args.targets)
 
     def matches(rule: Rule) -> bool:
         ways = [(rule.subject, rule.target)]

@@ -8,10 +8,10 @@ from cachetools import LRUCache
 from bot.query.driver import Answers
 from rules.content import Presence, UnknownReason, Unreadable
 from rules.facts import Question
-from rules.rulebook.questions import AccessOf, FindPull, FindRepo, FindTip
+from rules.rulebook.questions import AccessOf, FindIssue, FindPull, FindRepo, FindTip
 from rules.twins.rejections import StandingReviews
 
-FROM_GITHUB = (AccessOf, FindPull, FindRepo, FindTip, StandingReviews)
+FROM_GITHUB = (AccessOf, FindIssue, FindPull, FindRepo, FindTip, StandingReviews)
 _MOST_WEIGHT = 30_000
 
 

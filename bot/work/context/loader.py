@@ -25,6 +25,7 @@ from rules.keys import Branch, PullKey, RepoId
 from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
 from rules.rulebook.builder import build_rulebook, find_outside_changes, unknown_pulls
+from rules.rulebook.needed_issues import find_needed_issues
 from rules.rulebook.questions import FindPull, FindRepo
 from rules.twins.lookalikes import with_footprints
 
@@ -140,6 +141,7 @@ class ProjectLoader:
         if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
             snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
             snapshot = await last_seen.with_lapsed_rules(snapshot, resolver, database)
+        snapshot = await _with_issues(snapshot, resolver)
         commits = await resolver.decide_or_stub(partial(find_pending_commits, snapshot, before))
         snapshot = replace(snapshot, commits=commits)
         untrusted = await resolver.decide_or_stub(partial(find_untrusted_pulls, snapshot))
@@ -170,8 +172,10 @@ async def _parse_descriptions(
     found = {key: each for key, each in memory.descriptions.items() if key in pulls}
     scopes = {repo: copy.membership.scope(repo) for repo in {pull.key.repo for pull in changed}}
     for pull in changed:
-        if pull.key not in read or read[pull.key].body != pull.body:
-            found[pull.key] = await parse(parse_description, pull.body, scopes[pull.key.repo])
+        was, keys_only = read.get(pull.key), pull.only_keys_bind
+        if was is None or (was.body, was.only_keys_bind) != (pull.body, keys_only):
+            scope = scopes[pull.key.repo]
+            found[pull.key] = await parse(parse_description, pull.body, scope, keys_only)
     return {key: each for key, each in found.items() if each.rules or each.problems}
 
 
@@ -197,6 +201,17 @@ async def _with_rules(
         partial(find_outside_changes, rulebook.index, pulls, repos)
     )
     return replace(snapshot, rulebook=rulebook, outside=outside, outside_repos=repos)
+
+
+async def _with_issues(snapshot: Snapshot, resolver: FactResolver) -> Snapshot:
+    changes = {
+        PullKey(repo, number): count
+        for repo, copy in resolver.copy.repos.items()
+        for number, count in (copy.cursors.issue_counts if copy.cursors else ())
+    }
+    known = snapshot.rulebook.index, snapshot.pulls, snapshot.project, snapshot.outside_repos
+    issues = await resolver.decide_or_stub(partial(find_needed_issues, *known, changes))
+    return replace(snapshot, issues=issues)
 
 
 async def _fetch_old_pulls(snapshot: Snapshot, resolver: FactResolver) -> bool:

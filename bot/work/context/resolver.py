@@ -26,10 +26,19 @@ from bot.work.failures import OUTAGE_GRACE, GitDown, GitOutages
 from bot.work.services import open_mirror, repo_api
 from rules import content
 from rules.facts import Answer, Facts, Question
+from rules.issues import Issue
 from rules.keys import RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
-from rules.rulebook.questions import Access, AccessOf, FindPull, FindRepo, FindTip, NoPull
+from rules.rulebook.questions import (
+    Access,
+    AccessOf,
+    FindIssue,
+    FindPull,
+    FindRepo,
+    FindTip,
+    NoPull,
+)
 from rules.twins.rejections import StandingReview, StandingReviews
 
 Item = TypeVar("Item")
@@ -78,6 +87,7 @@ class FactResolver:
             AccessOf: self._accesses,
             FindRepo: _one_by_one(self._find_repo),
             FindPull: _one_by_one(self._find_pull),
+            FindIssue: _one_by_one(self._find_issue),
             FindTip: _one_by_one(self._find_tip),
             StandingReviews: _one_by_one(self._standing_reviews),
         }
@@ -247,6 +257,9 @@ class FactResolver:
             return found.pull
         async with self._sources.database.transaction() as connection:
             return await pull_copies.store_fetched(connection, found.pull)
+
+    async def _find_issue(self, question: FindIssue) -> Issue:
+        return await issues.read_state(self.api(question.key.repo), question.key)
 
     async def _standing_reviews(self, question: StandingReviews) -> tuple[StandingReview, ...]:
         return await self._reviews.read(self.api(question.pull.repo), question, self.copy)

@@ -132,7 +132,9 @@ async def _store(
     # The checks lane reads these pull requests' reviews again. After a sweep it reads all.
     counts = Counter(dict(batch.cursors.review_counts)) + Counter(batch.scope.reviewed_pulls)
     reviewed = () if batch.scope.sweep else tuple(sorted(counts.items()))
-    batch.cursors = replace(batch.cursors, review_counts=reviewed)
+    counts = Counter(dict(batch.cursors.issue_counts)) + Counter(batch.scope.issue_states)
+    issues = () if batch.scope.sweep else tuple(sorted(counts.items()))
+    batch.cursors = replace(batch.cursors, review_counts=reviewed, issue_counts=issues)
     reshaped = batch.config != batch.before.config or batch.before.cursors is None
     changed_pulls = batch.changed_pulls
     changed = reshaped or bool(batch.tips or changed_pulls or batch.issues or batch.commands)
@@ -190,7 +192,7 @@ def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
 
 
 def _lanes_to_wake(scope: RefreshScope, changed: bool) -> Iterable[str]:
-    if changed or scope.sweep:
+    if changed or scope.sweep or scope.issue_states:
         return PROJECT_LANES
     if scope.reviewed_pulls:  # A command may wait for a review, and an audit shows those of twins.
         return PROJECT_LANES

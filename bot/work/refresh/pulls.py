@@ -119,6 +119,7 @@ def _add_pull(batch: RefreshBatch, pull: Pull) -> None:
     if known is None:
         batch.pulls[number] = PullCopy(pull)
         return
+    pull = replace(pull, seen_open=pull.seen_open or known.pull.seen_open)
     was_merged = known.pull.state is PullState.MERGED
     if was_merged and pull.state is not PullState.MERGED:
         pull = known.pull  # A stale reply: nothing is ever unmerged.

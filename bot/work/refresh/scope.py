@@ -12,6 +12,8 @@ from rules.encoding import text_digest
 from rules.keys import Sha
 from rules.train.queue_label import QUEUE_LABEL, queued_by_button
 
+_ISSUE_STATE_ACTIONS = ("closed", "reopened", "deleted", "transferred", "created")
+"""The last is that of a refresh that the bot asks for itself."""
 _PRESS_ID_DIGITS = 14
 """In hexadecimal. The id then fits the store's column, and the marker of a reply."""
 
@@ -31,6 +33,8 @@ class RefreshScope:
     """The new heads that were announced for each pull request."""
     reviewed_pulls: set[int] = field(default_factory=set)
     issues: set[int] = field(default_factory=set)
+    issue_states: set[int] = field(default_factory=set)
+    """The issues that may have been closed, reopened or removed."""
     labelled: dict[int, bool] = field(default_factory=dict)
     """Where the queueing label was announced to have changed, and whether it is on."""
     added_labels: set[tuple[int, str]] = field(default_factory=set)
@@ -120,3 +124,4 @@ def _add_thread_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: Ap
                 scope.edited_posts.add(("comment", hint.comment_id))
         case "issues" if hint.number:
             scope.issues.add(hint.number)
+            scope.issue_states |= {hint.number} if hint.action in _ISSUE_STATE_ACTIONS else set()

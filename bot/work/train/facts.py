@@ -108,7 +108,7 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
             return event == "pull_request"
         case q.MergeSettingsOf():
             return event == "repository"
-        case q.ChangedPlans():
+        case q.ChangedPlans() | q.IssueOf():
             return event == "issues"
     return False
 
@@ -172,6 +172,8 @@ class _Answers(dict[Question[Any], Any]):
                 return self._snapshot.tip(branch)
             case q.PullOf(pull):
                 return self._snapshot.pull(pull)
+            case q.IssueOf(issue):
+                return self._snapshot.issues[issue].issue
             case q.ConfigChanged():
                 return False
         if isinstance(question, _EMPTY_WHEN_CACHED):

@@ -10,6 +10,7 @@ from bot.github import (
     ci,
     comments,
     contents,
+    issues,
     protection,
     pulls,
     refs,
@@ -96,6 +97,9 @@ class LiveSource:
             state = await twins.branch_state(connection, asked.branch)
         is_this_one = state.reported is not None and state.reported[0] == asked.pull.number
         return state.asked_by.lower() if is_this_one and state.asked_by else None
+
+    async def issue(self, asked: q.IssueOf) -> object:
+        return await issues.read_state(self._api(asked.pull.repo), asked.pull)
 
     async def commit_authors(self, asked: q.CommitAuthors) -> Authors:
         found = await refs.commit_authors(self._api(asked.repo), asked.commit)
@@ -240,6 +244,7 @@ READ_FIRST: Answerers = {
 READ_LAST: Answerers = {
     q.TipOf: LiveSource.tip,
     q.PullOf: LiveSource.pull,
+    q.IssueOf: LiveSource.issue,
     q.ClosedAt: LiveSource.closed_at,
     q.LabelEventsOf: LiveSource.label_events,
     q.CombinedPull: LiveSource.combined_pull,
