@@ -16,11 +16,12 @@ from rules.pulls import Pull
 from rules.train.approvals import read_reviews
 from rules.train.builds import has_same_content
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, PullMerge, digest
-from rules.train.causes import ReasonCode
+from rules.train.causes import FAILED_IN_CI, ReasonCode
 from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
-from rules.train.entries import BranchTargets
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
+from rules.train.entries import BranchTargets, QueueEntry
+from rules.train.events import TrainUpdate
 from rules.train.gate_input import GateInput
+from rules.train.overtaking import record_rebase
 from rules.train.protection import ReviewRules
 from rules.train.questions import MergeSettingsOf, PullOf, require
 from rules.train.staleness import OutdatedCopy
@@ -138,14 +139,13 @@ def outdated_sources(given: GateInput, candidate: Candidate, facts: Facts) -> li
 def may_be_reworded(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
     """Whether new commits could be of use to it. One on an old tip gets them anyway."""
     tips = {(branch, target.tip) for branch, target in targets.items()}
-    entries, verdict = train.entries_in(candidate), candidate.verdict
-    refused = verdict.cause is not None and verdict.cause.code in _REFUSALS
+    entries = train.entries_in(candidate)
     return (
         0 < len(entries) == len(candidate.entries)
         and all((part.branch, part.base) in tips for part in candidate.open_parts)
         and all(entry.place is not None for entry in entries)
         and train.landing_entries.isdisjoint(candidate.entries)
-        and (verdict.outcome is not CiStatus.FAILED or refused)
+        and _failure_of(candidate) in (None, *_REFUSALS, *FAILED_IN_CI)
     )
 
 
@@ -156,18 +156,31 @@ def record_rewording(
     candidate = train.candidate(number)
     if candidate is None:
         return TrainUpdate(train)
-    entries, parts = train.entries_in(candidate), {it.branch: it for it in candidate.parts}
-    stands = candidate.verdict.outcome is not CiStatus.FAILED
-    for new in rebuilt:
-        old = parts[new.branch]
-        stands = stands and has_same_content(old, new)
-        if stands and new.commit != old.commit and old.ci_on_commit:
-            whole = is_in_ci_diff(old) and not (old.squash or old.not_in_diff)
-            needed = not entries or must_pass_as_is(entries, old, targets)
-            stands = whole and candidate.pushed_at is not None and not needed
-            new = replace(new, squash=old.commit, ci_on_commit=False)
-        parts[new.branch] = new
-    if stands:
-        return TrainUpdate(train.with_candidate(replace(candidate, parts=tuple(parts.values()))))
-    event = TrainEvent(EventKind.DISCARDED, entries, candidate=candidate)
-    return emit(train.without_candidates([candidate]), event)
+    entries, failure = train.entries_in(candidate), _failure_of(candidate)
+    kept = [_with_same_run(candidate, entries, new, targets) for new in rebuilt]
+    if all(kept) and failure not in _REFUSALS:
+        return record_rebase(train, number, list(filter(None, kept)))
+    # No edit of its own may rid a unit of a failure.
+    return TrainUpdate(train) if failure in FAILED_IN_CI else record_rebase(train, number, ())
+
+
+def _failure_of(candidate: Candidate) -> ReasonCode | None:
+    verdict = candidate.verdict
+    if verdict.outcome is not CiStatus.FAILED:
+        return None
+    return verdict.cause.code if verdict.cause else ReasonCode.CHECKS_FAILED
+
+
+def _with_same_run(
+    candidate: Candidate, entries: Sequence[QueueEntry], new: CandidatePart, targets: BranchTargets
+) -> CandidatePart | None:
+    """The commit that CI ran on becomes the part's squash. None if it cannot serve as one."""
+    old = next(part for part in candidate.parts if part.branch == new.branch)
+    if not has_same_content(old, new):
+        return None
+    if new.commit == old.commit or not old.ci_on_commit:
+        return new
+    whole = is_in_ci_diff(old) and not (old.squash or old.not_in_diff)
+    if not (whole and candidate.pushed_at and entries) or must_pass_as_is(entries, old, targets):
+        return None
+    return replace(new, squash=old.commit, ci_on_commit=False)

@@ -97,7 +97,10 @@ def record_rebase(train: Train, number: int, parts: Sequence[CandidatePart]) -> 
         return emit(train.without_candidates([candidate]), event)
     new = {part.branch: part for part in parts}
     rebased = replace(candidate, parts=tuple(new.get(it.branch, it) for it in candidate.parts))
-    return TrainUpdate(train.with_candidate(rebased))
+    # The trees stand for each other, so a failure of one and a pass of the other are a flake.
+    before, after = candidate.verdict_key, rebased.verdict_key
+    runs = tuple(replace(it, trees=after) if it.trees == before else it for it in train.runs)
+    return TrainUpdate(replace(train.with_candidate(rebased), runs=runs))
 
 
 def outgrows_scopes(

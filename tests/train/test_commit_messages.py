@@ -163,6 +163,19 @@ async def test_a_corrected_title_lands_and_costs_nobody_a_run(world, landing):
     assert (await state(second), len(builds(world))) == ("merged", 2)
 
 
+async def test_an_edit_ahead_gives_a_failure_behind_no_further_run(world):
+    app = await one_repo(world, landing="api", retries=0)
+    first, second = await app.open_pull("Frist"), await app.open_pull("Second")
+    world.sandbox.ci.hold()
+    await queue(world, first, second)
+    builds(world)[1].finish(False)
+    await world.settle()
+    await first.edit(title="First")
+    await ci_finishes(world)
+    assert [await state(first), await state(second), len(builds(world))] == ["merged", "open", 2]
+    assert "**Left the train.**" in await world.reply(second)
+
+
 async def test_the_last_look_finds_edits_and_settings_that_no_webhook_told_of(world):
     app = await one_repo(world, method="squash")
     pull = await app.open_pull("Old")

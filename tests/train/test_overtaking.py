@@ -11,11 +11,12 @@ from rules.facts import Facts
 from rules.train import landing, queueing
 from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import ReasonCode
+from rules.train.ci_history import find_flaky_checks
 from rules.train.events import EventKind
 from rules.train.overtaking import run_covers
 from rules.train.scheduler import Land
 from rules.train.scopes import scopes_of
-from tests.train.fake_project import APP, LIB, SCOPES, FakeProject
+from tests.train.fake_project import APP, LIB, SCOPES, FakeProject, red
 
 
 @pytest.mark.parametrize(
@@ -190,6 +191,14 @@ def test_a_bad_unit_is_blamed_though_the_tip_keeps_moving():
     project.push(APP, "b")
     project.settle()
     assert project.happened(EventKind.DROPPED) == [([1], ReasonCode.CHECKS_FAILED)]
+
+
+def test_a_flake_counts_though_another_scope_lands_during_the_retry():
+    project = queue_of("a", "b", retries=1, checks=frozenset(["ci"]))
+    project.answer(run_of(project, 1), red(APP))
+    passes(project, 2)
+    passes(project, 1)
+    assert [it.flakes for it in find_flaky_checks(project.train.runs)] == [1]
 
 
 def test_units_of_two_scopes_that_conflict_get_an_order():

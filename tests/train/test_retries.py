@@ -102,6 +102,19 @@ def test_a_flaky_batch_blames_nobody():
     assert (project.landed(), project.train.recent_results) == (pulls, "....")
 
 
+@pytest.mark.parametrize("retries", [0, 2])
+def test_a_batch_s_failure_is_its_last_unit_s_first_run_once_the_others_have_landed(retries):
+    project = project_with(size=2, slots=1, retries=retries)
+    first, _ = project.add(), project.add()
+    fail(project)
+    assert (project.testing(), dropped(project)) == ([[1]], [])
+    project.answer(holding(project, 1))
+    for _ in range(retries):
+        assert project.testing() == [[2]]
+        fail(project)
+    assert (project.testing(), dropped(project), project.landed()) == ([], [2], {first})
+
+
 def test_a_retry_is_not_batched_with_others():
     project = project_with(size=4, slots=1, retries=1)
     flake_once(project)

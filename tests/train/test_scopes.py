@@ -74,6 +74,17 @@ async def test_through_the_api_the_tree_that_is_compared_is_the_rebased_one(worl
     assert "stopped" not in await world.command(slow, "/merge-train status")
 
 
+async def test_an_edit_before_and_after_being_overtaken_keeps_the_run(world):
+    app, slow, _ = await slow_and_fast(world)
+    await slow.edit(title="Before")
+    await world.settle()
+    await finish(world, builds(world)[1])
+    await slow.edit(title="After")
+    await ci_finishes(world)
+    assert (await state(slow), len(builds(world))) == ("merged", 2)
+    assert "\n\nAfter\n" in (await app.log())[0]["commit"]["message"]
+
+
 async def test_a_run_outlives_the_mirror_and_a_push_to_another_scope_but_no_other(world):
     app = await one_repo(world, scopes=SCOPES)
     pull = await app.open_pull("It", {"api/a.txt": "a\n"})
