@@ -18,7 +18,7 @@ from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.report.train.notices import HAD_STOPPED
 from bot.store.command_posts import PostKey, PostKind
 from bot.work.context.loader import ProjectContext
-from rules.keys import Branch, RepoId, Sha
+from rules.keys import Branch, RepoId
 from rules.train.causes import Cause, ReasonCode
 from rules.train.channel_renames import FormerChannel
 
@@ -90,16 +90,20 @@ def freeze_entry(context: ProjectContext, repo: RepoId, name: str, why: str | No
     return f"{line}\n{name} {branch.name}" if branch and alone else f"{line}\n{name}"
 
 
-def stop_entry(context: ProjectContext, branch: Branch, commit: Sha, name: str) -> str:
-    """The entry for the bot's own stop of a channel, after that commit had landed untested."""
-    return f"{freeze_entry(context, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
+def stop_entry(context: ProjectContext, branch: Branch, stop: Cause, name: str) -> str:
+    """The entry for the bot's own stop of a channel, after a merge that was not the tested one."""
+    entry = freeze_entry(context, branch.repo, name, HAD_STOPPED)
+    why = f" {stop.code}" if stop.code is ReasonCode.PARENT_DIFFERS else ""
+    return f"{entry}\n{stop.commit} {branch.name}{why}"
 
 
 def parse_freeze_entry(repo: RepoId, meaning: str) -> tuple[FormerChannel, Cause | None]:
     """The channel as it was, and the cause if the bot had stopped it."""
     channel, _, stop = meaning.partition("\n")
     (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")
-    cause = Cause(ReasonCode.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
+    stopped, _, why = stopped.partition(" ")
+    code = ReasonCode.PARENT_DIFFERS if why else ReasonCode.TREE_DIFFERS
+    cause = Cause(code, Branch(repo, stopped), commit=commit) if stop else None
     return (name, Branch(repo, branch) if branch else None), cause
 
 

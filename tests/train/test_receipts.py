@@ -36,18 +36,24 @@ async def test_the_hold_after_half_a_landing_comes_back_until_it_is_given_up(
     assert "halfway" not in await world.command(pull, "/merge-train status")
 
 
+@pytest.mark.parametrize(
+    ("raced", "why"),
+    [({"raced.txt": "x\n"}, "whose tree is not"), ({}, "not onto the tested commit")],
+    ids=["tree", "parent"],
+)
 async def test_a_channel_that_the_bot_stopped_stays_closed_to_a_hotfix(
-    world, tmp_path, empty_store
+    world, tmp_path, empty_store, raced, why
 ):
     app = await api_repo(world)
     pull = await approved(world, app, "It")
-    world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
+    world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", raced, "Raced"))
     await queue(world, pull)
     assert "The train has stopped" in await world.reply(pull)
     await start_from(world, tmp_path, empty_store)
     fix = await approved(world, app, "Fix")
     await world.command(fix, "/merge-train add hotfix")
     assert await state(fix) == "open"
+    assert why in await world.status_comment(fix)
     assert "is open again" in await world.command(pull, "/merge-train unfreeze")
     assert await state(fix) == "merged"
 

@@ -106,7 +106,7 @@ def _receipt_entries(
     """What the notice's receipt says of the restrictions that it tells of."""
     stop = event.cause if event.kind is EventKind.FROZEN else None
     if stop and stop.branch and stop.commit:
-        return (stop_entry(context, stop.branch, stop.commit, train.freezes[-1].channel),)
+        return (stop_entry(context, stop.branch, stop, train.freezes[-1].channel),)
     repos = {branch.repo for it in train.branch_holds if pull in it.owed for branch in it.branches}
     if event.kind is EventKind.STRANDED and repos:
         return (f"{UNQUEUE}\n{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}",)
