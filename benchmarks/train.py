@@ -1,6 +1,6 @@
 """How many rounds of CI the train needs, beside other ways to run a merge queue.
 
-    python -m benchmarks.train [--seeds 200] [--only TABLE]
+    python -m benchmarks.train [--seeds N] [--only TABLE]
 
 All units are queued at the start, and every CI run takes one round. Every policy is the train's own
 scheduling code, given other slots or a fixed batch size. The serial queue and the bisected batch
@@ -218,17 +218,21 @@ def measure_flakes(seeds: int) -> bool:
 
 
 def main() -> None:
-    tables = {"policies": compare_policies, "flakes": measure_flakes, "scopes": compare_scopes}
+    tables = {
+        "policies": (compare_policies, 200),
+        "flakes": (measure_flakes, 30),
+        "scopes": (compare_scopes, 20),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, help="unless given, those of the documented figures")
     parser.add_argument("--only", choices=tables)
     options = parser.parse_args()
-    print(f"{UNITS} units, {SLOTS} slots, means over {options.seeds} seeds")
     met = True
-    for name, table in tables.items():
+    for name, (table, usual) in tables.items():
         if options.only in (None, name):
-            print()
-            met &= table(options.seeds)
+            seeds = options.seeds or usual
+            print(f"\n{UNITS} units, {SLOTS} slots, means over {seeds} seeds\n")
+            met &= table(seeds)
     sys.exit(not met)
 
 
