@@ -41,9 +41,10 @@ class DailyWriter(UpsetWriter):
 
     def setting(self, seed):
         script, choose = super().setting(seed), self.random.choice
-        scopes = choose(SCOPES) if self.chance(0.3) else ()
-        if scopes:  # A fragment is outside every scope.
-            script = replace(script, fragments=False, sign_offs=self.chance(0.05))
+        scopes = choose([SCOPES[0], *SCOPES]) if self.chance(0.3) else ()
+        if scopes and self.chance(0.85):  # Each of these keeps units from overtaking.
+            plain = {"fragments": False, "sign_offs": False, "strict": False}
+            script = replace(script, protection=script.protection and "ruleset", **plain)
         barred = ()
         if script.protection and not (script.pinned or script.strict) and self.chance(0.45):
             barred = choose([("vllm", "b12x"), ("vllm",), ("b12x",)])
