@@ -119,8 +119,7 @@ KEYS: dict[type, str] = {
     """,
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
-        method
-        label
+        method label keywords
     """,
     LabelPin: "at event shown",
     Stall: "cause under=digest",

@@ -11,6 +11,16 @@ MOST_ISSUES = 50
 
 _KEYWORD = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b"
 _CODE = re.compile("`[^`]*`")
+_IN_MESSAGE = re.compile(
+    rf"{_KEYWORD}[:\s]+(\S{{0,200}}?(?:#|gh-|/issues/|/pull/)[0-9]+)|^[ \t]*([\w-]+-by[ \t]*:.*)",
+    re.I | re.M,
+)
+
+
+def keywords_in_message(text: str) -> set[str]:
+    """What it might close in a commit message, which has no Markdown, and its `-by:` trailers."""
+    found = _IN_MESSAGE.findall(text.replace("\0", "").replace("\r", "\n"))
+    return {(issue or trailer).strip().lower() for issue, trailer in found}
 
 
 def closing_references(body: str, github_url: str) -> tuple[Reference, ...]:

@@ -13,6 +13,7 @@ class ReasonCode(StrEnum):
     HEAD_MOVED = "head_moved"
     RETARGETED = "retargeted"
     RULES_CHANGED = "rules_changed"
+    KEYWORDS_CHANGED = "keywords_changed"
     UNIT_CHANGED = "unit_changed"
     CLOSED = "closed"
     NO_CHANNEL = "no_channel"

@@ -63,13 +63,14 @@ class QueuedPull:
     """It has an outsider's workflow, so it is pushed only while this head is approved."""
     method: MergeMethod | None = None
     """In place of its branch's. Like `follows`, it is kept up to date."""
+    label: LabelPin | None = None
+    """Removing the queueing label after this takes the request back."""
+    keywords: str = ""
+    """A digest of the closing keywords and trailers in its title and description."""
 
     def method_or(self, usual: MergeMethod) -> MergeMethod:
         """How it lands on a branch whose own method is `usual`."""
         return MergeMethod.MERGE if self.as_merge else self.method or usual
-
-    label: LabelPin | None = None
-    """Removing the queueing label after this takes the request back."""
 
     def allows_base(self, name: str) -> bool:
         """Whether it may target this branch. A child is retargeted as its parent lands."""

@@ -20,7 +20,12 @@ from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
 from rules.train.gate_input import GateInput
-from rules.train.messages import find_reworded, message_source, outdated_sources
+from rules.train.messages import (
+    find_edited_keywords,
+    find_reworded,
+    message_source,
+    outdated_sources,
+)
 from rules.train.order import find_obstacles
 from rules.train.overtaking import run_covers
 from rules.train.pins import PullFacts, is_on_branch, readiness_by_rules
@@ -214,6 +219,8 @@ def _check_command(given: GateInput, entry: QueueEntry, facts: Facts) -> Cause |
             return Cause(ReasonCode.REOPENED, pull=member.pull)
         if not entry.trial and (removal := _check_label(entry, member, facts)):
             return removal
+        if edited := find_edited_keywords(given, member, facts):
+            return edited
     return None
 
 

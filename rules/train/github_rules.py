@@ -10,10 +10,8 @@ from rules.keys import Branch, Sha
 from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
-from rules.train.protection import MergeRequirements, cause_for_rules
+from rules.train.protection import GITHUBS_ADDRESS, MergeRequirements, cause_for_rules
 from rules.train.questions import Unknown, UnknownFact
-
-_GITHUBS_ADDRESS = "noreply@github.com"
 
 
 def spans_branches(entry: QueueEntry) -> bool:
@@ -69,7 +67,7 @@ def _final_commits(
         return [replace(each, committer=made[-1].committer) for each in own if not each.is_merge]
     # GitHub's pages disagree on whether a squash's own commits count, so half a unit is not risked.
     squashed = own if merge.first_commit and in_steps else ()
-    return [*squashed, *made[:-1], replace(made[-1], committer=_GITHUBS_ADDRESS)]
+    return [*squashed, *made[:-1], replace(made[-1], committer=GITHUBS_ADDRESS)]
 
 
 def _commits(part: CandidatePart, base: Sha, head: Sha, facts: Facts) -> tuple[CommitMetadata, ...]:

@@ -12,18 +12,19 @@ from rules.config.settings import CommitMessageSettings, MergeMethod
 from rules.config.templates import placeholders_in
 from rules.facts import Facts
 from rules.keys import Branch
+from rules.language.closing import closing_references, keywords_in_message
 from rules.pulls import Pull
 from rules.train.approvals import read_reviews
 from rules.train.builds import has_same_content
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, PullMerge, digest
-from rules.train.causes import FAILED_IN_CI, ReasonCode
+from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
-from rules.train.entries import BranchTargets, QueueEntry
+from rules.train.entries import BranchTargets, QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate_input import GateInput
 from rules.train.overtaking import record_rebase
 from rules.train.protection import ReviewRules
-from rules.train.questions import MergeSettingsOf, PullOf, require
+from rules.train.questions import KeywordsIn, MayWrite, MergeSettingsOf, PullOf, require
 from rules.train.staleness import OutdatedCopy
 from rules.train.state import Train
 
@@ -101,6 +102,25 @@ def trim_description(body: str, settings: CommitMessageSettings) -> str:
     if settings.strip_html_comments:
         body = re.sub(r"\n{3,}", "\n\n", _HTML_COMMENT.sub("", body))
     return body.strip()
+
+
+def keywords_digest(title: str, body: str, github_url: str) -> str:
+    """Of the words that would close an issue or speak for someone, by any way of landing."""
+    texts = (title, f"{title}\n{body}", f"{title}\n{_HTML_COMMENT.sub('', body)}")
+    found = {each for text in texts for each in keywords_in_message(text)}
+    return digest([(sorted(found), sorted(map(str, closing_references(body, github_url))))])
+
+
+def find_edited_keywords(given: GateInput, member: QueuedPull, facts: Facts) -> Cause | None:
+    """An outsider can edit their text once it is queued, and it acts with a maintainer's rights."""
+    if not member.keywords:
+        return None
+    key = member.pull
+    pull = require(facts, PullOf(key)) or given.snapshot.pulls[key]
+    same = require(facts, KeywordsIn(key.repo, pull.title, pull.body)) == member.keywords
+    if same or require(facts, MayWrite(key.repo, pull.author)):
+        return None
+    return Cause(ReasonCode.KEYWORDS_CHANGED, pull=key)
 
 
 def _worded_merges(

@@ -11,6 +11,7 @@ from rules.keys import Branch
 from rules.train.causes import Cause, CheckNote, ReasonCode
 
 OWN_CHECK_PREFIXES = ("merge-train / ", "merge-train tip")
+GITHUBS_ADDRESS = "noreply@github.com"
 _SIGNATURES = "required_signatures"
 _BAR_MERGES = ("update", "merge_queue")
 
@@ -142,6 +143,17 @@ class MergeRequirements:
     @property
     def requires_own_check(self) -> bool:
         return any(each.name.startswith(OWN_CHECK_PREFIXES) for each in self.protection.checks)
+
+
+def for_committer(protection: Protection, address: str) -> Protection:
+    """A pattern that refuses the App's address, and takes GitHub's, bars a push but no merge."""
+    barring = (
+        it.rule
+        for it in protection.patterns
+        if it.rule.rule == "committer_email_pattern"
+        if it.is_met_by(GITHUBS_ADDRESS) and not it.is_met_by(address)
+    )
+    return replace(protection, barriers=(*protection.barriers, *barring))
 
 
 def merge_requirements(

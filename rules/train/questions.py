@@ -126,6 +126,16 @@ class RulesIn(LiveQuestion[ParsedDescription]):
 
 
 @dataclass(frozen=True, slots=True)
+class KeywordsIn(LiveQuestion[str]):
+    """A digest of its closing keywords and trailers. A question, like `RulesIn`."""
+
+    subject = "pulls"
+    repo: RepoId
+    title: str
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
 class ConfigChanged(LiveQuestion[bool]):
     """Whether the default branch has another config than the copies have."""
 

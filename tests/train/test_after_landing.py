@@ -1,8 +1,11 @@
 """After a push, the bot closes the issues and deletes the branch, as the merge button would."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from rules.language.closing import closing_references
+from rules.train.messages import keywords_digest
+from tests.support.replies import stable
 from tests.train.stories import add_ci, ci_finishes, config, one_repo, queue, state
 
 PUSH = "POST /acme/app.git/git-receive-pack"
@@ -22,6 +25,23 @@ PUSH = "POST /acme/app.git/git-receive-pack"
 )
 def test_closing_keywords(body, closed):
     assert " ".join(map(str, closing_references(body, "https://github.com"))) == closed
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "same"),
+    [
+        ("Fix it", "Why.\r\n\r\nCloses #1, see #3 <!-- Fixes #2 -->", True),
+        ("Fix #3", "Fixes #1 <!-- Fixes #2 -->", False),
+        ("Approved-by: admin", "Fixes #1 <!-- Fixes #2 -->", False),
+        ("It", "Fixes #1 Fixes #2", False),
+        ("It", "Fixes #1 <!-- Fixes #2 --> `fixes acme/lib#3`", False),
+        ("It", "Fixes #1 <!-- Fixes #2 --> `Fix<!-- -->es #3`", False),
+        ("It", "Fixes #1 <!-- Fixes #2 -->\rSigned-off-by: Admin <a@example.com>", False),
+    ],
+)
+def test_the_edits_that_change_what_a_text_closes_or_credits(title, body, same):
+    before = keywords_digest("It", "Fixes #1 <!-- Fixes #2 -->", "https://github.com")
+    assert (keywords_digest(title, body, "https://github.com") == before) is same
 
 
 async def states(*issues):
@@ -48,6 +68,24 @@ async def test_a_squash_closes_what_the_description_named_as_it_landed_and_its_b
     assert await states(dropped, named, late, child) == ["open", "closed", "open", "open"]
     assert sorted(await app.branches()) == ["child", "main"]
     assert "**Landed**" in await world.reply(pull)
+
+
+async def test_an_outsider_adds_no_issue_to_what_a_maintainer_has_queued(world):
+    app = await squashing_repo(world)
+    issues = [await app.open_issue(title) for title in ("A", "B")]
+    fine = await app.by(world.outsider).open_pull("Frist", body="Fixes #1", fork=True)
+    sly = await app.by(world.outsider).open_pull("Sly", fork=True)
+    world.sandbox.ci.hold()
+    await queue(world, fine, sly)
+    await fine.edit(title="First", body="Why.\n\nFixes #1")
+    with world.unheard():
+        await sly.edit(body="Fixes #2")
+    await ci_finishes(world)
+    assert await states(*issues, fine, sly) == ["closed", "open", "closed", "open"]
+    assert stable(await world.reply(sly)) == snapshot(
+        "**Left the train.** The title or description of app#4 now closes other issues, or has other trailers, than when it was queued, and its author has no write access. Write `/merge-train` to queue it as it is now."
+    )
+    world.take_replies()
 
 
 async def test_elsewhere_it_closes_only_what_whoever_queued_it_could(world):

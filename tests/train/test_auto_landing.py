@@ -1,10 +1,14 @@
 """`landing: auto` picks the way that will work, and GitHub's merges are checked."""
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 from inline_snapshot import snapshot
 
+from bot.work.train import lane
 from rules.config.settings import MergeMethod, TrainSettings
 from rules.train.protection import Protection, ProtectionRule, RequiredCheck, merge_requirements
 from rules.train.workflow_triggers import untriggered_checks
@@ -114,6 +118,34 @@ async def test_what_was_tested_for_the_api_is_pushed_once_the_app_may(world):
     await ci_finishes(world)
     assert (await state(pulls[1]), len(builds(world))) == ("merged", 2)
     assert len(world.sandbox.app_requests("PUT .*/merge")) == 1
+
+
+async def test_a_pattern_for_committers_that_only_github_meets_chooses_the_api(world):
+    app = await one_repo(world, method="squash")
+    pattern = {"operator": "regex", "pattern": "@corp.example$|^noreply@github.com$"}
+    await app.add_ruleset(rules={"committer_email_pattern": pattern})
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    assert await state(pull) == "merged"
+
+
+@pytest.mark.parametrize("noticed", [True, False], ids=["at the start", "just before the merge"])
+async def test_the_api_gets_its_message_though_the_mirror_is_lost(world, monkeypatch, noticed):
+    app = await one_repo(world, landing="api", method="squash")
+    pull = await app.open_pull("Frist")
+    await pull.push({"more.txt": "x\n"})
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    await pull.edit(title="First")  # Its new commit is on no branch.
+    await world.settle()
+    await world.stop()
+    shutil.rmtree(Path(world.env["MERGE_TRAIN_DATA"]) / "mirrors")
+    if not noticed:
+        monkeypatch.setattr(lane, "rebuild_lost_commits", AsyncMock())
+    await world.start()
+    await ci_finishes(world)
+    assert (await subjects(app), len(builds(world))) == (["First (#1)"], 1 if noticed else 2)
+    assert "Merge-Train: #1" in (await app.log())[0]["commit"]["message"]
 
 
 async def test_a_merge_onto_another_commit_stops_the_channel_though_its_tree_is_right(world):

@@ -198,6 +198,10 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.RULES_CHANGED: lambda c, n: (
         f"The rules that bind {pull(c, n)} changed ({listed([*map(code, c.names)])}). {_AGAIN}"
     ),
+    ReasonCode.KEYWORDS_CHANGED: lambda c, n: (
+        f"The title or description of {pull(c, n)} now closes other issues, or has other trailers, "
+        f"than when it was queued, and its author has no write access. {_AGAIN}"
+    ),
     ReasonCode.UNIT_CHANGED: lambda c, n: (
         f"{pull(c, n)} must now go with {n.refs(c.others)}. {_AGAIN}"
     ),

@@ -16,6 +16,7 @@ _RULES = {
     "pull_request": "requires a pull request",
     "update": "restricts who may push",
     "required_signatures": "requires signed commits",
+    "committer_email_pattern": "does not take the App as a committer",
     "merge_queue": "requires GitHub's own merge queue",
     "required_deployments": "requires a deployment",
     "workflows": "requires workflows that run only on pull requests",

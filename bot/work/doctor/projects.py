@@ -10,6 +10,7 @@ from bot.report import doctor as words
 from bot.report.checks import check_name
 from bot.report.doctor import Diagnosis, Level
 from bot.report.names import Names
+from bot.report.train.commits import noreply_address
 from bot.store.copies.projects import repo_names_in
 from rules.checks.snapshot import Snapshot
 from rules.config.settings import EnforcementMode
@@ -18,7 +19,7 @@ from rules.membership import Membership, RepoConfigFile, find_homes, membership_
 from rules.project import Repo
 from rules.train.causes import ReasonCode
 from rules.train.github_rules import find_hidden_rules
-from rules.train.protection import merge_requirements
+from rules.train.protection import for_committer, merge_requirements
 
 MOST_REPOSITORIES = 50
 
@@ -102,7 +103,9 @@ async def _examine_branch(
     github: GitHub, api: RepoApi, membership: Membership, branch: Branch
 ) -> list[Diagnosis]:
     try:
-        protected = await protection.read(api, branch.name, (await github.identity()).id)
+        app = await github.identity()
+        protected = await protection.read(api, branch.name, app.id)
+        protected = for_committer(protected, noreply_address(app.login))
         methods = (await repositories.get(api)).merge_methods
     except NotFound:
         # Only an empty repository lacks its default branch.

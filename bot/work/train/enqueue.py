@@ -12,7 +12,7 @@ from bot.report.train import replies
 from bot.report.train.labels import removed_since
 from bot.store import trains
 from bot.work.train.facts import gate_input, load_pull_facts
-from bot.work.train.github_facts import read_protection
+from bot.work.train.github_facts import read_keywords, read_protection
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.heads import (
     has_outsiders_workflows,
@@ -34,7 +34,7 @@ from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
 from rules.train.pins import completes_unit, find_rule_waits, is_on_branch, pin_unit, with_needs
-from rules.train.questions import ProtectionOf
+from rules.train.questions import KeywordsIn, ProtectionOf
 from rules.train.queue_label import LabelPin, has_queue_label, label_history, pin_label, removed_by
 from rules.train.state import Train
 
@@ -164,6 +164,9 @@ async def _admit(
     if needs_approval and not await is_approved(context, pull):
         again = "try" if options.trial else "add"
         raise Declined(unreviewed_workflows(pull, trigger.names, again if here else None))
+    if not (options.trial or options.by_policy):  # A policy has read no description.
+        words = KeywordsIn(pull.key.repo, pull.title, pull.body)
+        member = replace(member, keywords=await read_keywords(context, words))
     return replace(
         member, times_closed=len(timeline.closed_at), label=label, needs_approval=needs_approval
     )

@@ -28,7 +28,7 @@ LAG_SECONDS = 15.0
 """The API may not yet show what a webhook reported, so what that touched is read once more."""
 
 _CACHED = (
-    q.MergeSettingsOf,
+    *(q.MergeSettingsOf, q.KeywordsIn),
     *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.LabelEventsOf, q.ResultsOn),
     *(q.RetargetsOf, q.PushesTo, q.OwnLogin),
     *(q.MayWrite, q.MayReview, q.TeamMembers, q.OriginalOf, q.CommitAuthors),

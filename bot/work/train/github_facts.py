@@ -21,6 +21,7 @@ from bot.github.api import expect_found
 from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
 from bot.query.driver import repo_of
+from bot.report.train.commits import noreply_address
 from bot.store import command_posts, twins
 from bot.store.command_posts import PostState
 from bot.store.database import Database
@@ -38,7 +39,8 @@ from rules.rulebook.questions import Access
 from rules.train import questions as q
 from rules.train.ci import CiResults
 from rules.train.merge_settings import MergeSettings
-from rules.train.protection import Protection
+from rules.train.messages import keywords_digest
+from rules.train.protection import Protection, for_committer
 from rules.train.questions import AnyLiveQuestion, PendingCommand
 from rules.train.reviews import Authors, Review
 
@@ -55,7 +57,14 @@ async def read_ref(context: ProjectContext, branch: Branch) -> Sha | None:
 
 async def read_protection(context: ProjectContext, branch: Branch) -> Protection:
     app = await context.resolver.app()
-    return await protection.read(context.resolver.api(branch.repo), branch.name, app.id)
+    found = await protection.read(context.resolver.api(branch.repo), branch.name, app.id)
+    return for_committer(found, noreply_address(app.login))
+
+
+async def read_keywords(context: ProjectContext, asked: q.KeywordsIn) -> str:
+    api = context.resolver.api(asked.repo)
+    github_url = api.web_url.removesuffix(f"/{api.full_name}")
+    return await parse(keywords_digest, asked.title, asked.body, github_url)
 
 
 class LiveSource:
@@ -113,6 +122,9 @@ class LiveSource:
     async def rules_in(self, asked: q.RulesIn) -> ParsedDescription:
         scope = self._context.snapshot.membership.scope(asked.repo)
         return await parse(parse_description, asked.body, scope)
+
+    async def keywords_in(self, asked: q.KeywordsIn) -> str:
+        return await read_keywords(self._context, asked)
 
     async def config_changed(self, asked: q.ConfigChanged) -> bool:
         copy = self._repos[asked.repo]
@@ -224,6 +236,7 @@ Answerers = Mapping[type[AnyLiveQuestion], Callable[[LiveSource, Any], Awaitable
 
 READ_FIRST: Answerers = {
     q.RulesIn: LiveSource.rules_in,
+    q.KeywordsIn: LiveSource.keywords_in,
     q.ChangedPlans: LiveSource.changed_plans,
     q.UnadoptedEdit: LiveSource.unadopted_edit,
     q.ConfigChanged: LiveSource.config_changed,
