@@ -67,6 +67,14 @@ flowchart LR
     assert await conclusions(world, half, other) == [BLOCKED, BLOCKED]
     world.take_replies()
 
+    assert "Retargeted 2 pull requests" in await world.command(plan, "/merge-train rotate")
+    await world.settle()
+    (comment, *_) = await plan.bot_comments()
+    assert "is adopted" in comment
+    assert "Left behind" not in comment
+    assert "Missing" not in comment
+    world.take_replies()
+
 
 async def test_an_exclusion_outlasts_the_name_of_its_channel(world):
     app = await world.repo(config="channels: {beta: {branches: main}}\n")

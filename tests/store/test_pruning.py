@@ -10,11 +10,11 @@ from bot.store.tables import all_tables, prunable_tables, prune_some
 
 KEPT_ON_PURPOSE = {
     "what people decided": "adaptations audit_issues audit_notes audit_remarks overrides plan_hands plans rules",
-    "what landed": "landed_pulls landing_locks merged_access merged_descriptions",
+    "what landed": "landed_pulls landing_locks merged_access merged_descriptions releases",
     "one for each owner, repository or branch": (
         "fragment_baselines installations port_branches repositories repository_names trains"
     ),
-    "deleted when done": "port_requests port_watches",
+    "deleted when done": "port_requests port_watches rotations",
 }
 
 

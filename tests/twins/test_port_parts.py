@@ -121,23 +121,22 @@ async def test_what_needs_no_port_is_told_apart(lines):
 
 
 async def test_each_landing_is_noticed_once_and_an_old_one_never(lines):
-    beta = Branch(REPO, "beta")
     lines.land(2, "beta", {"two": "\n"})
     lines.open(3, "beta", {"three": "\n"})
-    watch = start_cursor(await lines.snapshot(), beta)
+    watch = start_cursor(await lines.snapshot(), REPO)
 
     lines.land(1, "beta", {"read_late": "\n"})
     lines.land(6, "beta", {"six": "\n"})
     lines.land(7, "main", {"seven": "\n"})
     lines.change(3, state=PullState.CLOSED)
-    landed, watch = advance_cursor(await lines.snapshot(), beta, watch)
-    assert landed == [key(6)]
+    landed, watch = advance_cursor(await lines.snapshot(), REPO, watch)
+    assert [it.key for it in landed] == [key(6), key(7)]
 
     lines.land(5, "beta", {"five": "\n"})
     lines.say(3, 2, kind=RuleKind.LANDED_AS)
-    landed, watch = advance_cursor(await lines.snapshot(), beta, watch)
-    assert landed == [key(3), key(5)]
-    assert advance_cursor(await lines.snapshot(), beta, watch) == ([], watch)
+    landed, watch = advance_cursor(await lines.snapshot(), REPO, watch)
+    assert [it.key for it in landed] == [key(3), key(5)]
+    assert advance_cursor(await lines.snapshot(), REPO, watch) == ([], watch)
 
 
 async def test_a_ports_branch_is_spent_only_as_it_landed_and_while_nobody_uses_it(lines):

@@ -33,8 +33,6 @@ async def test_a_review_fix_goes_back_and_the_three_count_as_one_set(world):
     await follow_up.merge("squash")
     await twin.push(a(l3="fast and safe", l20="more"))
     await twin.merge("squash")
-    # From the original's side, the difference would undo the review.
-    assert "has a twin in canonical already" in await world.command(original, PORT)
     assert "Opened" in await world.command(twin, PORT)
     second = await app.pull(4)
     assert len(await second.commits()) == 1
@@ -64,6 +62,13 @@ async def test_a_twin_that_was_made_by_hand_gives_back_its_difference_but_not_it
     assert stable(await world.command(twin, PORT)) == snapshot(
         "app#2 conflicts in beta, so nothing was pushed. The conflict is in `a`. It collides with app@<sha>. Make the same edits in a pull request for `beta`, and put `Twin: app#2` in its description."
     )
+
+
+async def test_a_port_of_the_original_does_not_undo_the_review(world):
+    app = await two_lines(world)
+    original = await landed(app, "Speed up", a(l3="fast"))
+    await (await app.open_pull("Reviewed", a(l3="safe"), body="Twin: #1")).merge()
+    assert "has a twin in canonical already" in await world.command(original, PORT)
 
 
 @pytest.mark.parametrize("has_landed", [True, False])
