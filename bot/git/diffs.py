@@ -12,7 +12,7 @@ from bot.git.errors import GitError
 from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
 from bot.git.runner import EMPTY_TREE, RunOptions, SendRequest
 from bot.git.scratch import ScratchObjects
-from rules.content import FileChange, Unreadable
+from rules.content import FileChange, TreeEntry, Unreadable
 from rules.keys import Sha
 from rules.presence.edits import LineEdits
 
@@ -63,6 +63,19 @@ async def changed_between_trees(
     commits = [(scratch.commit(old), scratch.commit(new)) for old, new in pairs]
     listed = await _compare(repository, commits, "--no-renames", scratch=scratch)
     return output.parse_changes(listed)
+
+
+async def matching_files(
+    repository: GitRepository, commit: Sha, globs: Sequence[str]
+) -> list[TreeEntry]:
+    """The commit's files that match a pattern. Git filters them, so a large tree costs little."""
+    options = RunOptions(environment={"GIT_LITERAL_PATHSPECS": "0"})
+    asked = "diff-tree", "-r", "--raw", "-z", "--no-renames", EMPTY_TREE, commit, "--"
+    listed = await repository.run(*asked, *(f":(glob){it}" for it in globs), options=options)
+    (files,) = output.parse_changes(f"{commit}\0".encode() + listed.data)
+    return [
+        TreeEntry(it.path, it.new_mode, it.new_blob) for it in files if it.new_mode and it.new_blob
+    ]
 
 
 async def find_renames(

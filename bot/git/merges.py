@@ -1,12 +1,13 @@
 """Merges, cherry-picks, applies patches and writes commits, with no work tree."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.git import output
+from bot.git.attributes import NO_ATTRIBUTES, attribute_files, under_attributes
 from bot.git.diffs import blobs_of, changed_files, rename_candidates
 from bot.git.errors import GitError, MissingGitObject, UnrelatedHistories
 from bot.git.output import GitIdentity
@@ -18,6 +19,8 @@ from rules.keys import Sha
 
 _MERGE_TREE = ("merge-tree", "--stdin", "--name-only", "--no-messages")
 _FOLLOW_FOLDERS = {"merge.directoryRenames": "true"}
+_USUAL_MARKERS = b"\n* !conflict-marker-size\n"
+"""So that whoever reads a conflict finds its markers."""
 _UNREADABLE = re.compile(r"(?i)(?:unable to read|could not fetch)[a-z ]{0,40} ([0-9a-f]{40})")
 _NOT_IN_NAMES = re.compile(r"[<>\n\0]")
 
@@ -89,19 +92,26 @@ async def merge(
     base: Sha | None = None,
     *,
     follow_folders: bool = False,
+    attributes: Sha | None = None,
 ) -> CleanMerge | MergeConflict:
-    """Merge two commits as `git merge` would, or as if `base` were their only merge base."""
+    """Merge two commits as `git merge` would, or as if `base` were their only merge base.
+
+    The `.gitattributes` of `ours` apply. Where that holds some of a pull request, give its target
+    as `attributes`.
+    """
     await repository.require_commits(filter(None, [ours, theirs, base]))
+    attributes = attributes or ours
     if base:
         way = ThreeWayMerge(ours, theirs, base)
-        return _require_readable(*await merge_each(repository, [way], follow_folders))
+        return _require_readable(*await merge_each(repository, [way], follow_folders, attributes))
     found = await repository.try_run("merge-base", "--all", ours, theirs)
     if found.status:
         raise found.failure(UnrelatedHistories if found.status == 1 else GitError)
     ways = [ThreeWayMerge(ours, theirs, each) for each in found.text.split()]
     await _fetch_changed_on_both_sides(repository, ways)
+    files = await _merge_attributes(repository, attributes)
     while True:
-        (result,) = await _merge_trees(repository, [f"{ours} {theirs}"], RunOptions())
+        (result,) = await _merge_trees(repository, [f"{ours} {theirs}"], RunOptions(), files)
         # Several bases are first merged with each other, which may read yet other blobs.
         gaps = [result] if isinstance(result, Unreadable) else []
         if not await _fetch_for_renames(repository, ways, gaps):
@@ -109,11 +119,15 @@ async def merge(
 
 
 async def merge_each(
-    repository: GitRepository, ways: Sequence[ThreeWayMerge], follow_folders: bool = False
+    repository: GitRepository,
+    ways: Sequence[ThreeWayMerge],
+    follow_folders: bool = False,
+    attributes: Sha = NO_ATTRIBUTES,
 ) -> list[MergeResult]:
     """Many independent merges of commits that are already here, in one process.
 
     With `follow_folders`, a new file goes where its folder has moved. By default, git stops.
+    The `.gitattributes` of the commit `attributes` apply to all.
     """
     shas = sorted({sha for way in ways for sha in (way.ours, way.theirs, way.base) if sha})
     commits = map(output.parse_commit, shas, await repository.read(shas))
@@ -126,11 +140,13 @@ async def merge_each(
         requests[way] = " ".join(scratch.commit(trees[sha], root) for sha in (way.ours, way.theirs))
     await _fetch_changed_on_both_sides(repository, ways)
     results: dict[ThreeWayMerge, MergeResult] = {}
-    pending = list(requests)
+    pending, files = list(requests), await _merge_attributes(repository, attributes)
     async with scratch.as_alternate() as alternate:
         options = replace(alternate, config=_FOLLOW_FOLDERS) if follow_folders else alternate
         while pending:
-            found = await _merge_trees(repository, [requests[way] for way in pending], options)
+            found = await _merge_trees(
+                repository, [requests[way] for way in pending], options, files
+            )
             results.update(zip(pending, found, strict=True))
             pending = [way for way in pending if isinstance(results[way], Unreadable)]
             gaps = [each for each in found if isinstance(each, Unreadable)]
@@ -140,12 +156,19 @@ async def merge_each(
 
 
 async def cherry_pick(
-    repository: GitRepository, commit: Sha, onto: Sha, *, follow_folders: bool = False
+    repository: GitRepository,
+    commit: Sha,
+    onto: Sha,
+    *,
+    follow_folders: bool = False,
+    attributes: Sha | None = None,
 ) -> CleanMerge | MergeConflict:
     """The tree that `onto` would have with the commit's change, measured from its first parent."""
     picked, _ = await repository.commits([commit, onto])
     way = ThreeWayMerge(onto, commit, picked.parents[0] if picked.parents else None)
-    return _require_readable(*await merge_each(repository, [way], follow_folders))
+    return _require_readable(
+        *await merge_each(repository, [way], follow_folders, attributes or onto)
+    )
 
 
 async def commit_tree(
@@ -180,12 +203,21 @@ def _require_readable(result: MergeResult) -> CleanMerge | MergeConflict:
     return result
 
 
+async def _merge_attributes(repository: GitRepository, commit: Sha) -> dict[str, bytes]:
+    files = await attribute_files(repository, commit)
+    return {path: content + _USUAL_MARKERS for path, content in files.items()}
+
+
 async def _merge_trees(
-    repository: GitRepository, requests: Sequence[str], options: RunOptions
+    repository: GitRepository,
+    requests: Sequence[str],
+    options: RunOptions,
+    attributes: Mapping[str, bytes],
 ) -> list[MergeResult]:
     results: list[MergeResult] = []
     while rest := requests[len(results) :]:
-        result = await repository.try_run(*_MERGE_TREE, stdin=encode_lines(rest), options=options)
+        async with under_attributes(attributes, options) as under:
+            result = await repository.try_run(*_MERGE_TREE, stdin=encode_lines(rest), options=under)
         for clean, tree, files in output.parse_merges(result.data):
             results.append(CleanMerge(tree) if clean else MergeConflict(files, tree))
         if result.status or not result.data:

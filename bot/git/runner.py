@@ -57,8 +57,9 @@ _CONFIG = {
     "core.deltaBaseCacheLimit": "32m",
     "gc.auto": "0",
     "maintenance.auto": "false",
-    "attr.tree": EMPTY_TREE,  # Some versions would otherwise obey the `.gitattributes` at HEAD.
 }
+# Some versions would otherwise obey the `.gitattributes` at HEAD.
+_BARE_CONFIG = {**_CONFIG, "attr.tree": EMPTY_TREE}
 _USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -251,7 +252,8 @@ def _environment(directory: Path | None, options: RunOptions) -> dict[str, str]:
     if directory is not None:
         found["GIT_DIR"] = str(directory.absolute())
     count = int(found.get("GIT_CONFIG_COUNT") or 0)
-    for key, value in (_CONFIG | dict(options.config)).items():
+    config = _CONFIG if "GIT_WORK_TREE" in options.environment else _BARE_CONFIG
+    for key, value in (config | dict(options.config)).items():
         found[f"GIT_CONFIG_KEY_{count}"] = key
         found[f"GIT_CONFIG_VALUE_{count}"] = value
         count += 1

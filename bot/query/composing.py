@@ -23,10 +23,14 @@ async def commit_composed(
 
 
 async def merge_part(
-    repository: GitRepository, onto: Sha, part: RehearsedHead, start: Sha | None
+    repository: GitRepository,
+    onto: Sha,
+    part: RehearsedHead,
+    start: Sha | None,
+    attributes: Sha | None = None,
 ) -> Sha | MergeConflict:
     """Merge a head, from `start` in place of git's own merge base if that is given."""
-    result = await merge(repository, onto, part.head, start)
+    result = await merge(repository, onto, part.head, start, attributes=attributes)
     if isinstance(result, MergeConflict):
         return result
     return await commit_composed(repository, result.tree, [onto, part.head], f"Merge {_name(part)}")
@@ -38,15 +42,17 @@ async def pick_part(
     part: RehearsedHead,
     commits: Sequence[Sha],
     start: Sha | None,
+    attributes: Sha | None = None,
 ) -> Sha | MergeConflict:
     """Pick the commits one by one, or, given a `start`, all that follows it as one commit."""
+    attributes = attributes or onto
     if start:
-        result = await merge(repository, onto, part.head, start)
+        result = await merge(repository, onto, part.head, start, attributes=attributes)
         if isinstance(result, MergeConflict):
             return result
         return await commit_composed(repository, result.tree, [onto], f"Pick {_name(part)}")
     for commit in await repository.commits(commits):
-        result = await cherry_pick(repository, commit.sha, onto)
+        result = await cherry_pick(repository, commit.sha, onto, attributes=attributes)
         if isinstance(result, MergeConflict):
             return result
         people = commit.author, _COMPOSER

@@ -13,6 +13,7 @@ from bot.git.repository import SUBMODULE_MODE, GitRepository, retry_if_damaged
 from bot.parsing import parse
 from bot.query.cache import GitCache, RepoReader
 from bot.query.driver import Answerers, batch_by_repo
+from bot.query.markers import find_markers
 from bot.query.presence import answer_presence
 from bot.query.reverts import answer_reverts_undone
 from bot.query.twins import answer_changes_lines, answer_comparisons, answer_fingerprints
@@ -43,7 +44,6 @@ from rules.content import (
     Unreadable,
 )
 from rules.keys import RepoId, Sha
-from rules.presence.edits import find_conflict_markers
 from rules.problems import Problem
 from rules.twins.questions import ChangesLines, CompareTwins, FingerprintOf, RevertsUndone
 
@@ -197,15 +197,20 @@ async def _conflict_markers(
     blobs = [pair for each in versions.values() for pair in each.values()]
     edits = dict(zip(blobs, await line_edits(repository, blobs), strict=True))
 
-    def places(span: _Span) -> tuple[FileLine, ...] | Unreadable:
-        found: list[FileLine] = []
+    changed = dict(zip(pairs, files, strict=True))
+
+    async def places(change: Change, span: _Span) -> tuple[FileLine, ...] | Unreadable:
+        read = {}
         for path, pair in versions[span].items():
             if isinstance(edited := edits[pair], Unreadable):
                 return edited
-            found += (FileLine(path, line) for line in find_conflict_markers(edited or ()))
-        return tuple(found)
+            read[path] = edited
+        return await find_markers(repository, change, changed[span], read)
 
-    return [span if isinstance(span, Unreadable) else places(span) for span in spans]
+    return [
+        span if isinstance(span, Unreadable) else await places(question.change, span)
+        for question, span in zip(questions, spans, strict=True)
+    ]
 
 
 def _versions(files: Sequence[FileChange], moves: dict[str, str] | Unreadable) -> dict[str, _Span]:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import product
 
+from bot.git.attributes import NO_ATTRIBUTES
 from bot.git.diffs import changed_between_trees
 from bot.git.merges import MergeConflict, apply_patch
 from bot.git.repository import GitRepository
@@ -56,11 +58,18 @@ async def verify_lock(
         return repository
 
     builder = _Builder(repository, lock, inputs, content_answerers(only), history)
-    result = await builder.build(skip_present=False)
     # Labels do not say which pull requests the builder skipped as being there already.
-    if not result.matches and any(lock.disposition_of(pin) is None for pin in lock.pull_requests):
-        other = await builder.build(skip_present=True)
-        result = other if other.matches else result
+    skips = (
+        [False, True]
+        if any(lock.disposition_of(it) is None for it in lock.pull_requests)
+        else [False]
+    )
+    # Nor does a lock say whether its builder obeyed `.gitattributes`.
+    _, *others = product([builder, replace(builder, attributes=NO_ATTRIBUTES)], skips)
+    result = await builder.build(skip_present=False)
+    for other, skip_present in others:
+        if not result.matches and (built := await other.build(skip_present=skip_present)).matches:
+            result = built
     if recorded := lock.result.commit:
         check = await _check_commit(repository, lock, recorded, result)
         result = replace(result, expected_commit=recorded, commit_check=check)
@@ -128,6 +137,8 @@ class _Builder:
     inputs: LockInputs
     answerers: Answerers
     history: RepoHistory
+    attributes: Sha | None = None
+    """None: those of what each part is merged onto."""
 
     async def build(self, *, skip_present: bool) -> Verification:
         lock, base = self.lock, self.lock.base.commit
@@ -204,11 +215,13 @@ class _Builder:
             tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
             onto = await commit_composed(self.repository, tree, parents, "Parents")
         part = RehearsedHead(pin.number, pin.head)
-        return await merge_part(self.repository, onto, part, pin.merge_base)
+        return await merge_part(self.repository, onto, part, pin.merge_base, self.attributes)
 
     async def _pick(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
         part, commits = RehearsedHead(pin.number, pin.head), pin.commits or [pin.head]
-        return await pick_part(self.repository, onto, part, commits, pin.merge_base)
+        return await pick_part(
+            self.repository, onto, part, commits, pin.merge_base, self.attributes
+        )
 
     async def _state(self, pin: PinnedPull, tip: Sha) -> PresenceState:
         held = await self.repository.is_ancestor(pin.head, tip)

@@ -1,12 +1,13 @@
 """Answers `PresenceOn` for many changes in one pass, with a few git processes for them all."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from bot.git import output
+from bot.git.attributes import names_union
 from bot.git.diffs import (
     LineComparer,
     changed_between_trees,
@@ -15,6 +16,7 @@ from bot.git.diffs import (
     in_batches,
     line_edits,
 )
+from bot.git.errors import MissingGitObject
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
 from bot.git.repository import GitRepository
 from bot.query.cache import CachedPresence, GitCache, RepoReader, fact_bytes
@@ -29,6 +31,8 @@ from rules.presence.questions import (
     FileAt,
     FilesBetween,
     LinesBetween,
+    MergeGives,
+    NamesUnion,
     RenamesBetween,
     Replay,
     ReplayResult,
@@ -217,8 +221,36 @@ def diff_answerers(
         FileAt: lambda asked: repository.entries([(q.commit, q.path) for q in asked]),
         LinesBetween: diffs,
         Replay: partial(_replay, repository),
+        NamesUnion: partial(_each, partial(_names_union, repository)),
+        MergeGives: partial(_each, partial(_merge_gives, repository)),
     }
     return {kind: partial(cache.answer, read) for kind, read in uncached.items()}
+
+
+async def _each(
+    read: Callable[[Any], Awaitable[bool]], questions: Sequence[Any]
+) -> list[bool | Unreadable]:
+    found: list[bool | Unreadable] = []
+    for question in questions:
+        try:
+            found.append(await read(question))
+        except MissingGitObject as error:
+            found.append(Unreadable(error.object_id))
+    return found
+
+
+async def _names_union(repository: GitRepository, question: NamesUnion) -> bool:
+    return await names_union(repository, question.commit)
+
+
+async def _merge_gives(repository: GitRepository, question: MergeGives) -> bool:
+    asked = question.replay
+    way = ThreeWayMerge(asked.onto, asked.new, asked.old)
+    (result,) = await merge_each(repository, [way], follow_folders=True, attributes=asked.onto)
+    if isinstance(result, Unreadable):
+        raise MissingGitObject(result.object_id)
+    (expected,) = await repository.commits([asked.expected])
+    return result == CleanMerge(expected.tree)
 
 
 async def _replay(

@@ -100,7 +100,7 @@ KEYS: dict[type, str] = {
     CheckNote: "name result url",
     PullMerge: """
         entry pull head commit tree present first=first_commit bases=parent_heads method
-        message_digest
+        message_digest by_union
     """,
     CandidatePart: """
         branch base commit tree merges checks method squash as_is=ci_on_commit undone=masked

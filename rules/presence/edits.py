@@ -35,7 +35,7 @@ UNTERMINATED = b"\n"
 LineEdits = tuple[LineEdit, ...] | None
 """None when either version is binary, or too large to compare by lines."""
 
-_MARKER = re.compile(rb"(?:<{7,}|>{7,})(?:\s|$)|={7,}\s*$")
+_MARKER = re.compile(rb"(<++|=++|>++)(?:[ \t\r\n]|$)")
 _OLD_START = attrgetter("old_start")
 _WORDLESS = bytes(code for code in range(128) if not chr(code).isalnum())
 
@@ -93,17 +93,25 @@ class Diff:
         return self.edits[count - 1] if count else None
 
 
-def find_conflict_markers(edits: Iterable[LineEdit]) -> Iterator[int]:
-    """The first line of each full set of markers. A heading's `=======` alone is no set."""
-    opened, divided = 0, False
+def find_conflict_markers(edits: Iterable[LineEdit]) -> Iterator[tuple[int, int]]:
+    """The first line and the size of each full set of markers. A heading's `=======` is no set."""
+    opened: dict[int, int] = {}
+    divided: set[int] = set()
     for edit in edits:
         for number, line in enumerate(edit.added, edit.new_start + 1):
-            if not _MARKER.match(line):
+            if not (marker := _MARKER.match(line)):
                 continue
+            size = len(marker[1])
             if line.startswith(b"<"):
-                opened, divided = number, False
+                opened[size] = number
+                divided.discard(size)
             elif line.startswith(b"="):
-                divided = True
-            elif opened and divided:
-                yield opened
-                opened = 0
+                divided.add(size)
+            elif size in opened and size in divided:
+                yield opened.pop(size), size
+
+
+def marker_size(attribute: str) -> int:
+    """What git makes of a value of `conflict-marker-size`."""
+    digits = re.match(r"\+?0*([1-9][0-9]{0,8})", attribute)
+    return int(digits[1]) if digits else 7

@@ -7,11 +7,20 @@ from functools import partial
 from rules.content import Evidence, FileChange
 from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
+from rules.presence.branch import BranchHistory
+from rules.presence.edits import significant_lines
 from rules.presence.matches import contains_patch, is_same_patch
 from rules.presence.patches import FilePatch, Patch, Piece, PieceKind, read_diff
 from rules.presence.piece_states import APPLIED, PieceState, applies_piece, piece_state, takes_back
 from rules.presence.placement import find_misplaced
-from rules.presence.questions import ReplayResult, UnreadableAnswer
+from rules.presence.questions import (
+    MergeGives,
+    NamesUnion,
+    Replay,
+    ReplayResult,
+    UnreadableAnswer,
+    read_or_raise,
+)
 from rules.presence.sought_change import SoughtChange
 
 _MOST_REPLAYS = 4
@@ -140,8 +149,25 @@ def _by_squash(sought: SoughtChange) -> LandingEvidence | None:
 
 
 def _commits_matching(sought: SoughtChange, patch: Patch) -> list[Sha]:
-    branch = sought.branch
-    return _passing(sought, partial(is_same_patch, branch, patch), branch.with_files_of(patch))
+    branch, commits = sought.branch, sought.branch.with_files_of(patch)
+    found = _passing(sought, partial(is_same_patch, branch, patch), commits)
+    return found or _passing(sought, partial(_is_union, branch, patch), commits)
+
+
+def _is_union(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
+    """Whether `merge=union` made this commit of the patch, and so shared or kept some lines.
+
+    A union also hides real conflicts, so no other replay is made under it.
+    """
+    parent = branch.graph.first_parent(commit)
+    if parent is None or not read_or_raise(branch.facts, NamesUnion(branch.tip)):
+        return False
+    ours, theirs = (
+        {line for file in each.files for line in significant_lines(file.diff.added)}
+        for each in (patch, branch.patch(commit))
+    )
+    replay = Replay(patch.old, patch.new, parent, commit)
+    return not ours.isdisjoint(theirs) and read_or_raise(branch.facts, MergeGives(replay))
 
 
 def _passing(sought: SoughtChange, test: Callable[[Sha], bool], shas: Iterable[Sha]) -> list[Sha]:

@@ -59,6 +59,20 @@ class Replay(Question[ReplayResult | Unreadable]):
     expected: Sha
 
 
+@dataclass(frozen=True, slots=True)
+class NamesUnion(Question[bool | Unreadable]):
+    """Do the commit's `.gitattributes` give any file `merge=union`?"""
+
+    commit: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class MergeGives(Question[bool | Unreadable]):
+    """Does a `Replay` under the attributes of `onto` give the very tree of `expected`?"""
+
+    replay: Replay
+
+
 class UnreadableAnswer(Exception):
     """An answer needs an object that git lacks."""
 

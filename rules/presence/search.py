@@ -3,15 +3,21 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from rules.content import Hunk, Presence, PresenceOn, PresenceState, UnknownReason
+from rules.content import Change, Evidence, Hunk, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.presence.branch import BranchHistory, is_ignored
 from rules.presence.commit_range import CommitRange
 from rules.presence.evidence import EVIDENCE_FINDERS, LandingEvidence
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.patches import Piece, PieceKind
 from rules.presence.piece_states import PieceState
-from rules.presence.questions import FileAt, FilesBetween, UnreadableAnswer
-from rules.presence.reverts import RevertSearch
+from rules.presence.questions import (
+    FileAt,
+    FilesBetween,
+    NamesUnion,
+    UnreadableAnswer,
+    read_or_raise,
+)
+from rules.presence.reverts import FoundRevert, RevertSearch
 from rules.presence.sought_change import SoughtChange
 
 _MOST_HUNKS = 100
@@ -92,12 +98,38 @@ class PresenceSearch:
         if not landing.commits or self._untouched:
             return present
         self._revert_search = self._revert_search or RevertSearch(sought, landing)
-        if not (revert := self._revert_search.find()):
+        if not (revert := self._revert_search.find() or self._revert_of_union(landing)):
             return present
         commits = tuple(sorted(revert.commits, key=self._branch.graph.positions.__getitem__))
         if revert.whole:
             return Presence(PresenceState.REVERTED, commits=commits)
         return Presence(PresenceState.PARTIAL, commits=commits, missing=_hunks(revert.pieces))
+
+    def _revert_of_union(self, landing: LandingEvidence) -> FoundRevert | None:
+        """A union may land other lines than the change's own. Taking those back reverts it too."""
+        sought, branch, graph = self._sought, self._branch, self._branch.graph
+        if all(state is PieceState.THERE for state in sought.states.values()):
+            return None
+        if landing.evidence is Evidence.CONTAINED or not read_or_raise(
+            branch.facts, NamesUnion(branch.tip)
+        ):
+            return None
+        commits = landing.commits
+        if landing.evidence is Evidence.ANCESTOR:
+            alike = branch.with_files_of(sought.patch)
+            commits = tuple(it for it in alike if sought.change.head in graph.parents(it)[1:])[:1]
+        parents = [graph.first_parent(it) for it in commits]
+        if not commits or parents[1:] != list(commits[:-1]):
+            return None
+        paths = {file.path for file in sought.files}
+        files = tuple(
+            it for it in branch.facts[FilesBetween(parents[0], commits[-1])] if it.path in paths
+        )
+        change = Change(sought.change.repo, commits[-1], parents[0])
+        landed = SoughtChange(change, CommitRange(parents[0], commits), branch, files)
+        if not files or landed.patch.balance == sought.patch.balance:
+            return None
+        return RevertSearch(landed, LandingEvidence(Evidence.PICKED, commits)).find()
 
     @cached_property
     def _untouched(self) -> bool:

@@ -32,6 +32,8 @@ class PullMerge:
     """None: that of its part."""
     message_digest: str = ""
     """Of what its message was made from."""
+    by_union: bool = False
+    """It conflicts but for `merge=union`, which GitHub's own merge ignores."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,9 @@ class CandidatePart:
     @property
     def is_one_pull(self) -> bool:
         """Whether GitHub would make the same tree by merging a single pull request."""
-        return len(self.nonempty) == 1 and not self.nonempty[0].parent_heads
+        return len(self.nonempty) == 1 and not any(
+            it.parent_heads or it.by_union for it in self.nonempty
+        )
 
     @property
     def tested_commits(self) -> tuple[Sha, ...]:

@@ -20,7 +20,8 @@ def _conflict_markers(finding: files.AddsConflictMarkers, names: Names) -> Findi
     return FindingText(
         f"Adds conflict markers at {places[0]}",
         f"Also at {listed(places[1:_MOST_PLACES])}." if places[1:] else "",
-        "Resolve the conflict and push. If they are meant, a writer can `override` this.",
+        "Resolve the conflict and push. If they are meant, give the file a "
+        "`conflict-marker-size` in `.gitattributes`, or a writer can `override` this.",
         tuple(
             LineAnnotation(place.path, place.line, "An unresolved conflict starts here.")
             for place in finding.places

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeVar
 
+from bot.git.attributes import NO_ATTRIBUTES, names_union
 from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
 from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
 from bot.git.output import GitCommit, GitIdentity
@@ -81,7 +82,9 @@ async def merge_member(
                 # The snapshot lacks what has landed during this run.
                 repos, known = run.context.copy.repos, run.snapshot.landed_heads
                 landed = await train_history.list_rewritten(connection, repos, known)
-            merging = _MemberMerge(run, mirror, part, entry, member, bot, landed, source)
+            merging = _MemberMerge(
+                run, mirror, part, entry, member, bot, landed, source, part.commit
+            )
             made = replace(await merging.by(method), method=method, message_digest=worded)
             run.memory.merges[key] = made
     except _Unbuildable as stop:
@@ -118,6 +121,8 @@ class _MemberMerge:
     bot: GitIdentity
     landed: Sequence[LandedHead]
     source: MessageSource
+    attributes: Sha
+    """The branch as it is just before this member."""
 
     async def by(self, method: MergeMethod) -> PullMerge:
         part, member = self.part, self.member
@@ -136,9 +141,17 @@ class _MemberMerge:
             if not member.as_merge and not await self._is_present_at(part.commit):
                 raise _Unbuildable(ReasonCode.NOTHING_TO_MERGE)
             return unchanged
-        commit = await self._commit(method, tree, await self.mirror.commits(own))
+        commits = await self.mirror.commits(own)
+        commit = await self._commit(method, tree, commits)
         first = None if method is MergeMethod.MERGE else own[0]
-        return PullMerge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
+        made = PullMerge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
+        if await names_union(self.mirror, self.attributes):
+            as_github = replace(self, attributes=NO_ATTRIBUTES)
+            try:
+                await as_github._commit(method, await as_github._tree(bases, amended), commits)
+            except _Unbuildable:
+                return replace(made, by_union=True)
+        return made
 
     async def _own_commits(self, *known: Sha) -> list[Sha]:
         revisions = (self.member.head, *(f"^{each}" for each in known))
@@ -194,7 +207,7 @@ class _MemberMerge:
         if bases:
             # The branch as it would be had those been merged, so that git finds the true base.
             ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
-        result = await merge(self.mirror, ours, theirs)
+        result = await merge(self.mirror, ours, theirs, attributes=self.attributes)
         if isinstance(result, MergeConflict):
             raise _Unbuildable(ReasonCode.CONFLICT, result.files)
         return result.tree
@@ -230,7 +243,7 @@ class _MemberMerge:
     async def _rebase(self, merged_tree: Sha, own: Sequence[GitCommit]) -> Sha:
         at, tree = self.part.commit, self.part.tree
         for commit in own:
-            picked = await cherry_pick(self.mirror, commit.sha, at)
+            picked = await cherry_pick(self.mirror, commit.sha, at, attributes=self.attributes)
             if isinstance(picked, MergeConflict):
                 raise _Unbuildable(ReasonCode.CANNOT_REBASE, picked.files, commit.sha)
             if picked.tree != tree:

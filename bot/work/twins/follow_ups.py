@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
-from bot.git.merges import MergeConflict, commit_tree, merge
+from bot.git.merges import MergeConflict, commit_tree
 from bot.git.output import GitCommit
 from bot.git.trees import edit_tree
 from bot.report import twins as words
@@ -39,7 +39,7 @@ class _Difference(_Gained):
         return ()
 
     async def onto(self, base: Sha) -> Sha | MergeConflict:
-        whole = await merge(self.repository, base, self.head, self.start, follow_folders=True)
+        whole = await self.merged(base, self.head, self.start)
         if isinstance(whole, MergeConflict):
             return whole
         return await self._as_one(whole, base, self.commits, words.follow_up_title(self.title))
@@ -82,7 +82,7 @@ async def _before_review(
     """A commit with what the twin would hold as a plain copy. None if that conflicts."""
     tip = twin.start
     for start, head in originals:
-        found = await merge(twin.repository, tip, head, start, follow_folders=True)
+        found = await twin.merged(tip, head, start)
         if isinstance(found, MergeConflict):
             return None
         tree = found.tree

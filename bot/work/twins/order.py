@@ -87,7 +87,7 @@ async def _files_that_do_not_apply(
 
     What cannot be read counts as spoiled: a needless stack does no harm, and a missing one does.
     """
-    (result,) = await merge_each(repository, [way], follow_folders=True)
+    (result,) = await merge_each(repository, [way], follow_folders=True, attributes=way.ours)
     if not isinstance(result, CleanMerge):
         return result.files if isinstance(result, MergeConflict) else [file.path for file in files]
     places = [(tree, file.path) for file in files for tree in (way.ours, result.tree)]

@@ -55,6 +55,8 @@ class OriginalChange:
     commits: Sequence[GitCommit]
     """Its own, oldest first, merges too."""
     bot: GitIdentity
+    attributes: Sha | None = None
+    """The tip of the twin's target, whose `.gitattributes` apply."""
 
     def by_hand(self, commits: Sequence[GitCommit]) -> tuple[Sha, ...]:
         """What a person picks to finish a port that conflicts in these commits."""
@@ -67,7 +69,7 @@ class OriginalChange:
         if isinstance(picked, str) and len(plain) == len(self.commits):
             return picked
         # A merge commit may have changed something by itself, or resolved a conflict for good.
-        whole = await merge(self.repository, base, self.head, self.start, follow_folders=True)
+        whole = await self.merged(base, self.head, self.start)
         if isinstance(whole, MergeConflict):
             return whole
         if isinstance(picked, MergeConflict):
@@ -75,18 +77,27 @@ class OriginalChange:
         merges = [commit for commit in self.commits if commit not in plain]
         return await self._as_one(whole, picked, merges, words.MERGES_SUBJECT)
 
+    async def merged(self, base: Sha, head: Sha, start: Sha | None) -> CleanMerge | MergeConflict:
+        """All between `start` and `head`, merged onto the base at once."""
+        return await merge(
+            self.repository, base, head, start, follow_folders=True, attributes=self.attributes
+        )
+
     async def merges_matter(self, base: Sha) -> bool:
         """Whether its plain commits alone would make less than all of it."""
         picked = await self.pick(without_merges(self.commits), base)
-        whole = await merge(self.repository, base, self.head, self.start, follow_folders=True)
+        whole = await self.merged(base, self.head, self.start)
         if isinstance(picked, MergeConflict) or isinstance(whole, MergeConflict):
             return True
         (last,) = await self.repository.commits([picked])
         return last.tree != whole.tree
 
     async def pick(self, commits: Sequence[GitCommit], tip: Sha) -> Sha | MergeConflict:
+        attributes = self.attributes or tip
         for commit in commits:
-            result = await cherry_pick(self.repository, commit.sha, tip, follow_folders=True)
+            result = await cherry_pick(
+                self.repository, commit.sha, tip, follow_folders=True, attributes=attributes
+            )
             if isinstance(result, MergeConflict):
                 return result
             message = words.commit_message(commit.message, self.name, [commit.sha])
