@@ -8,8 +8,8 @@ from pydantic import AliasPath, Field
 
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import CommitMissing, InvalidRequest
-from bot.github.models import GitHubModel, Login, NestedId
+from bot.github.errors import CommitMissing, InvalidRequest, NotFound
+from bot.github.models import GitHubModel, Login, NestedId, Text
 from rules.keys import Sha
 
 ANNOTATIONS_PER_REQUEST = 50
@@ -60,6 +60,7 @@ class CheckRun(GitHubModel):
     check_suite: NestedId
     external_id: str | None = None
     html_url: str | None
+    summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
 
 
 class CommitStatus(GitHubModel):
@@ -113,6 +114,16 @@ async def list_runs(
     query = {key: value for key, value in wanted.items() if value is not None}
     path = repo.path("commits", commit, "check-runs")
     return await expect_found(repo.api.get_all(path, CheckRun, query, key="check_runs"))
+
+
+async def list_runs_if_known(repo: RepoApi, commit: Sha, *, name: str, app: int) -> list[CheckRun]:
+    """One App's runs of a name. A commit that GitHub no longer has has none."""
+    try:
+        return await list_runs(repo, commit, name=name, app=app)
+    except (InvalidRequest, NotFound) as error:
+        if "No commit found" not in error.reason:
+            raise
+        return []
 
 
 async def list_statuses(repo: RepoApi, commit: Sha) -> list[CommitStatus]:

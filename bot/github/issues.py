@@ -103,6 +103,16 @@ async def remove_label(repo: RepoApi, number: int, name: str) -> None:
     await repo.api.send("DELETE", repo.path("issues", number, "labels", name), object)
 
 
+class _Label(GitHubModel):
+    name: str
+
+
+async def has_label(repo: RepoApi, name: str) -> bool:
+    """Whether the repository has a label of that name, in any case."""
+    listed = await repo.api.get_all(repo.path("labels"), _Label)
+    return any(each.name.lower() == name.lower() for each in listed)
+
+
 async def create_label(repo: RepoApi, name: str, color: str, description: str) -> None:
     """Leaves one of that name as it is."""
     fields = {"name": name, "color": color, "description": description}

@@ -142,6 +142,13 @@ async def is_kept(repo: RepoApi, branch: str) -> bool:
     return any(rule.type in ("deletion", *_BAR_PUSHES) for rule in await _rules(repo, branch))
 
 
+async def limits_updates(repo: RepoApi, branch: str) -> bool:
+    """Whether only those whom protection names may push or merge, be the App among them or not."""
+    classic = await _classic(repo, branch, app=0)  # As an App that no list names.
+    rules = [*(it.rule for it in classic.barriers), *(it.type for it in await _rules(repo, branch))]
+    return "update" in rules
+
+
 async def _rules(repo: RepoApi, branch: str) -> list[_Rule]:
     try:
         return await repo.api.get_all(repo.path_to("rules/branches", branch), _Rule)

@@ -41,6 +41,17 @@ class PushActivity(GitHubModel):
     timestamp: AwareDatetime
 
 
+class ListedBranch(GitHubModel):
+    """A branch, as lists show it."""
+
+    name: str
+    protected: bool
+
+
+async def list_branches(repo: RepoApi) -> list[ListedBranch]:
+    return await expect_found(repo.api.get_all(repo.path("branches"), ListedBranch))
+
+
 async def branch_tip(repo: RepoApi, branch: str) -> Sha | None:
     try:
         one = await none_if_missing(repo.api.get(repo.path("git/ref/heads", branch), _Ref))

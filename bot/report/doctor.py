@@ -42,7 +42,7 @@ def failed(check: str, message: str) -> Diagnosis:
     return Diagnosis(Level.FAILED, check, message)
 
 
-def _warning(check: str, message: str) -> Diagnosis:
+def warning(check: str, message: str) -> Diagnosis:
     return Diagnosis(Level.WARNING, check, message)
 
 
@@ -102,7 +102,7 @@ def webhook_elsewhere(url: str, public_url: str | None) -> Diagnosis:
 
 
 def webhook_differs(url: str, public_url: str) -> Diagnosis:
-    return _warning(
+    return warning(
         "webhook",
         f"It points at {url}, not {public_url}/webhook. Unless that forwards to the bot, change "
         f"it {_ON_SETTINGS}.",
@@ -118,7 +118,7 @@ WEBHOOK_REFUSED = failed(
     f"The bot refused the last delivery. Make the secret {_ON_SETTINGS} equal "
     "GITHUB_WEBHOOK_SECRET, then redeliver it under “Advanced”.",
 )
-WEBHOOK_UNTRIED = _warning(
+WEBHOOK_UNTRIED = warning(
     "webhook", "GitHub has delivered nothing lately. Comment on an issue, and look again."
 )
 
@@ -150,7 +150,7 @@ def not_accepted(account: str, missing: Mapping[str, str], url: str) -> Diagnosi
 
 
 def installation_empty(account: str, url: str) -> Diagnosis:
-    return _warning("installation", f"It reaches no repository of {account}. Choose some: {url}")
+    return warning("installation", f"It reaches no repository of {account}. Choose some: {url}")
 
 
 def installation_ok(account: str, count: int) -> Diagnosis:
@@ -167,7 +167,7 @@ def out_of_reach(name: str) -> Diagnosis:
 
 
 def too_many(checked: int, total: int) -> Diagnosis:
-    return _warning(
+    return warning(
         "config",
         f"Only {checked} of {total:,} repositories were examined. Name others as arguments.",
     )
@@ -209,7 +209,7 @@ def way_of_landing(repo: str, branch: str, required: MergeRequirements) -> Diagn
 
 
 def check_not_required(repo: str, branch: str, check: str) -> Diagnosis:
-    return _warning(
+    return warning(
         "protection",
         f"On {branch} of {repo}, the merge button ignores the rules. Make “{check}” a required "
         "status check there.",
@@ -217,7 +217,7 @@ def check_not_required(repo: str, branch: str, check: str) -> Diagnosis:
 
 
 def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Diagnosis:
-    return _warning(
+    return warning(
         "protection",
         f"On {branch} of {repo}, the train skips the rule `{rule}` of the ruleset “{ruleset}”, as "
         "`may_bypass` allows. If the rule must hold, move it to a ruleset with no bypass.",
@@ -225,7 +225,7 @@ def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Diagnosis:
 
 
 def must_be_up_to_date(repo: str, branch: str) -> Diagnosis:
-    return _warning(
+    return warning(
         "protection",
         f"{branch} of {repo} takes only pull requests that are up to date, so each landing "
         "through the API makes the others wait for an update. Turn that off: the train tests each "
@@ -243,7 +243,7 @@ def scopes_unused(repo: str, branch: str, signed: bool, by_api: bool) -> Diagnos
             "GitHub wants the checks on the commit that is pushed. Let the App bypass that rule, "
             "or set `landing: api`"
         )
-    return _warning("protection", f"`scopes` has no effect on {branch} of {repo}, as {why}.")
+    return warning("protection", f"`scopes` has no effect on {branch} of {repo}, as {why}.")
 
 
 def protection_obstacle(level: Level, cause: Cause, names: Names) -> Diagnosis:
@@ -253,11 +253,11 @@ def protection_obstacle(level: Level, cause: Cause, names: Names) -> Diagnosis:
     return Diagnosis(level, "protection", "\n".join(part.rstrip() for part in words if part))
 
 
-def wrap_message(diagnosis: Diagnosis, width: int) -> list[str]:
+def wrap_message(message: str, width: int) -> list[str]:
     """The message, wrapped. Addresses stay whole, so that they can be copied."""
     return [
         line
-        for paragraph in printable(diagnosis.message).splitlines()
+        for paragraph in printable(message).splitlines()
         for line in textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
     ]
 

@@ -1,1 +1,1 @@
-"""Examines an installation from end to end. It changes nothing on GitHub."""
+"""Examines an installation from end to end. Only a trial changes anything on GitHub."""

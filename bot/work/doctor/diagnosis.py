@@ -11,12 +11,16 @@ from bot.report import doctor as words
 from bot.report.doctor import Diagnosis
 from bot.store.database import CannotOpenStore, check_database
 from bot.work import preflight
+from bot.work.doctor.leftovers import find_leftovers
 from bot.work.doctor.projects import InstalledRepo, examine_projects
 from bot.work.services import github_client
 from bot.work.settings import BadSettings, Settings, load_settings
 
 
-async def examine(environment: Mapping[str, str], names: Sequence[str]) -> AsyncIterator[Diagnosis]:
+async def examine(
+    environment: Mapping[str, str], names: Sequence[str], leftovers: bool = False
+) -> AsyncIterator[Diagnosis]:
+    """With `leftovers`, what an uninstall would leave takes the place of the App's health."""
     try:
         await preflight.check_git()
         yield words.GIT_OK
@@ -41,7 +45,9 @@ async def examine(environment: Mapping[str, str], names: Sequence[str]) -> Async
     github = github_client(settings, Clock(), Effects())
     try:
         await preflight.check_app(settings, Clock())
-        async for diagnosis in _app(github, settings, names):
+        async for diagnosis in (
+            _leftovers(github, names) if leftovers else _app(github, settings, names)
+        ):
             yield diagnosis
     except BadSettings as error:
         yield words.failed("key", str(error))
@@ -82,6 +88,26 @@ async def _app(
         yield await _installation(github, installation, reachable)
     async for diagnosis in examine_projects(github, reachable, names):
         yield diagnosis
+
+
+async def _leftovers(github: GitHub, names: Sequence[str]) -> AsyncIterator[Diagnosis]:
+    """Of every repository, unless some are named: one that is missed would be blocked."""
+    app, installations = await github.identity(), await apps.installations(github.app)
+    reachable: list[InstalledRepo] = []
+    if not installations:
+        yield words.not_installed(app.html_url)
+    for installation in installations:
+        yield await _installation(github, installation, reachable)
+    by_name = {each.repo.full_name.lower(): each for each in reachable}
+    for name in names or sorted(by_name):
+        if (found := by_name.get(name.lower())) is None:
+            yield words.out_of_reach(name)
+            continue
+        try:
+            for each in await find_leftovers(found.api(github), app, found.repo.default_branch):
+                yield each
+        except GitHubError as error:
+            yield words.no_answer("leftovers", str(error))
 
 
 async def _webhook(github: GitHub, public_url: str | None) -> Diagnosis:
