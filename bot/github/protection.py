@@ -174,10 +174,19 @@ async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
         if not repo.api.credentials.lacks_permission("administration"):
             raise TransientRefusal.of(error) from None
         checks = summary.checks.required
-        return Protection(
-            checks, checks_enforced=bool(checks), reviews_bypassed=True, readable=False
-        )
-    return _from_classic(classic, app)
+        return _enforcing(Protection(checks, reviews_bypassed=True, readable=False))
+    return _enforcing(_from_classic(classic, app))
+
+
+def _enforcing(protection: Protection, merges: bool = True) -> Protection:
+    """With its checks binding the App's pushes, and perhaps its merges."""
+    checks = protection.checks
+    return replace(
+        protection,
+        checks_enforced=bool(checks),
+        checks_for_push=checks,
+        checks_for_merge=checks if merges else frozenset(),
+    )
 
 
 def _from_classic(classic: _Classic, app: int) -> Protection:
@@ -202,7 +211,6 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
         ),
         _LINEAR if classic.required_linear_history.enabled else frozenset(MergeMethod),
         tuple(ProtectionRule(rule) for rule in barred if barred[rule]),
-        checks_enforced=bool(checks),
         reviews_bypassed=bypassed,
         up_to_date=wanted.strict and bool(checks),
         unjudged=(ProtectionRule("required_signatures"),)
@@ -235,9 +243,8 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     if rule.type == "required_status_checks":
         checks = frozenset(check.required for check in given.required_status_checks)
         strict = binds_merges and bool(checks) and given.strict_required_status_checks_policy
-        return replace(
-            protection, checks=checks, checks_enforced=binds and bool(checks), up_to_date=strict
-        )
+        protection = replace(protection, checks=checks, up_to_date=strict)
+        return _enforcing(protection, binds_merges) if binds else protection
     if rule.type in _PATTERNS and binds:
         pattern = CommitPattern(this[0], given.operator, given.pattern, given.negate)
         return replace(protection, patterns=(pattern,))
@@ -271,4 +278,6 @@ def _combine(one: Protection, other: Protection) -> Protection:
         one.patterns + other.patterns,
         one.up_to_date or other.up_to_date,
         one.unjudged + other.unjudged,
+        checks_for_push=one.checks_for_push | other.checks_for_push,
+        checks_for_merge=one.checks_for_merge | other.checks_for_merge,
     )

@@ -4,7 +4,9 @@ import re
 
 from bot.report.markdown import code
 from bot.report.names import Names
+from rules.language.syntax import SYNTAXES
 from rules.pulls import Pull
+from rules.rulebook.rule import Rule
 
 OPEN_A_PULL = "Open a pull request for this, from a new branch."
 _FOR_A_PULL = re.compile(r"(`/merge-train(?: (?:add|retry|override)\b[^`]*)?`)(?! on )(?: here)?")
@@ -47,3 +49,10 @@ def advise_from_elsewhere(advice: str, pull: str, *, in_plan: bool = False) -> s
         return "`/merge-train run`" if queues else f"{found[1]} on {pull}"
 
     return _FOR_A_PULL.sub(moved, advice)
+
+
+def advise_forget(rule: Rule, names: Names) -> str:
+    """The command that takes the rule back, from any thread of the project."""
+    kind = next(syntax.name for syntax in SYNTAXES if syntax.kind is rule.kind)
+    target = f" {names.plain_ref(rule.target)}" if rule.target else ""
+    return code(f"/merge-train {names.plain_ref(rule.subject)} forget {kind}{target}")

@@ -1,5 +1,6 @@
 """The text of a landing's lock check, and of the problems in a lock or an image's labels."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -111,7 +112,8 @@ def render_lock_check(lock: str, repo_url: str) -> tuple[str, str, str]:
     shown = code_block(lock, "json")
     if len(shown.encode()) > GITHUB_TEXT_BYTES:
         shown = "The lock is longer than GitHub allows. It is in the status site's history."
-    return "What this landing is made of", summary, shown
+    untested = json.loads(lock)["result"].get("untested")
+    return ("Forced, not tested" if untested else "What this landing is made of"), summary, shown
 
 
 def render_lock_links(

@@ -220,6 +220,10 @@ _REASONS = {
         "CI has not passed on {branch}, at {tip}{detail}. Wait for it, run it on that commit, or "
         "land the next change by the train."
     ),
+    ObstacleKind.UNTESTED: (
+        "{branch} is not tested since `force` was used there. The train is testing it, at {tip}. "
+        "Wait for that to pass."
+    ),
     ObstacleKind.TAG_TAKEN: "The tag is taken in {repo}{detail}. Choose another.",
     ObstacleKind.TAG_IS_BRANCH: "A branch of {repo} has that name. Choose another tag.",
     ObstacleKind.TAG_REFUSED: (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from bot.report.advice import advise_forget
 from bot.report.checks import render_finding
 from bot.report.findings import describe_finding
 from bot.report.findings.wording import sentences
@@ -12,6 +13,7 @@ from rules.findings import Finding
 from rules.keys import RepoId, Sha
 from rules.problems import Problem
 from rules.pulls import Pull
+from rules.rulebook.builder import is_in_merged_description
 from rules.rulebook.faults import BadReference
 from rules.rulebook.rule import Rule
 
@@ -128,10 +130,14 @@ def rules_recorded(rules: Sequence[Rule], names: Names) -> str:
 
 def rules_forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) -> str:
     parts = [f"Forgotten:\n\n{_rule_list(rules, names)}" if rules else "No commanded rule matches."]
-    if remaining:
-        lines = (f"- {names.rule(rule)}: {names.source(rule.source)}." for rule in remaining)
+    merged = [it for it in remaining if is_in_merged_description(it, names.snapshot.pulls)]
+    if others := [it for it in remaining if it not in merged]:
+        lines = (f"- {names.rule(rule)}: {names.source(rule.source)}." for rule in others)
         parts.append("These stay until they are removed where they are written:")
         parts.append("\n".join(lines))
+    if merged:
+        parts.append("These are in a merged description, and stay until they are named:")
+        parts.append("\n".join(f"- {names.rule(it)}: {advise_forget(it, names)}" for it in merged))
     return "\n\n".join(parts)
 
 

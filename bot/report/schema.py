@@ -40,6 +40,7 @@ _DESCRIPTIONS = {
     "retries": "More runs for a unit that fails. Unset: one, if the failure looks like a flake.",
     "scopes": "Independent parts of the repository, as paths by name. Each has its own line.",
     "sign_offs": "Gates that someone with write access passes with /merge-train sign-off.",
+    "force": "Whether an admin may land a unit without CI, by /merge-train force.",
     "landing": "push moves the branch; api merges through GitHub; auto pushes where it may.",
     "commit_message": "For squashes and merge commits. Unset: by the repository's settings.",
     "delete_branch": "Delete each landed branch, even if the repository's settings do not.",

@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
 from rules.checks.snapshot import OverrideRecord
+from rules.findings import SourceKind
 from rules.keys import PullKey, RepoId
 from rules.rulebook.rule import Rule
 
@@ -89,11 +90,33 @@ async def forget(connection: AsyncConnection, ids: Collection[int], by: str, now
     await connection.execute(these.values(forgotten_by=by, forgotten_at=now))
 
 
+async def forget_described(
+    connection: AsyncConnection, rules: Iterable[Rule], by: str, now: datetime
+) -> None:
+    """Rules of merged descriptions get a row only to say that they are forgotten."""
+    for rule in rules:
+        row = {"repo": rule.subject.repo, "rule": rule, "declared_at": now}
+        await connection.execute(
+            stored_rules.insert().values(forgotten_by=by, forgotten_at=now), row
+        )
+
+
+async def forgotten_described(connection: AsyncConnection, repos: Collection[RepoId]) -> list[Rule]:
+    columns = stored_rules.c
+    query = select(columns.rule).where(
+        columns.repo.in_(repos), columns.forgotten_at == columns.declared_at
+    )
+    found: Iterable[Rule] = await connection.scalars(query)
+    return [rule for rule in found if rule.source.origin is SourceKind.DESCRIPTION]
+
+
 async def latest_overrides(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[PullKey, OverrideRecord]:
+    """One that waives nothing stands for the end of the one before it."""
     query = select(overrides).where(overrides.c.repo.in_(repos)).order_by(overrides.c.id)
-    return {PullKey(row.repo, row.number): row.waiver for row in await connection.execute(query)}
+    last = {PullKey(row.repo, row.number): row.waiver for row in await connection.execute(query)}
+    return {key: record for key, record in last.items() if record.identities}
 
 
 async def add_override(

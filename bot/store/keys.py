@@ -105,6 +105,7 @@ KEYS: dict[type, str] = {
     CandidatePart: """
         branch base commit tree merges checks method squash as_is=ci_on_commit undone=masked
         tested_as
+        untested
     """,
     state.Train: """
         entries candidates landings freezes holds=branch_holds pauses blames=last_failures sign_offs
@@ -116,6 +117,7 @@ KEYS: dict[type, str] = {
         final=partly_landed clash=conflicts_with doubt=pending_failure stall cancellations salt
         just_met=landed_needs sets_rules=changes_config cancelled_by by_policy policy_priority
         failures likely_to_fail ready_at has_waited estimate scopes touches_all
+        forced waivers
     """,
     QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
@@ -135,7 +137,7 @@ KEYS: dict[type, str] = {
     state.StackedPull: "pull base branch",
     state.Freeze: "channel by why at cause repo tips restored",
     state.BranchHold: "branches owed",
-    state.QueuePause: "branch tip cause parked scopes",
+    state.QueuePause: "branch tip cause parked scopes forced",
     state.LastFailure: "cause pulls scopes",
     state.ScopedLanding: "branch base commit scopes",
     state.SignOff: "trees=trees_digest name by landed",
@@ -171,8 +173,8 @@ KEYS: dict[type, str] = {
     RenderedPlan: "title channel phase opening steps rest private",
     RenderedPlanStep: "key state line follows mates",
     TwinBranchState: "own reported pushed asked_by",
-    HistoryRecord: "kind at by requests cause candidate parts",
-    QueueRequest: "entry by channel heads priority hotfix trial group=plan",
+    HistoryRecord: "kind at by requests cause candidate parts about",
+    QueueRequest: "entry by channel heads priority hotfix trial group=plan forced waivers",
     RenderedVerdict: "conclusion headline findings channels unit follows head private outside",
     RenderedFinding: "code severity waived channel about title detail step source",
     ChangeLocations: "head places rules private",

@@ -16,7 +16,11 @@ from rules.train.causes import Cause
 from rules.train.events import EventKind, TrainEvent
 
 KEPT = timedelta(days=365)
-"""Landings are kept for ever."""
+_FOR_EVER = (
+    *(EventKind.LANDED, EventKind.MARKED_LANDED, EventKind.SIGNED_OFF),
+    *(EventKind.OVERRIDDEN, EventKind.FORGOTTEN, EventKind.HELD, EventKind.UNHELD),
+    *(EventKind.FROZEN, EventKind.UNFROZEN),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,9 @@ class QueueRequest:
     hotfix: bool = False
     trial: bool = False
     plan: str | None = None
+    forced: Cause | None = None
+    waivers: tuple[Cause, ...] = ()
+    """Only in a landing's record."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +54,12 @@ class HistoryRecord:
     """The name of its branch."""
     parts: tuple[CandidatePart, ...] = ()
     """For a landing, all that a lock needs: each repository's base, ordered heads and tree."""
+    about: tuple[PullKey, ...] = ()
 
     @property
     def pulls(self) -> list[PullKey]:
-        return [pull for request in self.requests for pull, _ in request.heads]
+        queued = (pull for request in self.requests for pull, _ in request.heads)
+        return list(dict.fromkeys([*queued, *self.about]))
 
 
 history = Table(
@@ -83,10 +92,8 @@ landed_pulls = Table(
     Column("merge", JsonColumn(PullMerge), nullable=False),
     Index(None, "repo", "first"),
 )
-prune_when(history, lambda now: (history.c.at < now - KEPT) & (history.c.kind != EventKind.LANDED))
-prune_when(
-    mentions, lambda now: (mentions.c.at < now - KEPT) & (mentions.c.kind != EventKind.LANDED)
-)
+prune_when(history, lambda now: (history.c.at < now - KEPT) & history.c.kind.not_in(_FOR_EVER))
+prune_when(mentions, lambda now: (mentions.c.at < now - KEPT) & mentions.c.kind.not_in(_FOR_EVER))
 
 
 async def record(
@@ -103,12 +110,14 @@ async def record(
             entry.hotfix,
             entry.trial,
             entry.plan,
+            entry.forced,
+            entry.waivers if event.kind is EventKind.LANDED else (),
         )
         for entry in event.entries
     )
     candidate = event.candidate
     name, parts = (candidate.name, candidate.open_parts) if candidate else (None, ())
-    kept = HistoryRecord(event.kind, now, event.by, requests, event.cause, name, parts)
+    kept = HistoryRecord(event.kind, now, event.by, requests, event.cause, name, parts, event.about)
     row = {"kind": event.kind.value, "at": now}
     insert = history.insert().values(home=home, record=kept, **row).returning(history.c.id)
     number: int = (await connection.execute(insert)).scalar_one()

@@ -5,8 +5,10 @@ that gave them may be edited or deleted, and its author may lose access. A notic
 that no command made has one too.
 """
 
+import json
 import re
 from base64 import b64decode, b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -18,9 +20,10 @@ from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.report.train.notices import HAD_STOPPED
 from bot.store.command_posts import PostKey, PostKind
 from bot.work.context.loader import ProjectContext
-from rules.keys import Branch, RepoId
+from rules.keys import Branch, ChangeKey, PullKey, RepoId
 from rules.train.causes import Cause, ReasonCode
 from rules.train.channel_renames import FormerChannel
+from rules.train.entries import QueueEntry
 
 UNQUEUE = "/merge-train cancel"
 """Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
@@ -28,7 +31,7 @@ PORT = "/merge-train port"
 """With a branch's name below it: a port made that branch a channel."""
 ADOPT = "/merge-train adopt"
 # What a line was taken to mean begins with one of these, if it is not a plan or a channel.
-HELD, RELEASED, ENDED = "held", "released", "ended"
+HELD, RELEASED, ENDED, UNTESTED = "held", "released", "ended", "untested"
 TRANSFERRED = "transferred"
 """Begins a line above a command, which says where the issue was when that ran."""
 WITH_RECEIPT = "kept-"
@@ -95,6 +98,17 @@ def stop_entry(context: ProjectContext, branch: Branch, stop: Cause, name: str) 
     entry = freeze_entry(context, branch.repo, name, HAD_STOPPED)
     why = f" {stop.code}" if stop.code is ReasonCode.PARENT_DIFFERS else ""
     return f"{entry}\n{stop.commit} {branch.name}{why}"
+
+
+def untested_meaning(entry: QueueEntry) -> str:
+    """Where a forced unit lands. It names no branch, as one may be in a private repository."""
+    return f"{UNTESTED} {json.dumps([entry.channel, sorted(it.repo for it in entry.branches)])}"
+
+
+def merged_meaning(pulls: Iterable[ChangeKey]) -> str:
+    """Whose merged descriptions a `forget` has reached. Others may merge before it is replayed."""
+    keys = sorted({(it.repo, it.number) for it in pulls if isinstance(it, PullKey)})
+    return json.dumps(keys) if keys else ""
 
 
 def parse_freeze_entry(repo: RepoId, meaning: str) -> tuple[FormerChannel, Cause | None]:

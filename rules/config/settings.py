@@ -149,6 +149,8 @@ class TrainSettings:
     scopes: Mapping[str, tuple[Glob, ...]] = field(default_factory=dict)
     """By name, the parts of the repository whose changes need not wait for each other."""
     sign_offs: tuple[str, ...] = ()
+    force: bool = True
+    """Whether an admin may land a unit without CI."""
     landing: LandingMode = LandingMode.AUTO
     commit_message: CommitMessageSettings = CommitMessageSettings()
     delete_branch: bool = False

@@ -55,6 +55,14 @@ class OverrideCommand(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class ForgetOverrideCommand(Command):
+    """Takes back the overrides of pull requests."""
+
+    subjects: tuple[Reference, ...] = ()
+    """Empty: the pull request on which it is written."""
+
+
+@dataclass(frozen=True, slots=True)
 class HelpCommand(Command):
     """Asks for the list of commands."""
 
@@ -116,6 +124,13 @@ class AddCommand(Command):
     hotfix: bool = False
     head: str | None = None
     """Lower-case hex, perhaps abbreviated: the head that the commander has seen."""
+
+
+@dataclass(frozen=True, slots=True)
+class ForceCommand(Command):
+    """Lands a pull request's unit without waiting for CI."""
+
+    why: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,14 +232,16 @@ def is_restriction(command: Command) -> bool:
     """Whether it keeps something from landing."""
     if isinstance(command, DeclareCommand):
         return all(rule.kind in _RESTRICTING for rule in command.rules)
-    return isinstance(command, CancelCommand | FreezeCommand)
+    return isinstance(command, CancelCommand | FreezeCommand | ForgetOverrideCommand)
 
 
 def would_undo(earlier: Command, later: Command) -> bool:
     """Whether `later` could lose its force if the two ran in the wrong order."""
     match earlier:
-        case AddCommand() | RetryCommand() | RunCommand():
+        case AddCommand() | ForceCommand() | RetryCommand() | RunCommand():
             return isinstance(later, CancelCommand)
+        case OverrideCommand() if isinstance(later, ForgetOverrideCommand):
+            return True
         case UnholdCommand() | ForgetCommand() | OverrideCommand():
             return isinstance(later, DeclareCommand) and is_restriction(later)
         case UnfreezeCommand():

@@ -17,6 +17,7 @@ _WITH = re.compile(r"(?:together )?with\b ?", re.I)
 _HEAD = re.compile(rf"(?:head=|sha=|@)?({SHA})")
 _PRIORITY = re.compile(r"priority ?[=: ] ?", re.I)
 _SINCE = re.compile(r"(?:^| )since[ =](.+)", re.I)
+_OVERRIDE = re.compile(r"(?:the )?overrides?\b(?: on\b)? ?", re.I)
 _MOST_TARGETS = 20
 _ROTATE = re.compile(r"(?!from$)(\S*?)(?:(?:^| )from (\S+))?", re.I)
 _PREPOSITION = re.compile(r"(?:in|to|into|for) ", re.I)
@@ -110,6 +111,11 @@ def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> CommandParser
         named, rest = split_references(arguments.text, arguments.scope)
         if not rest:
             return commands.ForgetCommand(arguments.subjects, None, named)
+        if found := _OVERRIDE.match(rest):
+            more, rest = split_references(rest[found.end() :].rstrip(".!"), arguments.scope)
+            if rest:
+                raise _unexpected(rest)
+            return commands.ForgetOverrideCommand(arguments.subjects + named + more)
         kind, text = kinds(rest)
         arguments = Arguments(text, arguments.scope, arguments.subjects + named)
         if kind is None:
@@ -129,6 +135,10 @@ def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> CommandParser
 
 def override(arguments: Arguments) -> Command:
     return commands.OverrideCommand(_required(clauses.parse_reason(arguments.text)))
+
+
+def force(arguments: Arguments) -> Command:
+    return commands.ForceCommand(_required(clauses.parse_reason(arguments.text)))
 
 
 def sign_off(arguments: Arguments) -> Command:

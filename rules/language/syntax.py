@@ -66,13 +66,16 @@ _RULES = (
     CommandSyntax("unhold", "", "unhold", parsers.unhold, takes_subject=True),
     _rule(RuleKind.LANDED_AS, "landed", "SHA", "landed 4bacd509", "landed-as"),
     CommandSyntax("override", "WHY", "override the fragment was never released", parsers.override),
-    CommandSyntax("forget", "[RULE]", "forget needs b12x#454", _forget, takes_subject=True),
+    CommandSyntax(
+        "forget", "[RULE|override]", "forget needs b12x#454", _forget, takes_subject=True
+    ),
 )
 _TRAIN = (
     ADD,
     CommandSyntax("cancel", "", "cancel", no_arguments(commands.CancelCommand())),
     CommandSyntax("retry", "[SHA]", "retry", options(commands.RetryCommand)),
     CommandSyntax("try", "[with-needs] [SHA]", "try", options(commands.TryCommand, "with-needs")),
+    CommandSyntax("force", "WHY", "force CI is down, and this ends the outage", parsers.force),
     CommandSyntax("freeze", "[CHANNEL] WHY", "freeze beta cutting a release", parsers.freeze),
     CommandSyntax(
         "unfreeze", "[CHANNEL]", "unfreeze beta", optional_channel(commands.UnfreezeCommand)

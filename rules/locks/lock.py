@@ -124,6 +124,8 @@ class LockResult:
     patch_sha256: Digest | None = None
     reproducible: Flag | None = None
     """The parts give `commit` itself, not only its tree."""
+    untested: Flag | None = None
+    """It was forced onto its branch, without CI."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,4 +212,5 @@ def landing_lock(part: CandidatePart, url: str, name: str) -> Lock:
         for merge in part.merges
     )
     base = LockBase(part.base, f"refs/heads/{part.branch.name}", url)
-    return Lock(base, LockResult(part.tree, part.commit), pins, name=name)
+    result = LockResult(part.tree, part.commit, untested=part.untested or None)
+    return Lock(base, result, pins, name=name)

@@ -23,6 +23,7 @@ class ObstacleKind(Enum):
     CHECKS_UNSET = auto()
     CHECKS_FAILED = auto()
     CHECKS_PENDING = auto()
+    UNTESTED = auto()
     TAG_TAKEN = auto()
     TAG_IS_BRANCH = auto()
     TAG_REFUSED = auto()
@@ -62,6 +63,8 @@ class TipEvidence:
     landed: CandidatePart | None
     """What the train last landed on the branch."""
     pauses: Sequence[QueuePause] = ()
+    probed: CandidatePart | None = None
+    """The last bare tip that passed every job, after a forced landing."""
 
 
 def judge_tip_ci(tip: TipEvidence) -> Obstacle | None:
@@ -69,6 +72,8 @@ def judge_tip_ci(tip: TipEvidence) -> Obstacle | None:
     required = tip.required
     if any(problem.code is ReasonCode.CHECKS_UNSET for problem in required.problems):
         return Obstacle(ObstacleKind.CHECKS_UNSET, tip.branch, tip.commit)
+    if any(pause.branch == tip.branch and pause.is_untested for pause in tip.pauses):
+        return Obstacle(ObstacleKind.UNTESTED, tip.branch, tip.commit)
     for pause in tip.pauses:  # The train has tested the bare tip since, and it failed.
         if (pause.branch, pause.tip) == (tip.branch, tip.commit):
             return Obstacle(ObstacleKind.CHECKS_FAILED, tip.branch, tip.commit, pause.cause.checks)
@@ -81,8 +86,7 @@ def judge_tip_ci(tip: TipEvidence) -> Obstacle | None:
 
 
 def _passed_as_candidate(tip: TipEvidence) -> bool:
-    """The gate let it land on these checks. CI saw another tree of a part that overtook others."""
-    part = tip.landed
-    if part is None or not part.nonempty or part.tested_as or part.tree != tip.tree:
-        return False
-    return {check.name for check in tip.required.checks} <= part.checks
+    """Or as a probe. CI saw another tree of a part that overtook others."""
+    part, wanted = tip.landed, {check.name for check in tip.required.checks}
+    tested = part if part and part.nonempty and not (part.tested_as or part.untested) else None
+    return any(it.tree == tip.tree and wanted <= it.checks for it in (tested, tip.probed) if it)

@@ -58,7 +58,10 @@ def build_rulebook(
     descriptions: Mapping[PullKey, ParsedDescription],
     stored: Iterable[Rule],
     facts: Facts,
+    forgotten: Iterable[Rule] = (),
 ) -> Rulebook:
+    """`forgotten` are rules of merged descriptions, which only a command can take back."""
+    gone = set(map(_as_written, forgotten))
     source = RuleSource(SourceKind.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
     resolver = ReferenceResolver(membership, pulls, facts, source)
 
@@ -77,11 +80,21 @@ def build_rulebook(
     declared = decide_each(read, [None, *sorted(descriptions)])
     for items in [_missing_channel_faults(membership, rules), *declared]:
         for subject, item in items:
-            if isinstance(item, Rule):
-                rules.append(item)
-            else:
+            if not isinstance(item, Rule):
                 faults[subject] = (*faults.get(subject, ()), item)
+            elif _as_written(item) not in gone:
+                rules.append(item)
     return Rulebook(RuleIndex(rule for rule in rules if rule.subject != rule.target), faults)
+
+
+def _as_written(rule: Rule) -> object:
+    return rule.source.origin, rule.kind, rule.ends, rule.channels
+
+
+def is_in_merged_description(rule: Rule, pulls: Mapping[PullKey, Pull]) -> bool:
+    """Whether it is out of any edit's reach, as a description is kept as it was when it merged."""
+    pull = pulls.get(rule.subject) if isinstance(rule.subject, PullKey) else None
+    return rule.source.origin is SourceKind.DESCRIPTION and pull is not None and pull.has_merged
 
 
 def _missing_channel_faults(membership: Membership, stored: Iterable[Rule]) -> list[_Entry]:

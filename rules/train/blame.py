@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rules.keys import Branch, Sha
+from rules.keys import Branch, PullKey, Sha
 from rules.train.batching import add_results
 from rules.train.candidates import Candidate, CandidatePart, CiStatus
 from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
@@ -150,7 +150,8 @@ def handle_probes(train: Train, targets: BranchTargets) -> TrainUpdate | None:
     if train.scoped_landings and (followed := _follow_tips(train, targets)):
         return followed
     for pause in train.pauses:
-        if pause.branch not in targets or targets[pause.branch].tip != pause.tip:
+        moved = pause.branch not in targets or targets[pause.branch].tip != pause.tip
+        if moved and not pause.forced:
             return _resume(train, pause)
     for probe in train.candidates:
         if probe.probe and (update := _judge_probe(train, probe, targets)):
@@ -173,7 +174,11 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
     if outcome is CiStatus.PENDING:
         return None
     if pause and not doubted:
-        return _resume(train, pause) if outcome is CiStatus.PASSED else None
+        if outcome is CiStatus.PASSED:
+            return _resume(train, pause, probe if pause.forced else None)
+        if pause.is_untested and cause and cause.code is ReasonCode.CHECKS_FAILED:
+            return _pause(train, probe, cause, frozenset(), pause.forced)
+        return None
     entry, doubt = doubted[0]
     if outcome is not CiStatus.FAILED or cause is None or not _same_check(cause, doubt):
         return _blame(train, entry, replace(doubt, commit=None, count=0), None)
@@ -187,7 +192,13 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
     return _pause(train, probe, cause, scopes_on(branch, (each for each, _ in doubted)))
 
 
-def _pause(train: Train, probe: Candidate, cause: Cause, scopes: frozenset[str]) -> TrainUpdate:
+def _pause(
+    train: Train,
+    probe: Candidate,
+    cause: Cause,
+    scopes: frozenset[str],
+    forced: frozenset[PullKey] = frozenset(),
+) -> TrainUpdate:
     branch, tip = probe.parts[0].branch, probe.parts[0].base
     parked = tuple(
         each
@@ -196,16 +207,28 @@ def _pause(train: Train, probe: Candidate, cause: Cause, scopes: frozenset[str])
         if overlap(each.scopes_on(branch), scopes)
     )
     earlier = {pull for it in train.last_failures if it.cause.branch == branch for pull in it.pulls}
-    pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked), scopes)
+    pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked), scopes, forced)
     why = replace(cause, commit=tip, others=tuple(sorted(earlier)))
     train = _with_pause(train, branch, pause)
-    return emit(train, TrainEvent(EventKind.PAUSED, parked, why, probe))
+    return emit(
+        train, TrainEvent(EventKind.PAUSED, parked, why, probe, about=tuple(sorted(forced)))
+    )
 
 
-def _resume(train: Train, pause: QueuePause) -> TrainUpdate:
+def follow_forced_tip(train: Train, pause: QueuePause, tip: Sha | None) -> TrainUpdate:
+    """An untested tip stays so wherever it moves. With no `tip`, the branch has gone."""
+    if pause not in train.pauses or tip == pause.tip:
+        return TrainUpdate(train)
+    if not pause.is_untested:
+        return _resume(train, pause)
+    return TrainUpdate(_with_pause(train, pause.branch, replace(pause, tip=tip) if tip else None))
+
+
+def _resume(train: Train, pause: QueuePause, passed: Candidate | None = None) -> TrainUpdate:
+    """`passed` is a probe that ran every job, which a release may then rely on."""
     train = _retest(_with_pause(train, pause.branch, None), pause.branch, set(pause.parked))
     parked = tuple(each for each in train.entries if each.id in pause.parked)
-    return emit(train, TrainEvent(EventKind.RESUMED, parked, pause.cause))
+    return emit(train, TrainEvent(EventKind.RESUMED, parked, pause.cause, passed))
 
 
 def _retest(train: Train, branch: Branch, entries: set[int]) -> Train:

@@ -44,6 +44,8 @@ def record_build(
     else:
         channel, entries = step.entries[-1].channel, step.entries
     name, ids = f"{CANDIDATE_PREFIX}/{channel}/{number}", tuple(each.id for each in entries)
+    if any(entry.forced for entry in entries):
+        parts = [replace(part, untested=True) for part in parts]
     candidate = Candidate(number, name, ids, tuple(parts), built_at=at, probe=not entries)
     known = _known_verdict(train, candidate, targets) if entries and not entries[-1].trial else None
     if known:
@@ -76,6 +78,8 @@ def bot_fault_verdict(train: Train, candidate: Candidate) -> CiVerdict:
 
 def find_suspect(train: Train, branch: Branch) -> QueueEntry | None:
     """The entry whose failure the branch's bare tip is tested for."""
+    if any(pause.forced for pause in train.pauses if pause.branch == branch):
+        return None  # Every job must run.
     if doubted := [
         it for it in train.entries if it.pending_failure and it.pending_failure.branch == branch
     ]:
@@ -110,7 +114,7 @@ def has_same_content(one: CandidatePart, other: CandidatePart) -> bool:
 def _known_verdict(train: Train, candidate: Candidate, targets: BranchTargets) -> CiVerdict | None:
     if all(part.commit == part.base for part in candidate.parts):
         return CiVerdict(CiStatus.PASSED)  # Nothing would move.
-    if not all(targets[part.branch].reuses_ci for part in candidate.parts):
+    if candidate.untested or not all(targets[it.branch].reuses_ci for it in candidate.parts):
         return None
     known = dict(train.verdicts).get(candidate.verdict_key)
     if known and known.outcome is CiStatus.FAILED and train.entries_in(candidate)[-1].failures:
@@ -162,6 +166,8 @@ def record_push(train: Train, number: int, at: datetime) -> TrainUpdate:
         return TrainUpdate(train)
     # A push starts CI, and no earlier pass may outvote what that says.
     candidate = replace(candidate, pushed_at=at, verdict=CiVerdict(), reused=False)
+    if candidate.untested:
+        return TrainUpdate(train.with_candidate(candidate))
     event = TrainEvent(EventKind.TESTING, train.entries_in(candidate), candidate=candidate)
     return emit(train.with_candidate(candidate), event)
 
@@ -175,6 +181,8 @@ def record_verdict(
     if old is None or old.verdict == verdict or not old.open_parts:
         return TrainUpdate(train)
     candidate = replace(old, verdict=verdict)
+    if candidate.untested:  # It is no result of CI, so it is neither kept nor told.
+        return TrainUpdate(train.with_candidate(candidate))
     runs = add_run(train.runs, candidate, train.entries_in(candidate), at)
     train = replace(train.with_candidate(candidate), runs=runs)
     if verdict.outcome is old.verdict.outcome:

@@ -55,6 +55,8 @@ class CandidatePart:
     """Entries whose change to a file a later one reverts. CI misses it, so all land at once."""
     tested_as: Sha | None = None
     """The commit that CI ran on, if the part has since been made again on another tip."""
+    untested: bool = False
+    """It is forced, so nothing waits for CI, and its verdict says nothing of its tree."""
 
     @property
     def nonempty(self) -> tuple[PullMerge, ...]:
@@ -82,7 +84,7 @@ class CandidatePart:
     @property
     def not_in_diff(self) -> frozenset[EntryId]:
         """Entries that no run of it has in its diff, so they must land first."""
-        whole = self.squash or self.tested_as
+        whole = self.squash or self.tested_as or self.untested
         return frozenset(() if whole else (each.entry for each in self.nonempty[:-1]))
 
 
@@ -155,6 +157,10 @@ class Candidate:
     @property
     def not_in_diff(self) -> frozenset[EntryId]:
         return frozenset(entry for part in self.parts for entry in part.not_in_diff)
+
+    @property
+    def untested(self) -> bool:
+        return any(part.untested for part in self.parts)
 
     @property
     def failed_checks(self) -> frozenset[tuple[Branch, str]]:

@@ -42,6 +42,7 @@ class ReasonCode(StrEnum):
     GAVE_WAY = "gave_way"
     PLAN_EDITED = "plan_edited"
     OVERRIDE_VOID = "override_void"
+    OWN_OVERRIDE = "own_override"
     UNKNOWN = "unknown"
     # The project is not set up for it.
     REPORT_MODE = "report_mode"
@@ -59,6 +60,16 @@ class ReasonCode(StrEnum):
     FROZEN = "frozen"
     HELD = "held"
     PAUSED = "paused"
+    UNTESTED = "untested"
+    # It may not be forced.
+    FORCE_OFF = "force_off"
+    NOT_ADMIN = "not_admin"
+    FORCE_REFUSED = "force_refused"
+    # What people decided.
+    FORCED = "forced"
+    PASSED_FREEZE = "passed_freeze"
+    OVERRIDE = "override"
+    RULE = "rule"
     # Building.
     CONFLICT = "conflict"
     CLASH = "clash"

@@ -26,6 +26,8 @@ def choose_ci_commits(
     train: Train, entries: Sequence[QueueEntry], part: CandidatePart, targets: BranchTargets
 ) -> CiCommits:
     """Choose for a part that was just built, and that would move its branch."""
+    if entries[-1].forced:
+        return CiCommits(on_commit=True, squashed=False)
     *earlier, last = part.nonempty
     others = [it for each in train.candidates for it in each.parts if it.branch == part.branch]
     if not must_pass_as_is(entries, part, targets):
@@ -44,6 +46,8 @@ def choose_ci_commits(
 
 def is_in_ci_diff(part: CandidatePart) -> bool:
     """Whether its runs will have had all of it in their diff, once `not_in_diff` have landed."""
+    if part.untested:
+        return True
     if part.squash or part.tested_as:
         return part.masked <= {each.entry for each in part.merges}
     last = part.nonempty[-1:]
@@ -55,6 +59,8 @@ def must_pass_as_is(
 ) -> bool:
     """Whether GitHub wants the checks on the very commit that the train has made."""
     target = targets[part.branch]
+    if entries[-1].forced:
+        return True  # Its push shows whether GitHub takes it, before any branch moves.
     if target.reuses_ci or entries[-1].trial:
         return False
     if target.batches:

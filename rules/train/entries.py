@@ -138,10 +138,14 @@ class QueueEntry:
     """Those that its files are in, kept up to date. On a branch with none, it touches all."""
     touches_all: bool = False
     """Its merge has shown that it does, whatever its own files are."""
+    forced: Cause | None = None
+    """Who has it land without CI, and why. Such an entry is also a hotfix."""
+    waivers: tuple[Cause, ...] = ()
+    """The freezes that it passes and the overrides that it rests on, kept up to date."""
 
     def scopes_on(self, branch: Branch) -> frozenset[str]:
         """Empty for the whole branch."""
-        known = () if self.touches_all or self.partly_landed else self.scopes
+        known = () if self.touches_all or self.partly_landed or self.forced else self.scopes
         return frozenset(name for where, name in known if where == branch)
 
     @cached_property

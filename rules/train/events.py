@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVarTuple
 
+from rules.keys import PullKey
 from rules.train.candidates import Candidate
 from rules.train.causes import Cause
 from rules.train.entries import QueueEntry
@@ -37,6 +38,11 @@ class EventKind(StrEnum):
     RESUMED = "resumed"
     FROZEN = "frozen"
     UNFROZEN = "unfrozen"
+    OVERRIDDEN = "overridden"
+    HELD = "held"
+    UNHELD = "unheld"
+    MARKED_LANDED = "marked_landed"
+    FORGOTTEN = "forgotten"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +55,8 @@ class TrainEvent:
     candidate: Candidate | None = None
     by: str | None = None
     """Who commanded it. None when the bot decided."""
+    about: tuple[PullKey, ...] = ()
+    """Pull requests that it concerns, though they are not queued."""
 
 
 @dataclass(frozen=True, slots=True)

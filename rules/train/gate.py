@@ -19,6 +19,7 @@ from rules.train.batching import lands_at_once
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
+from rules.train.force import find_force_refusals, without_ci
 from rules.train.gate_input import GateInput
 from rules.train.messages import (
     find_edited_keywords,
@@ -56,6 +57,7 @@ from rules.train.scopes import CONFIG_FILES, scopes_of, union
 from rules.train.staleness import OutdatedCopy, outdated_members, outdated_rules
 from rules.train.state import SignOff
 from rules.train.verdicts import judge_candidate_ci
+from rules.train.waivers import find_override_waits, find_waivers
 
 _FATAL_PROBLEMS = (ReasonCode.MAY_NOT_PUSH, ReasonCode.NATIVE_STACK)
 _MOST_PATHS = 20
@@ -152,6 +154,7 @@ def _judge_entry(
         policies = applied[member.pull]
         known = replace(given.pull_facts[member.pull], verdict=policies.verdict)
         required = policies.requirements(requirements[member.branch])
+        required = without_ci(required) if entry.forced else required
         pull = known.verdict.pull
         problems = find_setup_problems(entry, member, pull, required)
         if fatal := [it for it in problems if it.code in _FATAL_PROBLEMS]:
@@ -163,7 +166,7 @@ def _judge_entry(
             waits += find_workflow_waits(given, pull, member.branch, facts)
         if not (entry.trial or is_on_branch(member, known)):
             waits += _submodule_waits(given, entry, known, facts)
-            waits += _override_waits(known, facts)
+            waits += find_override_waits(given, known.verdict, facts)
             waits += github_rules.check_up_to_date(
                 entry, member, snapshot.tips[member.branch], required, facts
             )
@@ -176,6 +179,7 @@ def _judge_entry(
         changes_config=changes_config,
         methods=tuple(member.method for member in members),
         policy_priority=unit_priority(applied.values()),
+        waivers=find_waivers(given, entry, (it.verdict for it in applied.values())),
     )
 
 
@@ -221,7 +225,7 @@ def _check_command(given: GateInput, entry: QueueEntry, facts: Facts) -> Cause |
             return removal
         if edited := find_edited_keywords(given, member, facts):
             return edited
-    return None
+    return next(iter(find_force_refusals(given, entry, facts)), None) if entry.forced else None
 
 
 def _check_label(entry: QueueEntry, member: QueuedPull, facts: Facts) -> Cause | None:
@@ -302,15 +306,6 @@ def _submodule_waits(
     ]
 
 
-def _override_waits(known: PullFacts, facts: Facts) -> list[Cause]:
-    """An override lasts only while whoever gave it could give it."""
-    key, override = known.verdict.key, known.verdict.override
-    used = any(finding.waived for finding in known.verdict.findings)
-    if override is None or not used or require(facts, MayWrite(key.repo, override.by)):
-        return []
-    return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(override.by,))]
-
-
 def _changed_paths(given: GateInput, member: QueuedPull, facts: Facts) -> list[str] | None:
     change = Change(member.pull.repo, member.head, given.snapshot.tips[member.branch])
     files = facts[ChangedFiles(change)]
@@ -369,6 +364,8 @@ def _judge_candidate(
     current = not candidate.not_in_diff and is_up_to_date(candidate, targets)
     if not (current and has_methods_of(candidate, entries) and lands_at_once(entries, targets)):
         return Retest(readiness)
+    if not _skips_ci_only_if_forced(candidate, entries):
+        return Retest(readiness)
     verdict = judge_candidate_ci(given, candidate, facts)
     if verdict.outcome is not CiStatus.PASSED:
         return Retest(readiness) if candidate.reused else Blocked(readiness, verdict.cause, verdict)
@@ -383,6 +380,13 @@ def _judge_candidate(
         return refused
     by_api = frozenset(it for it in targets if given.requirements(it, facts).by_api)
     return Proceed(readiness, by_api)
+
+
+def _skips_ci_only_if_forced(candidate: Candidate, entries: Sequence[QueueEntry]) -> bool:
+    """A forced unit lands alone, and is marked as untested. Nothing else goes without CI."""
+    if any(entry.forced for entry in entries):
+        return len(entries) == 1 and all(part.untested for part in candidate.parts)
+    return not candidate.untested
 
 
 def _check_commits(

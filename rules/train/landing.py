@@ -16,6 +16,7 @@ from rules.train.gate import Blocked, Proceed, Retest
 from rules.train.overtaking import find_overtaken
 from rules.train.queueing import apply_readiness, forget_landed_needs, release_holds
 from rules.train.state import BranchHold, ClosingIssues, LandingIntent, StackedPull, Train
+from rules.train.untested import pause_untested
 
 
 def apply_decision(
@@ -205,7 +206,8 @@ def _remove_landed(train: Train, landing: LandingIntent) -> TrainUpdate:
     as_landed = replace(candidate, parts=tuple(_as_landed(it, done[it.branch]) for it in ordered))
     landed = tuple(entry for entry in entries if entry.pulls & pulls)
     event = TrainEvent(EventKind.LANDED, landed, find_overtaken(train, landed), as_landed)
-    return emit(train, event).then(release_holds, pulls)
+    forced = {it.branch: done[it.branch] for it in ordered if it.untested and it.commit != it.base}
+    return emit(train, event).then(release_holds, pulls).then(pause_untested, forced, pulls)
 
 
 def _as_landed(part: CandidatePart, commit: Sha) -> CandidatePart:

@@ -16,7 +16,7 @@ from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.scopes import Line, assign_lines
 from rules.train.state import Train
 
-_RANKS = {Priority.HIGH: 3, Priority.NORMAL: 4, Priority.LOW: 5}
+_RANKS = {Priority.HIGH: 4, Priority.NORMAL: 5, Priority.LOW: 6}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +62,12 @@ def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
 
 
 def _rank(entry: QueueEntry) -> int:
+    if entry.forced and not entry.follows:
+        return 1  # It must have nothing ahead of it.
     if entry.partly_landed:
-        return 1
+        return 2
     priority = entry.policy_priority if entry.priority is Priority.NORMAL else entry.priority
-    return 2 if entry.hotfix or entry.completes_unit else _RANKS[priority]
+    return 3 if entry.hotfix or entry.completes_unit else _RANKS[priority]
 
 
 def find_obstacles(
@@ -102,7 +104,7 @@ def _find_restrictions(entry: QueueEntry, train: Train, targets: BranchTargets) 
     causes += [
         it.reason for it in train.branch_holds if it.branches & entry.branches and not exempt
     ]
-    return causes + [it.reason for it in train.pauses if entry.id in it.parked]
+    return causes + [it.reason for it in train.pauses if it.parks(entry)]
 
 
 class _OrderBuilder:

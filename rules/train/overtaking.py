@@ -53,7 +53,8 @@ def run_covers(part: CandidatePart, tested: Sha, patterns: ScopePatterns, facts:
 def may_be_overtaken(candidate: Candidate, part: CandidatePart, targets: BranchTargets) -> bool:
     """Whether the part may land as another commit and tree than CI and people have seen."""
     target = targets[part.branch]
-    if not target.scopes or any(targets[it.branch].sign_offs for it in candidate.open_parts):
+    signed = any(targets[it.branch].sign_offs for it in candidate.open_parts)
+    if not target.scopes or signed or part.untested:
         return False
     # Through the API, it would be the head of a combined pull request.
     combined = len({it.entry for it in part.nonempty}) < len(part.nonempty)

@@ -108,6 +108,10 @@ class Protection:
     """Rules that bind the App's merges, and that only GitHub can judge."""
     github_signs: bool = True
     """False on an Enterprise Server, which does not tell whether it signs its own commits."""
+    checks_for_push: frozenset[RequiredCheck] = frozenset()
+    """Those that the App cannot bypass when it pushes."""
+    checks_for_merge: frozenset[RequiredCheck] = frozenset()
+    """Those that it cannot bypass through a pull request either."""
 
 
 @dataclass(frozen=True, slots=True)

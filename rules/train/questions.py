@@ -204,6 +204,15 @@ class MayWrite(LiveQuestion[bool]):
 
 
 @dataclass(frozen=True, slots=True)
+class IsAdmin(LiveQuestion[bool]):
+    """Whether the user is a person with admin rights. The answer is never kept."""
+
+    subject = "access"
+    repo: RepoId
+    user: str
+
+
+@dataclass(frozen=True, slots=True)
 class MayReview(LiveQuestion[bool]):
     """Whether this person's or App's reviews count."""
 

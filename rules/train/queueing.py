@@ -12,6 +12,7 @@ from rules.train.entries import EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.queue_label import is_relabelled, later_pin
 from rules.train.state import Freeze, SignOff, Train
+from rules.train.untested import pause_in_case
 
 _SIGN_OFFS_KEPT = 200
 
@@ -52,7 +53,7 @@ def _is_same_request(old: QueueEntry, new: QueueEntry) -> bool:
     def request(entry: QueueEntry) -> object:
         pins = [(it.pull, it.head, it.branch, it.rules, it.as_merge) for it in entry.members]
         approvals = [it.needs_approval for it in entry.members]
-        return pins, approvals, entry.priority, entry.hotfix, entry.plan
+        return pins, approvals, entry.priority, entry.hotfix, entry.forced, entry.plan
 
     # The old entry is about to leave if a member has another parent, or has lost its label.
     return request(old) == request(new) and all(
@@ -87,7 +88,7 @@ def retry(train: Train, wanted: EntryId) -> TrainUpdate:
     entry = train.entry(wanted)
     if entry is None:
         return TrainUpdate(train)
-    paused = {pause.branch for pause in train.pauses if entry.id in pause.parked}
+    paused = {pause.branch for pause in train.pauses if pause.parks(entry)}
     probes = (it for it in train.candidates if it.probe and it.parts[0].branch in paused)
     done = [it for it in probes if it.verdict.outcome is not CiStatus.PENDING]
     return TrainUpdate(train.with_entries([replace(entry, stall=None)]).without_candidates(done))
@@ -152,6 +153,7 @@ class Readiness:
     methods: tuple[MergeMethod | None, ...] = ()
     """For each member, the method that it has in place of its branch's."""
     policy_priority: Priority = Priority.NORMAL
+    waivers: tuple[Cause, ...] = ()
 
     @property
     def lost_channel(self) -> bool:
@@ -170,6 +172,9 @@ def apply_readiness(train: Train, readiness: Mapping[EntryId, Readiness]) -> Tra
 
 
 def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpdate:
+    closed = found.drop_cause and found.drop_cause.code is ReasonCode.CLOSED
+    if entry.forced and (found.present or closed):  # A restored store may lack its landing.
+        train = pause_in_case(train, entry.branches, entry.pulls).train
     if found.present:
         done = emit(train.without_entries([entry]), TrainEvent(EventKind.PRESENT, (entry,)))
         return done.then(release_holds, entry.pulls)
@@ -191,6 +196,7 @@ def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpd
         scopes=found.scopes,
         landed_needs=landed,
         policy_priority=found.policy_priority,
+        waivers=found.waivers,
     )
     return TrainUpdate(train if changed == entry else train.with_entries([changed]))
 

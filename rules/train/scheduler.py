@@ -72,6 +72,7 @@ def next_step(
         or _land(train, free, targets)
         or _handle_verdicts(train, free, targets)
         or predict_retries(train, queue, live)
+        or _force(queue, live, landing)
         or _probe(train, targets)
         or _trial(train, targets, undecided)
         or _build(train, queue, live, landing, targets, fixed_size)
@@ -202,6 +203,15 @@ def _handle_verdicts(
     return None
 
 
+def _force(queue: QueueOrder, live: list[Candidate], landing: int) -> Build | None:
+    """A forced unit needs no slot. It is built once nothing is ahead of it."""
+    built = {entry for candidate in live for entry in candidate.entries}
+    for entry, stack in zip(queue.order, queue.prefixes, strict=True):
+        if entry.forced and stack.bit_count() == 1 and not (stack & landing or entry.id in built):
+            return Build((entry,))
+    return None
+
+
 def _probe(train: Train, targets: BranchTargets) -> Probe | None:
     probed = {(it.parts[0].branch, it.parts[0].base) for it in train.candidates if it.probe}
     doubts = (entry.pending_failure for entry in train.entries if entry.pending_failure)
@@ -249,7 +259,8 @@ def _build(
             branch: replace(target, slots=max(0, target.slots - probing.count(branch)))
             for branch, target in targets.items()
         }
-    entries = next_batch(queue, live, landing, targets, train.recent_results, fixed_size)
+    forced = queue.bits(it.id for it in queue.order if it.forced)  # Nothing is built on those.
+    entries = next_batch(queue, live, landing | forced, targets, train.recent_results, fixed_size)
     return Build(entries, tuple(queue.held.items())) if entries else None
 
 

@@ -109,9 +109,23 @@ class QueuePause:
     parked: frozenset[EntryId]
     scopes: frozenset[str] = frozenset()
     """Those of the units that failed. Empty for the whole branch."""
+    forced: frozenset[PullKey] = frozenset()
+    """What was forced onto the branch, if that is why its tip is tested."""
+
+    @property
+    def is_untested(self) -> bool:
+        """CI has yet to judge the tip. Until it has, only a forced unit passes."""
+        return self.cause.code is ReasonCode.UNTESTED
+
+    def parks(self, entry: QueueEntry) -> bool:
+        if self.is_untested:
+            return self.branch in entry.branches and not (entry.forced or entry.trial)
+        return entry.id in self.parked
 
     @property
     def reason(self) -> Cause:
+        if self.is_untested:
+            return self.cause
         return Cause(ReasonCode.PAUSED, self.branch, checks=self.cause.checks)
 
 

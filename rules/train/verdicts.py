@@ -10,6 +10,7 @@ from rules.train.builds import CANDIDATE_PREFIX
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import CiResults, Deadlines, judge_checks, worst_verdict
+from rules.train.force import without_ci
 from rules.train.gate_input import GateInput
 from rules.train.protection import RequiredCheck
 from rules.train.questions import CombinedPull, ResultsOn, UnknownFact, require
@@ -22,6 +23,7 @@ def judge_candidate_ci(given: GateInput, candidate: Candidate, facts: Facts) -> 
     verdict = worst_verdict(
         _judge_commit(given, replace(candidate, name=name), part, commit, facts)
         for part in candidate.moving_parts
+        if not part.untested
         for name, commit in zip(candidate.names, part.tested_commits, strict=False)
     )
     if verdict.outcome is not CiStatus.PASSED:
@@ -63,6 +65,7 @@ def _combined_wait(
         return Cause(ReasonCode.MERGE_REFUSED, part.branch, pull.key)
     # Each member has the approvals that the config asks for. This needs only what GitHub does.
     required = given.requirements(part.branch, facts)
+    required = without_ci(required) if part.untested else required
     by_github = replace(required, reviews=required.protection.reviews)
     if find_pull_waits(given, pull, part.branch, by_github, facts):
         return Cause(ReasonCode.COMBINED_PULL, part.branch, pull.key)

@@ -1,5 +1,6 @@
 """Words the findings on needs, `after` rules, stacks and cycles."""
 
+from bot.report.advice import advise_forget
 from bot.report.findings.wording import FindingText, describe_finding, in_channel, sentences
 from bot.report.locations import advise_landing, describe_location
 from bot.report.names import Names
@@ -8,6 +9,7 @@ from rules.checks.order import GoesAfter, NeedMet, NeedUnmet, OrderInUnit, Stack
 from rules.checks.tips import LandedWithoutNeed
 from rules.content import PresenceState
 from rules.findings import Severity
+from rules.rulebook.builder import is_in_merged_description
 
 _BY_ITSELF = "This check then updates by itself."
 _STATES = {
@@ -78,6 +80,8 @@ def _cycle(finding: Cycle, names: Names) -> FindingText:
 @describe_finding.register
 def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> FindingText:
     landed, location = finding.rule.subject, finding.location
+    merged = is_in_merged_description(finding.rule, names.snapshot.pulls)
+    wrong = f"If the rule is wrong, write {advise_forget(finding.rule, names)}." if merged else ""
     step = advise_landing(location, names)
     return FindingText(
         f"{names.ref(landed)} landed without {names.ref(location.key)}{in_channel(finding, names)}",
@@ -86,5 +90,5 @@ def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> FindingTex
             describe_location(location, names),
             names.reason(finding.rule),
         ),
-        sentences(step, f"Or revert {names.ref(landed)} in a pull request."),
+        sentences(step, f"Or revert {names.ref(landed)} in a pull request.", wrong),
     )

@@ -87,6 +87,7 @@ class SiteQueueEntry:
     summary: Markdown
     waits: tuple[SiteReason, ...]
     estimate: datetime | None = None
+    forced: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,6 +236,17 @@ class SiteBranchMove:
 
 
 @dataclass(frozen=True, slots=True)
+class SiteRequest:
+    """A unit in an event: who asked for it, and what was waived for it."""
+
+    by: str
+    pulls: tuple[SiteRef, ...]
+    hotfix: bool
+    forced: bool
+    waivers: tuple[SiteReason, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class SiteEvent:
     """One event in the train's history."""
 
@@ -247,6 +259,7 @@ class SiteEvent:
     reason: SiteReason | None
     candidate: str | None
     moves: tuple[SiteBranchMove, ...]
+    requests: tuple[SiteRequest, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,6 +99,10 @@ _LABELS = {
         "stranded": StateLabel("Stopped halfway", "bad"),
         "paused": StateLabel("Paused", "waiting"),
         "frozen": StateLabel("Frozen", "waiting"),
+        "overridden": StateLabel("Overridden", "waiting"),
+        "held": StateLabel("Held", "waiting"),
+        "unheld": StateLabel("Hold lifted", "quiet"),
+        "marked_landed": StateLabel("Marked as landed", "quiet"),
     },
 }
 
@@ -125,6 +129,7 @@ TRAIN_ALERTS = {
     "stopped": "The train has stopped",
     "landing_unfinished": "A landing stopped halfway",
     "paused": "The train is paused",
+    "untested": "The branch is not tested",
 }
 NOT_FOUND = "There is nothing here, or nothing that you may read."
 NO_AUDIT_YET = "The bot has yet to compare these channels. Come back in a minute."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from bot.report import decisions
 from bot.report.advice import advise_new_branch, comes_from_channel
 from bot.report.findings.train import explain_self_approval
 from bot.report.markdown import code, counted, listed, text
@@ -191,6 +192,7 @@ def _takes_away(cause: Cause, names: Names) -> str:
 
 
 _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
+    **decisions.EXPLANATIONS,
     ReasonCode.HEAD_MOVED: lambda c, n: (
         f"The head of {pull(c, n)} moved to {_short(c)} after it was queued. {_AGAIN}"
     ),

@@ -52,7 +52,8 @@ def _harmless(words: str) -> str:
 def _trailer(entry: QueueEntry, member: QueuedPull) -> str:
     """Ties the commit to the history. It also makes each new run's commits new to CI."""
     attempt = f", attempt {entry.salt + 1}" if entry.salt else ""
-    return f"Merge-Train: #{member.pull.number}, entry {entry.id}{attempt}, queued by {entry.by}"
+    how = f"queued by {entry.by}" + (", forced, not tested" if entry.forced else "")
+    return f"Merge-Train: #{member.pull.number}, entry {entry.id}{attempt}, {how}"
 
 
 def for_pull(

@@ -1,5 +1,6 @@
 """The comments that the train posts by itself: failures, and how a pull request left it."""
 
+from bot.report.decisions import TIP_IS_NEXT
 from bot.report.markdown import code, listed, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
@@ -17,7 +18,7 @@ def recipients(event: TrainEvent) -> list[PullKey]:
     own = [member.pull for entry in event.entries for member in entry.members]
     cause = event.cause
     if cause and event.kind is EventKind.PAUSED:
-        return [*cause.others, *own[:1]]
+        return [*event.about, *cause.others, *own[:1]]
     if cause and cause.pull and event.kind is EventKind.FROZEN:
         return [cause.pull]
     return own
@@ -54,6 +55,8 @@ def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
             return f"🚨 **The train has stopped.** {why()}"
         case EventKind.TRIED:
             return _tried(event, names)
+        case EventKind.LANDED if event.entries[0].forced and _landed(event, pull):
+            return f"{render_final_status(event, pull, names)} {TIP_IS_NEXT}"
         case EventKind.PRESENT | EventKind.LANDED if _found_present(event, pull, names):
             return _PRESENT
     return None
@@ -66,6 +69,7 @@ def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str |
         commit = names.commits(pull.repo, [merge.commit])
         note = "".join(_later_run(it, names) for it in event.entries if it.id == merge.entry)
         note += _overtaking(event, part, names)
+        note += "".join(_waived(it, names) for it in event.entries if it.id == merge.entry)
         where = f"on {code(part.branch.name)} as {commit}"
         return _PRESENT if merge.present else f"**Landed** {where}.{note}"
     if event.kind is EventKind.TRIED:
@@ -93,6 +97,10 @@ def _failed_runs(event: TrainEvent) -> str:
     earlier = sum(len(entry.failures) for entry in event.entries)
     by_ci = event.cause and event.cause.code in FAILED_IN_CI
     return f"It failed {earlier + 1} runs. " if earlier and by_ci else ""
+
+
+def _waived(entry: QueueEntry, names: Names) -> str:
+    return "".join(f" {explain(it, names)}" for it in (entry.forced, *entry.waivers) if it)
 
 
 def _later_run(entry: QueueEntry, names: Names) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.report.advice import advise_from_elsewhere
+from bot.report.decisions import FORCE_TERMS
 from bot.report.markdown import code, listed
 from bot.report.names import Names
 from bot.report.train.causes import explain
@@ -37,6 +38,7 @@ def queued(entries: Sequence[QueueEntry], train: Train, names: Names) -> str:
         opening = "Testing this without landing it:"
     else:
         manner = " as a hotfix" if first.hotfix else ""
+        manner = ", to land **without CI**" if first.forced else manner
         opening = f"Queued for {code(entries[-1].channel)}{manner}:"
     lines = [
         "- "
@@ -45,6 +47,7 @@ def queued(entries: Sequence[QueueEntry], train: Train, names: Names) -> str:
     ]
     waits = () if first.trial else _known_waits(entries, train)
     advice = [explain(cause, names) for cause in waits]
+    advice += [FORCE_TERMS] if first.forced else []
     if first.plan:
         needed = {key for cause in waits for key in cause.others}
         waiting = (it.members[0].pull for it in entries if needed.intersection(it.follows))

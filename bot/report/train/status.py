@@ -46,6 +46,8 @@ def describe_position(place: QueuePosition, names: Names, repo: int | None = Non
         shown = link(code(name), where) if place.candidate.pushed_at else code(name)
         if place.entry.trial:
             return f"being tried as {shown}"
+        if place.entry.forced:
+            return f"forced, and lands untested as {shown}"
         return f"being tested as {shown}, {_ahead(place)}{_estimate(place)}"
     if place.stage is QueueStage.QUEUED:
         if place.entry.trial:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
+from bot.report.decisions import describe_past
 from bot.report.site import documents
 from bot.report.site.labels import TRAIN_ALERTS
 from bot.report.train.causes import describe_failure, explain
 from bot.report.train.status import describe_position
-from bot.store.train_history import HistoryRecord
+from bot.store.train_history import HistoryRecord, QueueRequest
 from bot.web.site.refs import RefBuilder
 from rules.keys import Branch
 from rules.project import Channel
@@ -38,6 +39,7 @@ def queue_entry(position: QueuePosition, builder: RefBuilder) -> documents.SiteQ
         summary=describe_position(position, builder.names),
         waits=tuple(_reason(cause, builder) for cause in position.waits),
         estimate=unit.estimate,
+        forced=unit.forced is not None,
     )
 
 
@@ -70,7 +72,7 @@ def train_alerts(
             yield alert(code, severity, freeze.reason)
     for pause in train.pauses:
         if pause.branch in branches:
-            yield alert("paused", "blocked", pause.reason)
+            yield alert("untested" if pause.is_untested else "paused", "blocked", pause.reason)
 
 
 def history_events(
@@ -97,7 +99,14 @@ def _event(number: int, record: HistoryRecord, builder: RefBuilder) -> documents
             for part in record.parts
             if part.branch.repo in builder.project.repos
         ),
+        requests=tuple(_request(it, builder) for it in record.requests),
     )
+
+
+def _request(request: QueueRequest, builder: RefBuilder) -> documents.SiteRequest:
+    pulls, forced = builder.refs(pull for pull, _ in request.heads), request.forced
+    waivers = tuple(_reason(it, builder) for it in (forced, *request.waivers) if it)
+    return documents.SiteRequest(request.by, pulls, request.hotfix, forced is not None, waivers)
 
 
 def _move(part: CandidatePart, locks: str | None, builder: RefBuilder) -> documents.SiteBranchMove:
@@ -113,7 +122,8 @@ def _past_reason(kind: EventKind, cause: Cause, builder: RefBuilder) -> document
     """A failed test blames nobody yet. The cure comes with the event that drops a unit."""
     if kind is EventKind.FAILED and cause.code is ReasonCode.CHECKS_FAILED:
         return documents.SiteReason(cause.code.value, describe_failure(cause, builder.names))
-    return _reason(cause, builder)
+    past = describe_past(kind, cause, builder.names)
+    return documents.SiteReason(cause.code.value, past) if past else _reason(cause, builder)
 
 
 def _reason(cause: Cause, builder: RefBuilder) -> documents.SiteReason:

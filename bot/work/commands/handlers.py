@@ -7,10 +7,11 @@ from bot.report.overview import render_overview
 from bot.work import locks
 from bot.work.audit import commands as audit
 from bot.work.checks.pulls import judge_for_check
-from bot.work.commands import rules
+from bot.work.commands import overrides, rules
 from bot.work.plans import commands as plans
 from bot.work.releases.command import release
 from bot.work.train import commands as train
+from bot.work.train.force import force
 from bot.work.triggers.command import CommandContext, Handler
 from bot.work.triggers.trigger import Accepted
 from bot.work.twins import cycle_commands
@@ -42,7 +43,8 @@ HANDLERS: Mapping[type, Handler] = {
     commands.DeclareCommand: rules.declare,
     commands.ForgetCommand: rules.forget,
     commands.UnholdCommand: rules.unhold,
-    commands.OverrideCommand: rules.override,
+    commands.OverrideCommand: overrides.override,
+    commands.ForgetOverrideCommand: overrides.forget_override,
     commands.PortCommand: port,
     commands.RotateCommand: rotate,
     commands.SyncCommand: cycle_commands.sync,
@@ -53,6 +55,7 @@ HANDLERS: Mapping[type, Handler] = {
     commands.ReleaseCommand: release,
     commands.AddCommand: train.add,
     commands.TryCommand: train.try_out,
+    commands.ForceCommand: force,
     commands.RetryCommand: train.retry,
     commands.CancelCommand: plans.cancel,
     commands.FreezeCommand: train.freeze,

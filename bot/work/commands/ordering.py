@@ -19,7 +19,7 @@ from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Declined
 from bot.work.wakeups import request_refresh
 from rules.keys import PullKey
-from rules.language.commands import CancelCommand, Command, would_undo
+from rules.language.commands import CancelCommand, Command, ForgetOverrideCommand, would_undo
 from rules.language.comments import parse_comment
 from rules.rulebook.questions import Access
 
@@ -84,7 +84,8 @@ async def is_restricted_since(command: CommandContext, args: Command, since: dat
         read = await parse(parse_comment, ran.line.partition("\n")[0], scope)
         if not any(would_undo(args, request.command) for request in read.requests):
             continue
-        if cancellable:  # The `cancel` may have found nothing queued yet.
+        forgets = any(isinstance(it.command, ForgetOverrideCommand) for it in read.requests)
+        if cancellable or forgets:  # It may have found nothing to take back yet.
             binds = await context.resolver.access_now(ran.author, ran.repo) is Access.WRITE
         else:
             binds = ran.accepted

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +18,8 @@ from bot.store.copies import issue_copies
 from bot.work import receipts
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
-from bot.work.commands.rules import declare, store_override
+from bot.work.commands.overrides import end_replaced_override, forget_override
+from bot.work.commands.rules import declare, forget
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_unless_git_down
 from bot.work.plans.updates import update_plan
@@ -33,18 +35,22 @@ from rules.language.comments import ParsedCommand, command_lines, parse_comment
 from rules.plans.adoption import adopt_plan, resolve_plan
 from rules.plans.parser import parse_plan
 from rules.plans.record import ResolvedPlan, queue_group
+from rules.project import branches_of
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.channel_renames import find_successors, replay_freezes, replay_unfreeze
 from rules.train.entries import QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.state import BranchHold, Train
+from rules.train.untested import pause_in_case
 from rules.vocabulary import Declaration, RuleKind
 
 _DECLARATIONS = commands.DeclareCommand | commands.ForgetCommand | commands.UnholdCommand
-_RULES = _DECLARATIONS | commands.OverrideCommand
+_RULES = _DECLARATIONS | commands.OverrideCommand | commands.ForgetOverrideCommand
 _FREEZES = commands.FreezeCommand | commands.UnfreezeCommand
-_QUEUE = commands.AddCommand | commands.RetryCommand | commands.CancelCommand
+_QUEUE = (
+    commands.AddCommand | commands.ForceCommand | commands.RetryCommand | commands.CancelCommand
+)
 _PLANS = commands.AdoptCommand | commands.RunCommand
 
 
@@ -69,9 +75,10 @@ async def apply_effect(
     if isinstance(args, _PLANS):
         resolved = (await plans.get(connection, command.thread)).resolved
         return f"{request.text}\n{resolved.text}" if resolved else None
+    meaning = f"\n{outcome.meaning}" if outcome.meaning else ""
     if isinstance(args, _QUEUE):
-        return receipts.UNQUEUE
-    return request.text if isinstance(args, _RULES) else None
+        return receipts.UNQUEUE + meaning
+    return request.text + meaning if isinstance(args, _RULES) else None
 
 
 def _unlanded_pulls(train: Train) -> set[PullKey]:
@@ -156,13 +163,17 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
 
 async def _replay(command: CommandContext, args: Command, meaning: str) -> Accepted:
     if isinstance(args, _QUEUE):
-        then = _hold_or_release(command, meaning) if meaning else TrainUpdate
+        then = _restrict_branches(command, meaning) if meaning else TrainUpdate
         return await _unqueue(command, then)
     if isinstance(args, commands.PortCommand) and meaning:
         new = Branch(command.repo, meaning)
         return Accepted("", partial(add_channel, context=command.context, new=new))
     if isinstance(args, commands.OverrideCommand):
-        return _end_override(command)
+        return end_replaced_override(command)
+    if isinstance(args, commands.ForgetOverrideCommand):
+        with suppress(Declined):  # A new store has no override to forget.
+            return replace(await forget_override(command, args), reply="")
+        return Accepted("")
     if isinstance(args, _PLANS):
         return await _adopt(command, meaning)
     if not isinstance(args, _RULES | _FREEZES):
@@ -170,6 +181,9 @@ async def _replay(command: CommandContext, args: Command, meaning: str) -> Accep
     await require_in_order(command, args)
     if isinstance(args, _FREEZES) and meaning:
         return _freeze_or_unfreeze(command, args, meaning)
+    if isinstance(args, commands.ForgetCommand):
+        merged = [PullKey(*each) for each in json.loads(meaning or "[]")]
+        return replace(await forget(command, args, merged), reply="")
     return replace(await HANDLERS[type(args)](command, args), reply="")
 
 
@@ -230,8 +244,11 @@ async def _unqueue(command: CommandContext, then: TrainChange) -> Accepted:
     return Accepted(replies.UNQUEUED_BY_RESTORE if leaves else "", effect)
 
 
-def _hold_or_release(command: CommandContext, meaning: str) -> TrainChange:
-    """The hold after a landing that stopped halfway. The train ends it if the rest has landed."""
+def _restrict_branches(command: CommandContext, meaning: str) -> TrainChange:
+    """What a landing left: a hold if it stopped halfway, a pause if it was forced.
+
+    The train ends the one if the rest has landed, and the other once the tips have passed.
+    """
     word, _, value = meaning.partition(" ")
     snapshot, key = command.snapshot, command.thread
 
@@ -250,15 +267,13 @@ def _hold_or_release(command: CommandContext, meaning: str) -> TrainChange:
         settled = (PullKey(*each) for each in json.loads(value))
         return queueing.release_holds(train, settled, command.author)
 
-    return hold if word == receipts.HELD else release
+    def pause(train: Train) -> TrainUpdate:
+        (name, repos), channels = json.loads(value), snapshot.project.channels
+        meant = [channels[name]] if name in channels else channels.values()
+        branches = {branch for branch in branches_of(meant) if branch.repo in repos}
+        return pause_in_case(train, branches, [key])
 
-
-def _end_override(command: CommandContext) -> Accepted:
-    """Voids the stored override, which had been replaced. The newer one is not given again."""
-    stored = command.snapshot.overrides.get(command.pull_key) if command.pull_key else None
-    if stored is None:
-        return Accepted("")
-    return Accepted("", partial(store_override, command, replace(stored, identities=frozenset())))
+    return {receipts.HELD: hold, receipts.UNTESTED: pause}.get(word, release)
 
 
 async def _adopt(command: CommandContext, text: str) -> Accepted:

@@ -1,29 +1,37 @@
-"""Commands that add a rule, take one back, or override what the rules find."""
+"""Commands that add a rule, or take one back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.report import replies
+from bot.report import decisions, replies
 from bot.report.names import Names
-from bot.store import commanded_rules, last_seen
+from bot.store import commanded_rules, last_seen, train_history
+from bot.store.command_posts import PostState
 from bot.store.copies.repo_copies import next_revision
-from bot.work.checks.pulls import judge_for_check
+from bot.work.receipts import merged_meaning
+from bot.work.train.enqueue import decide_now
 from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext, resolve_references
-from bot.work.triggers.heads import saw_base, saw_head
+from bot.work.triggers.heads import saw_head
 from bot.work.triggers.trigger import Accepted, Declined
 from bot.work.wakeups import wake_project
-from rules.checks.snapshot import OverrideRecord, Snapshot
+from rules.checks.snapshot import Snapshot
 from rules.findings import RuleSource, SourceKind
 from rules.keys import ChangeKey, PullKey, Sha
-from rules.language.commands import DeclareCommand, ForgetCommand, OverrideCommand, UnholdCommand
+from rules.language.commands import DeclareCommand, ForgetCommand, UnholdCommand
 from rules.pulls import Pull
+from rules.rulebook.builder import is_in_merged_description
 from rules.rulebook.questions import FindPull
 from rules.rulebook.references import ReferenceResolver, affected_repos
 from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import EventKind, TrainEvent
+from rules.train.waivers import may_lift
 from rules.vocabulary import Likeness, Reference, RuleKind
+
+_DECLARED = {RuleKind.HOLD: EventKind.HELD, RuleKind.LANDED_AS: EventKind.MARKED_LANDED}
 
 
 async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
@@ -46,12 +54,16 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
         await commanded_rules.forget(connection, restated, command.author, now)
         await commanded_rules.declare(connection, rules, repo_names, now)
         await last_seen.record_adapted_heads(connection, adapted)
+        await _record(connection, command, (it for it in rules if it.kind in _DECLARED))
         await wake_project(connection, context.home)
 
     return Accepted(replies.rules_recorded(rules, names), store)
 
 
-async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
+async def forget(
+    command: CommandContext, args: ForgetCommand, merged: Collection[ChangeKey] | None = None
+) -> Accepted:
+    """`merged` is for a receipt: the pull requests whose descriptions the command reached then."""
     context, members = command.context, command.snapshot.project.repos
     written: Sequence[Reference | None] = args.subjects or [None]
     as_key, as_target = ReferenceResolver.key, ReferenceResolver.key_to_forget
@@ -71,58 +83,65 @@ async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
 
     found = [it for it in context.stored_rules if is_commanded(it.rule.source) and matches(it.rule)]
     lapsed = [rule for rule in context.snapshot.rulebook.lapsed if matches(rule)]
-    rules = [*(each.rule for each in found), *lapsed]
     index = context.snapshot.rulebook.index
+    described = [
+        rule
+        for rule in index.rules
+        if args.kind and matches(rule) and is_in_merged_description(rule, context.snapshot.pulls)
+        if merged is None or rule.subject in merged
+    ]
+    rules = [*(each.rule for each in found), *lapsed, *described]
     remaining = [rule for rule in index.rules if matches(rule) and rule not in rules]
     reply = replies.rules_forgotten(rules, remaining, command.names)
     if not rules:
         raise Declined(reply)
     await _require_write(command, rules)
+    lift = partial(may_lift, user=command.author, rules=rules)
+    if command.post.state is not PostState.RECEIPT and not await decide_now(command, lift):
+        raise Declined(decisions.OTHERS_HOLD)
 
     async def store(connection: AsyncConnection) -> None:
         ids, now = [each.id for each in found], command.lease.clock.now()
-        if lapsed:
+        if ended := [*lapsed, *described]:
             await next_revision(connection, context.home)  # So that every context is loaded again.
             known = await last_seen.rules_in(connection, members)
-            await last_seen.drop_rules(connection, (it for it in known if known[it][1] in lapsed))
+            await last_seen.drop_rules(connection, (it for it in known if known[it][1] in ended))
         await commanded_rules.forget(connection, ids, command.author, now)
+        await commanded_rules.forget_described(connection, described, command.author, now)
+        await _record(connection, command, rules, forgotten=True)
         await wake_project(connection, context.home)
 
-    return Accepted(reply, store)
+    return Accepted(reply, store, merged_meaning(it.subject for it in described))
 
 
 async def unhold(command: CommandContext, args: UnholdCommand) -> Accepted:
     return await forget(command, ForgetCommand(args.subjects, RuleKind.HOLD))
 
 
-async def override(command: CommandContext, args: OverrideCommand) -> Accepted:
-    pull = command.open_pull()
-    if not (await saw_head(command, pull) and await saw_base(command, pull)):
-        raise Declined(replies.head_moved(pull, command.names))
-    verdict = (await judge_for_check(command.context, command.lease, [pull.key]))[pull.key]
-    blockers = [it for it in (replace(f, waived=False) for f in verdict.findings) if it.blocks]
-    waived = [finding for finding in blockers if finding.waivable]
-    kept = [finding for finding in blockers if not finding.waivable]
-    reply = replies.overridden(pull.head, waived, kept, command.names)
-    if not waived:
-        raise Declined(reply)
-    identities = frozenset(finding.identity for finding in waived)
-    record = OverrideRecord(pull.head, pull.base.name, identities, command.author, args.why)
-    return Accepted(reply, partial(store_override, command, record))
-
-
-async def store_override(
-    command: CommandContext, record: OverrideRecord, connection: AsyncConnection
+async def _record(
+    connection: AsyncConnection,
+    command: CommandContext,
+    rules: Iterable[Rule],
+    forgotten: bool = False,
 ) -> None:
-    now = command.lease.clock.now()
-    await commanded_rules.add_override(connection, command.thread, record, now)
-    await wake_project(connection, command.context.home)
+    """Puts each into the history, which outlasts the comment."""
+    for rule in rules:
+        ended = EventKind.UNHELD if rule.kind is RuleKind.HOLD else EventKind.FORGOTTEN
+        kind = ended if forgotten else _DECLARED[rule.kind]
+        cause = Cause(ReasonCode.RULE, names=(rule.kind, *rule.channels), changes=rule.ends)
+        cause = replace(cause, detail=rule.why, written_in=rule.source.repo)
+        pulls = (it for it in rule.ends if isinstance(it, PullKey))
+        about = tuple(it for it in pulls if it.repo in command.snapshot.project.repos)
+        event = TrainEvent(kind, cause=cause, by=command.author, about=about)
+        await train_history.record(connection, command.context.home, event, command.at)
 
 
 def _replaces(new: Rule, old: Rule) -> bool:
     """Saying it again, perhaps with another reason, replaces the earlier command."""
     same_ends = new.ends == old.ends or (new.kind in SYMMETRIC_KINDS and new.ends == old.ends[::-1])
     same_kind = (new.kind, new.channels) == (old.kind, old.channels)
+    if new.kind is RuleKind.HOLD and new.source.author.lower() != old.source.author.lower():
+        return False  # Or whoever may not lift it could make it their own, and lift that.
     return same_ends and same_kind and new.source.origin == old.source.origin
 
 

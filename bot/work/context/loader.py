@@ -27,6 +27,7 @@ from rules.pulls import Pull
 from rules.rulebook.builder import build_rulebook, find_outside_changes, unknown_pulls
 from rules.rulebook.needed_issues import find_needed_issues
 from rules.rulebook.questions import FindPull, FindRepo
+from rules.rulebook.rule import Rule
 from rules.twins.lookalikes import with_footprints
 
 _Descriptions = Mapping[PullKey, ParsedDescription]
@@ -84,6 +85,8 @@ class _Memory:
     version: Version = ()
     descriptions: _Descriptions = field(default_factory=dict)
     """Only those that declare something."""
+    forgotten: Sequence[Rule] = ()
+    """The rules of merged descriptions that commands have taken back."""
 
 
 class ProjectLoader:
@@ -125,6 +128,7 @@ class ProjectLoader:
             else:
                 stored = await commanded_rules.in_force(connection, copy.repos)
                 overrides = await commanded_rules.latest_overrides(connection, copy.repos)
+                memory.forgotten = await commanded_rules.forgotten_described(connection, copy.repos)
 
         resolver = last.resolver if last else FactResolver(self._sources, copy)
         resolver.copy = copy
@@ -139,7 +143,7 @@ class ProjectLoader:
         # A reference to nothing may have come to name something.
         settled = same_rules and not before.rulebook.faults and descriptions == memory.descriptions
         if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
-            snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
+            snapshot = await _with_rules(snapshot, resolver, descriptions, stored, memory.forgotten)
             snapshot = await last_seen.with_lapsed_rules(snapshot, resolver, database)
         snapshot = await _with_issues(snapshot, resolver)
         commits = await resolver.decide_or_stub(partial(find_pending_commits, snapshot, before))
@@ -184,6 +188,7 @@ async def _with_rules(
     resolver: FactResolver,
     descriptions: _Descriptions,
     stored: Sequence[StoredRule],
+    forgotten: Sequence[Rule],
 ) -> Snapshot:
     members, pulls = snapshot.project.repos, snapshot.pulls
     elsewhere = {
@@ -193,7 +198,9 @@ async def _with_rules(
     }
     await resolver.decide_or_stub(lambda facts: facts.all(elsewhere))
     rules = [each.rule for each in stored]
-    build = partial(build_rulebook, snapshot.membership, pulls, descriptions, rules)
+    build = partial(
+        build_rulebook, snapshot.membership, pulls, descriptions, rules, forgotten=forgotten
+    )
     rulebook = await resolver.decide_or_stub(build)
     named = {end.repo for rule in rulebook.index.rules for end in rule.ends}
     repos = {repo: found for repo, found in resolver.outside_repos.items() if repo in named}

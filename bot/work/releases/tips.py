@@ -70,6 +70,10 @@ async def find_obstacles(command: CommandContext, tips: Mapping[Branch, Sha]) ->
     context, database = command.context, command.lease.database
     async with database.reading() as connection:
         train = await trains.get(connection, context.home)
+        resumed = await train_history.list_events(
+            connection, context.home, kinds=[EventKind.RESUMED]
+        )
+    probed = {part.branch: part for event in reversed(resumed.values()) for part in event.parts}
     if unfinished := find_unfinished_landings(train, tips):
         return unfinished
     # With no landing under way in between, two equal readings cannot hold half of one.
@@ -86,7 +90,8 @@ async def find_obstacles(command: CommandContext, tips: Mapping[Branch, Sha]) ->
                 found.append(Obstacle(ObstacleKind.TIP_CHECK, branch, tip))
             last = next(iter(landed.get(branch, ())), None)
             evidence = await _read_evidence(context, branch, tip, last)
-            found.append(judge_tip_ci(replace(evidence, pauses=train.pauses)))
+            evidence = replace(evidence, pauses=train.pauses, probed=probed.get(branch))
+            found.append(judge_tip_ci(evidence))
     return [each for each in found if each]
 
 

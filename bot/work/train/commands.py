@@ -41,7 +41,7 @@ async def retry(command: CommandContext, args: commands.RetryCommand) -> Accepte
     key, train = command.open_pull().key, await load_train(command)
     if queued := train.entries_with(key):
         await command.require_write(pull.repo for pull in queued[0].pulls)
-        parked = any(queued[0].id in pause.parked for pause in train.pauses)
+        parked = any(pause.parks(queued[0]) for pause in train.pauses)
         reply = replies.retrying(bool(queued[0].stall or parked))
         return accept_change(command, reply, lambda now: queueing.retry(now, queued[0].id))
     async with command.lease.database.reading() as connection:

@@ -1,17 +1,18 @@
 """Turns someone's request into entries with pinned heads. Plans queue their steps here too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from bot.github import activity
+from bot.github.errors import Unavailable
 from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
 from bot.report.train.labels import removed_since
 from bot.store import trains
-from bot.work.train.facts import gate_input, load_pull_facts
+from bot.work.train.facts import FactCache, FactReader, gate_input, load_pull_facts
 from bot.work.train.github_facts import read_keywords, read_protection
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.heads import (
@@ -34,11 +35,12 @@ from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
 from rules.train.pins import completes_unit, find_rule_waits, is_on_branch, pin_unit, with_needs
-from rules.train.questions import KeywordsIn, ProtectionOf
+from rules.train.questions import KeywordsIn, ProtectionOf, UnknownFact
 from rules.train.queue_label import LabelPin, has_queue_label, label_history, pin_label, removed_by
 from rules.train.state import Train
 
 MOST_ENTRIES = 1000
+_Result = TypeVar("_Result")
 _Verdicts = Mapping[PullKey, PullVerdict]
 
 
@@ -56,6 +58,7 @@ class EnqueueOptions:
     """The head that the author named, for the pull request on which they wrote."""
     by_policy: bool = False
     """Policies ask for it. They judged the present heads and bases, as the gate will again."""
+    forced: Cause | None = None
 
 
 async def queue_here(trigger: Trigger, options: EnqueueOptions) -> Accepted:
@@ -100,6 +103,7 @@ async def make_entries(
             trial=options.trial,
             plan=options.plan,
             by_policy=options.by_policy,
+            forced=options.forced,
             waits=() if options.trial else tuple(chain(*map(find_rule_waits, verdicts))),
             completes_unit=completes_unit(facts),
         )
@@ -151,7 +155,7 @@ async def _admit(
     if not options.by_policy and not (
         await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)
     ):
-        raise Declined(replies.unseen_head(pull, here, trigger.names))
+        raise Declined(replies.unseen_head(pull, here and not options.forced, trigger.names))
     history = label_history(timeline.labels)
     label = pin_label(pull, history, trigger.at, trigger.labelling)
     if here and trigger.labelling:  # This reading of the timeline may lag behind the last.
@@ -163,7 +167,8 @@ async def _admit(
     needs_approval = not named and await has_outsiders_workflows(context, pull, verdict.target)
     if needs_approval and not await is_approved(context, pull):
         again = "try" if options.trial else "add"
-        raise Declined(unreviewed_workflows(pull, trigger.names, again if here else None))
+        takes_head = here and not options.forced
+        raise Declined(unreviewed_workflows(pull, trigger.names, again if takes_head else None))
     if not (options.trial or options.by_policy):  # A policy has read no description.
         words = KeywordsIn(pull.key.repo, pull.title, pull.body)
         member = replace(member, keywords=await read_keywords(context, words))
@@ -185,6 +190,18 @@ async def _require_landable(trigger: Trigger, train: Train, entries: Sequence[Qu
             causes += find_setup_problems(entry, member, pull, required)
     if causes:
         raise Declined(replies.declined(list(dict.fromkeys(causes)), trigger.names))
+
+
+async def decide_now(trigger: Trigger, decide: Callable[..., _Result]) -> _Result:
+    """Runs one of the gate's checks, with its `given` and `facts` read afresh from GitHub."""
+    context, lease = trigger.context, trigger.lease
+    given = gate_input(context, await load_train(trigger), {}, lease.clock.now())
+    reader = FactReader(lease.database, FactCache())
+    try:
+        result, _ = await reader.decide(context, lambda facts: decide(given=given, facts=facts))
+    except UnknownFact as gap:  # The command runs again later.
+        raise Unavailable(gap.unknown.what, None, "cannot be read") from None
+    return result
 
 
 async def load_train(trigger: Trigger) -> Train:

@@ -174,6 +174,12 @@ class LiveSource:
     async def may_write(self, asked: q.MayWrite) -> bool:
         return await self._context.resolver.access_now(asked.user, asked.repo) is Access.WRITE
 
+    async def is_admin(self, asked: q.IsAdmin) -> bool:
+        if asked.user.endswith("[bot]"):
+            return False
+        found = await repositories.permission(self._api(asked.repo), asked.user)
+        return found is repositories.Permission.ADMIN
+
     async def may_review(self, asked: q.MayReview) -> bool:
         return await reviews.author_can_push(self._api(asked.repo), asked.user, asked.review)
 
@@ -248,6 +254,7 @@ READ_FIRST: Answerers = {
     q.TeamMembers: LiveSource.team_members,
     q.MayReview: LiveSource.may_review,
     q.MayWrite: LiveSource.may_write,
+    q.IsAdmin: LiveSource.is_admin,
     q.OwnLogin: LiveSource.own_login,
     q.PushesTo: LiveSource.pushes,
     q.RetargetsOf: LiveSource.retargets,

@@ -20,6 +20,7 @@ from bot.work.train.build import (
 from bot.work.train.candidate_branches import delete_unused_branches, push_candidates
 from bot.work.train.ci_verdicts import update_ci_verdicts
 from bot.work.train.facts import POLL_SECONDS, FactCache
+from bot.work.train.force import follow_forced_tips
 from bot.work.train.missing_triggers import report_missing_triggers
 from bot.work.train.run import TrainMemory, TrainRun
 from bot.work.train.updates import SECTION, update_train
@@ -52,7 +53,7 @@ class TrainLane:
         await _apply_webhooks(lease, cache)
         async with lease.database.reading() as connection:
             train = await trains.get(connection, lease.key)
-        used = train.entry_count or train.just_landed
+        used = train.entry_count or train.just_landed or train.pauses
         if not (used or train.freezes):
             return None
         context = await self._projects.load(lease.key)
@@ -102,6 +103,7 @@ async def _advance(run: TrainRun) -> None:
         run.run_again_in(0)  # The snapshot lacks the record of what has landed.
         return
     await readiness.update_readiness(run)
+    await follow_forced_tips(run)
     await report_missing_triggers(run)
     await reword_candidates(run)
     await update_ci_verdicts(run)

@@ -123,8 +123,8 @@ class ApiMerge:
         return MergeMethod.REBASE if rebases else MergeMethod.SQUASH
 
     async def _message(self, required: MergeRequirements) -> str | None:
-        """The candidate's. For several pull requests GitHub's is better, but meets no pattern."""
-        if len(self.part.nonempty) > 1 and not required.protection.patterns:
+        """The candidate's. For several, GitHub's is better, but has no trailer or pattern."""
+        if len(self.part.nonempty) > 1 and not (required.protection.patterns or self.part.untested):
             return None
         (made,) = await self.run.mirror(self.part.branch.repo).commits([self.part.commit])
         return made.message

@@ -219,7 +219,9 @@ async def _is_in_lost_history(context: ProjectContext, lease: Lease, pull: Pull)
         return True
     async with lease.database.reading() as connection:
         known = await outbox.known_markers(connection, key.repo, posted.keys())
-        has_history = await train_history.list_events(connection, context.home, pull=key, limit=1)
+        has_history = await train_history.list_events(
+            connection, context.home, pull=key, kinds=[EventKind.QUEUED], limit=1
+        )
     if has_history:
         pruned = lease.clock.now() - outbox.KEPT
         posted = {it: at for it, at in posted.items() if it not in known and at > pruned}

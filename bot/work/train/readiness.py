@@ -20,7 +20,8 @@ async def update_readiness(run: TrainRun) -> None:
     """Asks the gate about each entry. Only the branches' tips and protection are read afresh."""
     train = run.train
     await run.facts.read(run.context, _likely_outdated(run) - run.facts.fresh.keys())
-    for branch in sorted({it for entry in train.entries for it in entry.branches}):
+    forced = {pause.branch for pause in train.pauses if pause.forced}
+    for branch in sorted(forced.union(*(entry.branches for entry in train.entries))):
         if branch in run.snapshot.tips:
             await _read_target(run, branch)
     landing = train.landing_entries

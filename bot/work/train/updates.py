@@ -14,7 +14,7 @@ from bot.store.work import wake
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.locks import record_locks
-from bot.work.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt, stop_entry
+from bot.work.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt, stop_entry, untested_meaning
 from rules.keys import PullKey, RepoId
 from rules.train.events import EventKind, TrainEvent, TrainUpdate
 from rules.train.freezes import active_freezes
@@ -104,6 +104,8 @@ def _receipt_entries(
     context: ProjectContext, event: TrainEvent, pull: PullKey, train: Train
 ) -> tuple[str, ...]:
     """What the notice's receipt says of the restrictions that it tells of."""
+    if event.kind is EventKind.LANDED and event.entries[0].forced:
+        return (f"{UNQUEUE}\n{untested_meaning(event.entries[0])}",)
     stop = event.cause if event.kind is EventKind.FROZEN else None
     if stop and stop.branch and stop.commit:
         return (stop_entry(context, stop.branch, stop, train.freezes[-1].channel),)

@@ -25,6 +25,8 @@ class Accepted:
     """Markdown. Empty: the reaction says enough."""
     effect: Callable[[AsyncConnection], Awaitable[object]] | None = None
     """Commits together with the record that the command has run."""
+    meaning: str = ""
+    """What its receipt must say besides the command, for a lost store."""
 
 
 class Declined(Exception):
