@@ -20,10 +20,18 @@ def main() -> None:
         metavar="PATH-OR-URL",
         help="a repository that squash-merges, to measure presence on; may be repeated",
     )
+    parser.add_argument(
+        "--merging",
+        action="append",
+        default=[],
+        metavar="PATH-OR-URL",
+        help="a repository with conflicts in its merges, to try `resolve` on; may be repeated",
+    )
     options = parser.parse_args()
     arguments = {"landed": [options.clone] if options.clone else []}
     runs = [[name, *arguments.get(name, [])] for name in BENCHMARKS]
     runs += [["presence_public", repository] for repository in options.squashing]
+    runs += [["resolve_public", repository] for repository in options.merging]
     missed = []
     for name, *rest in runs:
         print(f"\n== {name}", flush=True)
@@ -34,6 +42,8 @@ def main() -> None:
         print("Skipped without --clone: landed on a real repository")
     if not options.squashing:
         print("Skipped without --squashing: presence_public")
+    if not options.merging:
+        print("Skipped without --merging: resolve_public")
     print(f"Missed a target: {', '.join(missed)}" if missed else "Every measured target is met.")
     sys.exit(bool(missed))
 

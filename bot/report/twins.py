@@ -32,6 +32,10 @@ _RESULTS = {
     TwinResult.UPDATED: "Updated {twins}, the twin of {it} in {target}.",
     TwinResult.CURRENT: "{twins}, the twin of {it} in {target}, has every commit already.",
     TwinResult.CONFLICT: "{it} conflicts in {target}, so nothing was pushed.",
+    TwinResult.NO_CONFLICT: (
+        "{it} has no conflict in {target}, so there is nothing to resolve. "
+        "For its twin, comment {again} on {it}."
+    ),
     TwinResult.DIVERGED: (
         "{it} was rewritten, and its twin's branch holds someone's own commits, so nothing was "
         "pushed. Update that branch by hand, or delete it and ask again."
@@ -210,17 +214,18 @@ def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
         body = sentences(body, how.format(names.ref(parent)))
     if outcome.keeps_others:
         body = sentences(body, "The commits that people pushed there are kept.")
-    body = sentences(body, _resolution(outcome, request, names))
+    resolution = _resolution(outcome, request, names)
     if not names.may_show(outcome.key.repo):
-        return body
+        return sentences(body, resolution)
     if outcome.mended:
         mended = describe_files(outcome.mended)
         body = sentences(body, f"It has {mended} as mended in {text(request.source)}.")
     if outcome.refusal:
         return f"{body}\n\n{code_block(outcome.refusal[:2000])}"
     if outcome.clash is None:
-        return body
-    return f"{body} {_conflict(outcome.clash, names.plain_ref(outcome.key), again, names)}"
+        return sentences(body, resolution)
+    it = names.plain_ref(outcome.key)
+    return f"{body} {_conflict(outcome.clash, it, again, resolution, names)}"
 
 
 def _resolution(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
@@ -232,7 +237,7 @@ def _resolution(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str
     return offer(key, commits, request.source, request.target, names)
 
 
-def _conflict(clash: TwinConflict, it: str, again: str, names: Names) -> str:
+def _conflict(clash: TwinConflict, it: str, again: str, resolution: str, names: Names) -> str:
     collides, lacks = names.refs(clash.collides_with, True), names.refs(clash.builds_on, True)
     causes = sentences(
         f"The conflict is in {describe_files(clash.files)}."
@@ -240,6 +245,7 @@ def _conflict(clash: TwinConflict, it: str, again: str, names: Names) -> str:
         else "A folder was moved.",
         collides and f"It collides with {collides}.",
         lacks and f"It builds on {lacks}, which {code(clash.onto)} lacks: port that first.",
+        resolution,
     )
     if not clash.commits:
         return (

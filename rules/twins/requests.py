@@ -69,6 +69,8 @@ class TwinResult(StrEnum):
     UPDATED = "updated"
     CURRENT = "current"
     CONFLICT = "conflict"
+    NO_CONFLICT = "no_conflict"
+    """`resolve` was asked for, and `port` would do."""
     DIVERGED = "diverged"
     """The original was rewritten, and the twin holds a person's commits."""
     REFUSED = "refused"

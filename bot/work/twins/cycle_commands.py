@@ -6,6 +6,7 @@ from dataclasses import replace
 from cachetools import LRUCache
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, merge
 from bot.report import resolutions, reverts, syncs
 from bot.store import plans, twins
@@ -80,12 +81,13 @@ async def revert(command: CommandContext, args: RevertCommand) -> Accepted:
 async def resolve(command: CommandContext, args: ResolveCommand) -> Accepted:
     _require_enforcing(command)
     key, named = await _subject(command, args.subject), args.channel
-    if not (command.is_pull or named) and (requests := await _for_plan(command, key)):
+    snapshot, pull = command.snapshot, command.snapshot.pull(key) if key else None
+    may_be_step = key is None or (pull is not None and pull.is_open and not is_own_sync(pull))
+    if may_be_step and not named and (requests := await _for_plans(command, key)):
         return _accept(command, *requests)
     if key is None:
         raise Declined(resolutions.WHICH_PULL)
     await command.require_write([key.repo])
-    snapshot, pull = command.snapshot, command.snapshot.pull(key)
     here = await command.context.resolver.decide(
         lambda facts: CheckContext(snapshot, facts).target_branch(key)
     )
@@ -112,27 +114,30 @@ async def resolve(command: CommandContext, args: ResolveCommand) -> Accepted:
     return _accept(command, await _request(command, kind, [key], own.name, targets[0].name))
 
 
-async def _for_plan(command: CommandContext, key: ChangeKey | None) -> list[TwinRequest]:
-    """One for each step of this issue's plan that conflicts, or for the one that is named."""
-    database = command.lease.database
+async def _for_plans(command: CommandContext, key: ChangeKey | None) -> list[TwinRequest]:
+    """One for each step that conflicts in this issue's plan, or for the named step in any."""
+    database, project = command.lease.database, command.snapshot.project
     async with database.reading() as connection:
-        record = await plans.get(connection, command.thread)
-    plan = record.resolved
-    if plan is None or plan.channel not in command.snapshot.project.channels:
-        return []
-    context = await with_step_pulls(command.context, plan)
-    reader = ProgressReader(context, database, command.thread, plan)
-    status = await reader.with_steps(PlanStatus(record), LRUCache(len(plan.steps) + 1))
-    requests: list[TwinRequest] = []
-    for branch, rehearsal in status.rehearsals.items():
-        for step in rehearsal.conflicts if rehearsal else ():
-            keys = [PullKey(branch.repo, it.pr or 0) for it in (*step.conflicts_with, step.part)]
-            if key in (None, keys[-1]):
-                await command.require_write([branch.repo])
-                requests.append(await _for_step(command, keys, branch))
-    if key is None and not requests:
-        raise Declined(resolutions.NO_STEP_CONFLICTS)
-    return requests
+        records = await plans.records_in(connection, project.repos)
+    requests: dict[PullKey, TwinRequest] = {}
+    for issue, record in sorted(records.items(), key=lambda it: (it[0] != command.thread, it[0])):
+        plan, is_over = record.resolved, record.closed or record.complete
+        if is_over or plan is None or plan.channel not in project.channels:
+            continue
+        if not (key.repo in plan.repos if key else issue == command.thread):
+            continue
+        reader = ProgressReader(await with_step_pulls(command.context, plan), database, issue, plan)
+        status = await reader.with_steps(PlanStatus(record), LRUCache(len(project.repos)))
+        for branch, rehearsal in status.rehearsals.items():
+            for step in rehearsal.conflicts if rehearsal else ():
+                parts = (*step.conflicts_with, step.part)
+                keys = [PullKey(branch.repo, it.pr or 0) for it in parts]
+                if key in (None, keys[-1]) and keys[-1] not in requests:
+                    await command.require_write([branch.repo])
+                    requests[keys[-1]] = await _for_step(command, keys, branch)
+        if key is None and not requests:
+            raise Declined(resolutions.NO_STEP_CONFLICTS)
+    return list(requests.values())
 
 
 async def _for_step(command: CommandContext, keys: list[PullKey], branch: Branch) -> TwinRequest:
@@ -149,7 +154,10 @@ async def _for_step(command: CommandContext, keys: list[PullKey], branch: Branch
 
 async def _conflicts(command: CommandContext, pull: Pull, branch: Branch) -> bool:
     mirror, tip = command.context.resolver.mirror(branch.repo), command.snapshot.tip(branch)
-    return tip is not None and isinstance(await merge(mirror, tip, pull.head), MergeConflict)
+    try:
+        return tip is not None and isinstance(await merge(mirror, tip, pull.head), MergeConflict)
+    except (MissingGitObject, UnrelatedHistories):
+        raise Declined(syncs.UNREADABLE) from None
 
 
 def _require_enforcing(command: CommandContext) -> None:

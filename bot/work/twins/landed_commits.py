@@ -1,6 +1,6 @@
 """Finds the commits by which a change reached its branch, however it was merged."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from bot.git.errors import UnrelatedHistories
@@ -38,7 +38,9 @@ async def find_landing(
         found = set(presence.commits if presence.evidence is Evidence.LANDED_AS else ())
         if isinstance(key, PullKey):
             found.update(await _by_train(context, key, tip))
-            found.update(await _by_hand(repository, graph, change, commits, tip))
+            pulls = context.snapshot.pulls.values()
+            others = {it.merge_commit for it in pulls if it.key.repo == key.repo and it.key != key}
+            found.update(await _by_hand(repository, graph, change, commits, tip, others))
         landed = sorted((it for it in found if graph.parents(it)), key=graph.positions.__getitem__)
         shown = [it for it in landed or (*presence.commits, change.head) if it in graph]
         place = max(graph.positions[it] for it in shown)
@@ -70,8 +72,12 @@ async def _by_hand(
     change: Change,
     own: Sequence[GitCommit],
     tip: Sha,
+    others: Container[Sha | None],
 ) -> list[Sha]:
-    """What GitHub or a person made of it: a merge commit, a squash, or its commits again."""
+    """What GitHub or a person made of it: a merge commit, a squash, or its commits again.
+
+    `others` are where other pull requests landed.
+    """
     head, last = change.head, change.merge_commit
     if graph.is_ancestor(head, tip):
         later = graph.listed(graph.ancestors(graph.arrival(head, tip)) & ~graph.ancestors(head))
@@ -81,7 +87,7 @@ async def _by_hand(
     # A rebase keeps each commit's author, date and subject. A squash has its own date.
     left, found = [(it.author, it.subject) for it in without_merges(own)], []
     at: Sha | None = last
-    while at and not (change.base and graph.is_ancestor(at, change.base)):
+    while at and (at == last or at not in others):
         (commit,) = await repository.commits([at])
         if (commit.author, commit.subject) not in left:
             break

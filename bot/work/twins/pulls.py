@@ -75,6 +75,8 @@ async def port_change(
         return PortedChange(built)
     proposal = _proposal(context, request, job, original, built)
     taken = await resolutions_in(context, job.branch, built.head, context.snapshot.tips[job.target])
+    if builder.resolves and not taken:
+        return PortedChange(TwinOutcome(key, TwinResult.NO_CONFLICT))
     if taken and built.is_ours:
         proposal = replace(proposal, rules=twin_rules(original.name, taken, built.head))
     twin = await publish(context, lease, proposal)

@@ -66,13 +66,12 @@ class _Revert:
         snapshot, branch = self.context.snapshot, self.branch
         base, tip = snapshot.tips[self.target], snapshot.tip(branch)
         pulls = snapshot.pulls_by_head_branch.get(branch, ())
-        is_open = any(pull.is_open for pull in pulls)
         if tip and not (
             any(pull.has_merged and pull.head == tip for pull in pulls)
             or await self._mirror.is_ancestor(tip, base)
         ):
             if tip not in (await branch_state(self.lease, branch)).own:
-                return await self._proposal(tip if is_open else await self._with_notes(tip), False)
+                return await self._proposal(await self._with_notes(tip), False)
             if await self._still_serves(tip, base):
                 return await self._proposal(tip, True)
         head = base
@@ -125,20 +124,24 @@ class _Revert:
         )
 
     async def _with_notes(self, head: Sha) -> Sha:
-        """Adds what the fragment check asks for: the old fragments, and one for the revert."""
+        """Adds what the fragment check asks for: any that it deletes, and one for the revert."""
         if not self.fragments:
             return head
         snapshot, mirror, target = self.context.snapshot, self._mirror, self.target
         change = Change(target.repo, head, snapshot.tips[target])
-        source = DraftSource(await self._pull_title(), self.request.by)
+        pulls = snapshot.pulls_by_head_branch.get(self.branch, ())
+        labels = frozenset(label for pull in pulls if pull.is_open for label in pull.labels)
+        source = DraftSource(await self._pull_title(), self.request.by, labels=labels)
 
         def decide(facts: Facts) -> tuple[list[str], FragmentDraft | None]:
             context = CheckContext(snapshot, facts, snapshot.project.channels[self.request.target])
-            old = [it.path for it in context.changed_files(change) if it.old_blob]
-            return old, revert_jobs.draft_for_revert(context, target, change, source)
+            gone = [it.path for it in context.changed_files(change) if not it.new_blob]
+            return gone, revert_jobs.draft_for_revert(context, target, change, source)
 
-        old, draft = await self.context.resolver.decide(decide)
-        edits = await self._fragments_at(snapshot.tips[target], old if self.keeps_fragments else [])
+        gone, draft = await self.context.resolver.decide(decide)
+        edits = await self._fragments_at(
+            snapshot.tips[target], gone if self.keeps_fragments else []
+        )
         if draft:
             blob = await write_blob(mirror, draft.text.encode())
             edits[draft.path] = TreeEntry(draft.path, "100644", blob)
