@@ -14,7 +14,7 @@ from bot.github.refs import PushActivity
 from rules.keys import Branch, Sha
 from rules.pulls import BranchPush, LabelEvent, Retarget
 
-_LATEST = 100
+LATEST_PUSHES = 100
 
 
 class _Opened(GitHubModel):
@@ -35,7 +35,9 @@ async def pushes_to(repo: RepoApi, branch: Branch) -> list[BranchPush] | None:
     """The latest pushes, newest first. None if GitHub does not tell, as of a private fork."""
     query = {"ref": f"refs/heads/{branch.name}"}
     try:
-        listed = await repo.api.get_all(repo.path("activity"), PushActivity, query, limit=_LATEST)
+        listed = await repo.api.get_all(
+            repo.path("activity"), PushActivity, query, limit=LATEST_PUSHES
+        )
         # A fork's owner can give its name to another repository.
         if (await repositories.get(repo)).id != branch.repo:
             return None

@@ -80,6 +80,7 @@ class PullRequest(GitHubModel):
     base: _Base
     merge_commit_sha: Sha | None = None
     merged_at: AwareDatetime | None
+    created_at: AwareDatetime
     updated_at: AwareDatetime
     stack_base: str | None = Field(None, validation_alias=AliasPath("stack", "base", "ref"))
 

@@ -75,11 +75,14 @@ def render_tip_check(
 
 
 def render_broken_tip_comment(
-    branch: Branch, findings: Sequence[Finding], names: Names, pusher: str
+    branch: Branch, findings: Sequence[Finding], names: Names, pusher: str, pushed: Branch
 ) -> str:
     blockers = [finding for finding in findings if finding.blocks]
-    pushed = f"{mention(pusher)}, you pushed last to {code(branch.name)}"
-    return f"{pushed}, and it now breaks a rule.\n\n{_finding_list(blockers, names)}"
+    where = f"{code(branch.name)}, and it"
+    if pushed != branch:
+        where = f"{names.branch(pushed)}, and {names.branch(branch)}"
+    opening = f"{mention(pusher)}, you pushed last to {where} now breaks a rule."
+    return f"{opening}\n\n{_finding_list(blockers, names)}"
 
 
 def status_comment(

@@ -140,6 +140,11 @@ def mention(login: str) -> str:
     return text(login) if login.endswith("[bot]") else f"@{login}"
 
 
+def copy_to(logins: Sequence[str]) -> str:
+    """The line that brings a comment to these people. Empty for nobody."""
+    return f"cc {' '.join(map(mention, logins))}" if logins else ""
+
+
 def describe_share(part: int, whole: int, noun: str) -> str:
     """Such as “2 of the last 40 runs (5.0%)”."""
     return f"{part:,} of the last {counted(whole, noun)} ({part / whole:.1%})"

@@ -78,4 +78,5 @@ def set_selected(
 ) -> None:
     if installation.covers(repo) != selected:
         installation.selected = {each.id for each in held_by(hub, installation)} ^ {repo.id}
+        installation.updated_at = hub.now()
         announce_repo(hub, installation, repo, "added" if selected else "removed", actor)

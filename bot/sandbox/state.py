@@ -84,6 +84,8 @@ class Installation:
     """Repository ids; None for all of the account's."""
     suspended_at: datetime | None = None
     suspended_by: Account | None = None
+    updated_at: datetime | None = None
+    """When its repositories were last chosen."""
 
     def covers(self, repo: "Repo") -> bool:
         return repo.owner is self.account and (self.selected is None or repo.id in self.selected)

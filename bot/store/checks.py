@@ -1,4 +1,4 @@
-"""Stores red branches, fragment baselines, and other lanes' sections of status comments."""
+"""Stores branches' breakage and fragment baselines, and the sections of status comments."""
 
 from collections.abc import Collection
 
@@ -9,6 +9,7 @@ from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import insert_new, upsert
 from bot.store.tables import JsonColumn, SafeText, at_pull, branch_table, pull_table
 from bot.store.work import wake
+from rules.checks.old_breakage import Breakage
 from rules.checks.snapshot import FragmentBaseline
 from rules.keys import Branch, PullKey, RepoId
 
@@ -23,6 +24,24 @@ async def mark_red(connection: AsyncConnection, branch: Branch) -> bool:
 
 async def mark_green(connection: AsyncConnection, branch: Branch) -> None:
     await connection.execute(red_branches.delete().filter_by(repo=branch.repo, branch=branch.name))
+
+
+branch_breakage = branch_table(
+    "branch_breakage", Column("breakage", JsonColumn(Breakage), nullable=False)
+)
+prune_with_repository(branch_breakage)
+
+
+async def breakage_in(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[Branch, Breakage]:
+    query = select(branch_breakage).where(branch_breakage.c.repo.in_(repos))
+    return {Branch(row.repo, row.branch): row.breakage for row in await connection.execute(query)}
+
+
+async def put_breakage(connection: AsyncConnection, branch: Branch, breakage: Breakage) -> None:
+    row = {"repo": branch.repo, "branch": branch.name, "breakage": breakage}
+    await upsert(connection, branch_breakage, row)
 
 
 fragment_baselines = branch_table(

@@ -19,6 +19,7 @@ from rules.audit.comparison import TargetRow
 from rules.audit.mainline import UndoneRevert
 from rules.channel_rotation import PullMove, Rotation
 from rules.channels import ChannelRename, KnownChannels
+from rules.checks.old_breakage import Breakage
 from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
 from rules.findings import RuleSource
@@ -64,6 +65,7 @@ KEYS: dict[type, str] = {
     record.RepoLabel: "name url private",
     record.LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
+    Breakage: "config first_config old red seen",
     FragmentBaseline: "commit settings",
     KnownHead: "pull head base target commits paths copied",
     KnownChannels: "home current former renames",
@@ -162,14 +164,14 @@ KEYS: dict[type, str] = {
     IssueCopy: "repo number title author body is_open",
     RefreshCursors: """
         pulls comments issues failures retry_at cut_off=git_down reviewed=review_counts labels_since
-        unread_labels issue_counts
+        unread_labels issue_counts installed_at quiet_pulls dormant_pulls
     """,
     WebhookHint: """
         action installation_id repository_id repository_name number merged body_edited issue_version
         former_version comment_id review_id ref head_sha app_id sender_login post_author post_url
         posted_at reviewed=review_sha text former_text check_name button label
     """,
-    OutboxMessage: "marker repo to body reaction",
+    OutboxMessage: "marker repo to body reaction writers authors",
     RenderedPlan: "title channel phase opening steps rest private",
     RenderedPlanStep: "key state line follows mates",
     TwinBranchState: "own reported pushed asked_by",

@@ -31,6 +31,10 @@ class OutboxMessage:
     """Empty: only the reaction."""
     reaction: tuple[int, Reaction] | None = None
     """The comment that it answers, and what to put on that."""
+    writers: tuple[str, ...] = ()
+    """It mentions those of these who can write, or else someone who can, if it finds one."""
+    authors: tuple[str, ...] = ()
+    """It mentions these whatever their access."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +62,11 @@ outbox = Table(
 prune_when(outbox, lambda now: (outbox.c.sent_at < now - KEPT) | is_long_gone(outbox.c.repo, now))
 
 
-async def post_once(connection: AsyncConnection, home: RepoId, message: OutboxMessage) -> None:
-    row = {"repo": message.repo, "marker": message.marker, "letter": message}
+async def post_once(
+    connection: AsyncConnection, home: RepoId, message: OutboxMessage, *, may_exist: bool = False
+) -> None:
+    """With `may_exist` it is looked for first, as a store that is lost may have sent it."""
+    row = {"repo": message.repo, "marker": message.marker, "letter": message, "tried": may_exist}
     if await insert_new(connection, outbox, row):
         await wake(connection, "checks", home)
 

@@ -10,6 +10,7 @@ from bot.store.outbox import OutboxMessage, UnsentMessage
 from bot.store.work import Lease, LeaseLost
 from bot.work import posting
 from bot.work.context.loader import ProjectContext
+from bot.work.mentions import with_mentions
 from bot.work.postponed import PostponedWrites
 from rules.keys import RepoId, Sha
 
@@ -62,9 +63,9 @@ async def _send(context: ProjectContext, lease: Lease, entry: UnsentMessage) -> 
         if message.reaction and not message.body:  # A reply says it all, and each costs a creation.
             await comments.react(api, *message.reaction)
         if message.body and not (entry.tried and await _was_sent(context, api, message)):
+            body = posting.with_marker(await with_mentions(context, message), message.marker)
             async with lease.transaction() as connection:
                 await outbox.mark_tried(connection, entry)
-            body = posting.with_marker(message.body, message.marker)
             if isinstance(message.to, int):
                 await comments.create(api, message.to, body)
             else:

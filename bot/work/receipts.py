@@ -84,6 +84,14 @@ class BotComment:
     receipt: Receipt | None
 
 
+def above_receipt(body: str, paragraph: str) -> str:
+    """The comment with one more paragraph. Its receipt, if it has one, must stay last."""
+    words, _, last = body.rpartition("\n\n")
+    words, hidden = (words, f"\n\n{last}") if _RECEIPT.fullmatch(last) else (body, "")
+    end = f"\n\n{paragraph}{hidden}"
+    return truncate(words, None, GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(end)) + end
+
+
 def freeze_entry(context: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:
     """The entry for a freeze, or with no `why` for its end. It names only a branch of `repo`."""
     project = context.snapshot.project

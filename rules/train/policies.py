@@ -40,6 +40,8 @@ class PolicyApplies(Finding):
     policy: Policy
     actions: tuple[str, ...]
     vouches: bool = False
+    is_dormant: bool = False
+    """The pull request is older than the installation, and has not been pushed to since."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,6 +33,17 @@ def apply_signoff_timeout(train: Train, targets: BranchTargets, now: datetime) -
     return TrainUpdate(train)
 
 
+def find_due_sign_offs(
+    train: Train, targets: BranchTargets
+) -> list[tuple[Candidate, QueueEntry, list[str]]]:
+    """Each candidate that lacks nothing else, with its last entry and the names that it lacks."""
+    return [
+        (it, train.entries_in(it)[-1], sorted(missing_sign_offs(train, it, targets)))
+        for it in train.candidates
+        if it.verdict.outcome is CiStatus.PASSED and _is_idle(train, it, targets)
+    ]
+
+
 def _is_idle(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
     """Whether it lacks only a sign-off, or the approval of a combined pull request."""
     entries = train.entries_in(candidate)

@@ -2,7 +2,10 @@
 
 import re
 
+MENTIONS = r"\n\ncc((?: @[\w-]+)+)(?=\s*$|\n\n<!-- merge-train)"
+"""The last line of a notice that needs someone. tests/train/test_mentions.py shows whom."""
 _REPLACEMENTS = (
+    (MENTIONS, ""),
     (r"<!-- merge-train.*?-->\n?|\u2060", ""),
     (r"(?<!\\)\[((?:[^\]\\]|\\.)*)\]\([^)]*\)", r"\1"),
     (r"http://127\.0\.0\.1:\d+", "<url>"),
@@ -15,8 +18,8 @@ _REPLACEMENTS = (
 def stable(text):
     """The text as a person sees it, and the same on every run.
 
-    Markers and receipts go, and a link becomes its label. Commit ids, times and the addresses of
-    the sandbox and the bot become `<sha>`, `<time>` and `<url>`.
+    Markers, receipts and the line of mentions go, and a link becomes its label. Commit ids, times
+    and the addresses of the sandbox and the bot become `<sha>`, `<time>` and `<url>`.
     """
     for pattern, replacement in _REPLACEMENTS:
         text = re.sub(pattern, replacement, text)

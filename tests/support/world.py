@@ -21,6 +21,7 @@ from bot.work.lanes import make_lanes
 from bot.work.settings import load_settings
 from tests.support.clocks import SkippingClock
 from tests.support.jitter import Jitter
+from tests.support.replies import MENTIONS
 
 CONFIG = ".github/merge-train.yml"
 STATUS_MARKER = "<!-- merge-train:status"
@@ -313,7 +314,7 @@ def _check(run):
 
 
 def _visible(markdown):
-    return re.sub(r"<!-- merge-train.*?-->", "", markdown).strip()
+    return re.sub(rf"{MENTIONS}|<!-- merge-train.*?-->", "", markdown).strip()
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ from bot.report.findings import (
     fragments,
     holds,
     issues,
+    old_breakage,
     order,
     policies,
     train,

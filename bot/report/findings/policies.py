@@ -71,6 +71,11 @@ def _applies(finding: PolicyApplies, names: Names) -> FindingText:
         return FindingText(title, floor)
     when = "Each head is queued once, when it is no draft, is not blocked and has its reviews."
     outsider = "An outsider's head also needs the approval of someone with write access."
+    if finding.is_dormant:
+        when += (
+            " This one is from before the install, so that also takes a push, an approval or a "
+            "label of that policy since then."
+        )
     return FindingText(title, sentences(when, "" if finding.vouches else outsider, floor))
 
 

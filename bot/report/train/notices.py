@@ -1,12 +1,12 @@
 """The comments that the train posts by itself: failures, and how a pull request left it."""
 
 from bot.report.decisions import TIP_IS_NEXT
-from bot.report.markdown import code, listed, text
+from bot.report.markdown import code, link, listed, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from bot.report.train.phrases import checks
 from rules.keys import Branch, PullKey
-from rules.train.candidates import CandidatePart, CiStatus, PullMerge
+from rules.train.candidates import Candidate, CandidatePart, CiStatus, PullMerge
 from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainEvent
@@ -159,6 +159,15 @@ def _tried(event: TrainEvent, names: Names) -> str:
     if event.cause is None:
         return "**The trial passed.** Nothing was landed. `/merge-train` lands it."
     return f"**The trial did not pass.** {explain(event.cause, names)}"
+
+
+def sign_off_due(candidate: Candidate, lacking: list[str], pull: PullKey, names: Names) -> str:
+    tested = link(code(candidate.name), names.url(pull.repo, "tree", candidate.name))
+    commands = listed([code(f"/merge-train sign-off {it} {candidate.name}") for it in lacking])
+    return (
+        f"**A sign-off is due.** CI has passed on {tested}. Someone with write access must test "
+        f"it, and write {commands}."
+    )
 
 
 def still_waiting(cause: Cause, names: Names) -> str:

@@ -71,6 +71,12 @@ class RefreshCursors:
     """When labels were first read, by the bot's clock. An older labelling queues nothing."""
     unread_labels: tuple[tuple[int, datetime], ...] = ()
     """By number: since when a timeline has yet to show a change of the queueing label."""
+    installed_at: datetime | None = None
+    """When the App came here, as nearly as can be told. None if that was an earlier release."""
+    quiet_pulls: frozenset[int] = frozenset()
+    """Opened before that, and neither changed nor asked about since. They get no status comment."""
+    dormant_pulls: frozenset[int] = frozenset()
+    """Opened before that, and neither pushed to, reopened nor marked ready since."""
 
 
 repositories = Table(

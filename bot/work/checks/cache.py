@@ -32,6 +32,8 @@ class CheckCache:
         self.unconfirmed: set[PostedKey] | None = None
         """Checks that were posted before this cache was made, which only the store vouches for."""
         self.sections: Mapping[PullKey, Mapping[str, str]] = {}
+        self.quiet: set[PullKey] = set()
+        """From before the installation. Each may get its status comment as it leaves this set."""
         self.stale: dict[PullKey, RecheckPriority] = {}
         self.unposted: dict[PullKey, RecheckPriority] = {}
         self.ended: set[PullKey] = set()

@@ -61,7 +61,10 @@ async def _update(
             train = await trains.get(connection, context.home)
         is_queued = any(key in entry.pulls and not entry.trial for entry in train.entries)
     body = status_comment(own, names, shown, is_queued)
-    create = bool(shown) or any(not isinstance(it, _ONLY_ON_THE_CHECK) for it in own.findings)
+    cursors = context.copy.repos[key.repo].cursors
+    is_quiet = cursors is not None and key.number in cursors.quiet_pulls
+    has_news = any(not isinstance(it, _ONLY_ON_THE_CHECK) for it in own.findings)
+    create = bool(shown) or (has_news and not is_quiet)
     return await upsert_comment(
         context, lease, key.repo, key.number, _STATUS, body, create=create, rest_url=names.page(key)
     )

@@ -1,6 +1,7 @@
 """Follows what policies need to know from GitHub, for the checks of a project that has any."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from bot.store.database import Database
@@ -9,7 +10,7 @@ from bot.work.train.facts import LAG_SECONDS, POLL_SECONDS, FactCache, FactReade
 from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
-from rules.train.policies import PolicyUnknown, with_policy_findings
+from rules.train.policies import PolicyApplies, PolicyUnknown, with_policy_findings
 from rules.train.questions import AnyLiveQuestion
 
 
@@ -61,6 +62,13 @@ class PolicyWatcher:
             self._due.setdefault(key, now + POLL_SECONDS)
         elif changed and read:
             self._due[key] = now + LAG_SECONDS
+        cursors = context.copy.repos[key.repo].cursors
+        if cursors and key.number in cursors.dormant_pulls:
+            marked = (
+                replace(it, is_dormant=True) if isinstance(it, PolicyApplies) else it
+                for it in verdict.findings
+            )
+            return replace(verdict, findings=tuple(marked))
         return verdict
 
     def _forget(self, key: PullKey) -> None:

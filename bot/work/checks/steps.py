@@ -5,6 +5,7 @@ from bot.store.work import Lease
 from bot.work.checks import comments, tips
 from bot.work.checks.cache import CheckCache
 from bot.work.context.loader import ProjectContext
+from rules.keys import PullKey
 from rules.train.freezes import active_freezes
 
 
@@ -33,6 +34,10 @@ async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -
     cache.repost(rewritten)
     cache.ended |= (rewritten & written.keys()) - {pull.key for pull in context.snapshot.open_pulls}
     cache.sections = written
+    cursors = {repo: it.cursors for repo, it in context.copy.repos.items() if it.cursors}
+    quiet = {PullKey(repo, number) for repo, it in cursors.items() for number in it.quiet_pulls}
+    cache.repost(cache.quiet - quiet)
+    cache.quiet = quiet
     return context
 
 

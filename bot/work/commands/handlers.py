@@ -8,6 +8,7 @@ from bot.work import locks
 from bot.work.audit import commands as audit
 from bot.work.checks.pulls import judge_for_check
 from bot.work.commands import overrides, rules
+from bot.work.context.old_breakage import judge_tips
 from bot.work.plans import commands as plans
 from bot.work.releases.command import release
 from bot.work.train import commands as train
@@ -28,10 +29,10 @@ async def show_help(command: CommandContext, args: commands.HelpCommand) -> Acce
 async def show_status(command: CommandContext, args: commands.StatusCommand) -> Accepted:
     context, snapshot, names = command.context, command.snapshot, command.names
     judged = await judge_for_check(context, command.lease, (it.key for it in snapshot.open_pulls))
-    tips = await context.judge_tips(channel_branches(snapshot))
+    tips = await judge_tips(context, command.lease.database, channel_branches(snapshot))
     parts = [
         await train.render_status(command),
-        render_overview(judged, tips, names, command.pull_key),
+        render_overview(judged, [it.verdict for it in tips], names, command.pull_key),
     ]
     parts.append(await locks.render_status(command))
     return Accepted("\n\n".join(filter(None, parts)))

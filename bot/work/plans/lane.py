@@ -215,7 +215,8 @@ class _PlanSync:
         else:
             return None
         marker = f"plan-{event}-{issue.number}-{result.identity}"
-        return OutboxMessage(marker, issue.repo, issue.number, body)
+        writers = () if after.complete else (after.resolved.by,)  # Its checklist is due.
+        return OutboxMessage(marker, issue.repo, issue.number, body, writers=writers)
 
 
 def _needs_update(status: PlanStatus, page: RenderedPlan | None) -> bool:

@@ -75,6 +75,8 @@ class RefreshBatch:
     loaded_pulls: set[int] = field(default_factory=set)
     """The numbers that have been looked up in the store."""
     pulls: dict[int, PullCopy] = field(default_factory=dict)
+    opened_at: dict[int, datetime] = field(default_factory=dict)
+    """Of the open pull requests that a sweep has listed."""
     issues: dict[int, IssueCopy | None] = field(default_factory=dict)
     """Only those that changed, like `tips`. None where it is gone."""
     tips: dict[str, TipCopy | None] = field(default_factory=dict)

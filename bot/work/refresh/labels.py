@@ -57,7 +57,14 @@ async def _read_timeline(batch: RefreshBatch, pull: Pull) -> bool:
     async with batch.database.reading() as connection:
         known = await command_posts.received_ids(connection, "label", (it.id for it in standing))
     since = batch.cursors.labels_since
+    installed_at = batch.cursors.installed_at if batch.before.cursors else batch.since
     for event in (it for it in standing if it.id not in known):
+        if (
+            installed_at
+            and event.at < installed_at
+            and ("label", event.id) not in batch.bot_replies
+        ):
+            continue  # It was not meant for the bot, so it stays on and gets no answer.
         is_shown, is_old = event == history[-1], since is None or event.at < since
         if is_old and not (is_shown and pull.is_open):
             continue

@@ -24,6 +24,7 @@ from bot.work.refresh.issues import read_issue, sweep_issues
 from bot.work.refresh.labels import labels_added_after_closing, read_labels, read_presses
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
+from bot.work.refresh.quiet_pulls import update_quiet_pulls
 from bot.work.refresh.scope import RefreshScope, scope_of
 from bot.work.wakeups import PROJECT_LANES, wake_project
 
@@ -67,6 +68,7 @@ class RefreshLane:
             kept = {each.guid for post in unstored for each in scope.commands[post]}
             deliveries, more = [each for each in deliveries if each.guid not in kept], None
             batch.request_early_sweep()
+        update_quiet_pulls(batch)
         retry_in = _schedule_retry(batch)
         async with lease.transaction() as connection:
             await _store(connection, batch, deliveries)

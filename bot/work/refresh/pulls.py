@@ -24,6 +24,7 @@ async def sweep_pulls(batch: RefreshBatch) -> datetime | None:
     since = with_overlap(batch.cursors.pulls)
     limit = CLOSED_AT_FIRST_SIGHT if since is None else None
     listed = [*await pulls.list_open(batch.api)]
+    batch.opened_at = {each.number: each.created_at for each in listed}
     listed += await pulls.list_closed(batch.api, since=since, limit=limit)
     async with batch.database.reading() as connection:
         kept = await pull_copies.numbers_to_refresh(connection, batch.repo_id)

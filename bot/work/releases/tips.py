@@ -9,6 +9,7 @@ from bot.store import inbox, train_history, trains
 from bot.store.copies import tips as tip_copies
 from bot.store.database import Database
 from bot.work.context.loader import ProjectContext
+from bot.work.context.old_breakage import judge_tips
 from bot.work.train.github_facts import read_protection, read_ref
 from bot.work.triggers.command import CommandContext
 from bot.work.wakeups import request_refresh
@@ -86,7 +87,7 @@ async def find_obstacles(command: CommandContext, tips: Mapping[Branch, Sha]) ->
         elif branch in unread:
             found.append(Obstacle(ObstacleKind.NOT_READ, branch, tip))
         else:
-            if (await context.judge_tips([branch]))[0].blockers:
+            if (await judge_tips(context, database, [branch]))[0].verdict.blockers:
                 found.append(Obstacle(ObstacleKind.TIP_CHECK, branch, tip))
             last = next(iter(landed.get(branch, ())), None)
             evidence = await _read_evidence(context, branch, tip, last)

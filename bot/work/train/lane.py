@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from bot.report.train import notices
 from bot.report.train.status import FALLBACK_STATUS, render_position
 from bot.store import checks, inbox, trains
 from bot.store.copies import repo_copies
@@ -33,7 +34,7 @@ from rules.train.events import TrainUpdate
 from rules.train.landing import record_interruption
 from rules.train.positions import QueuePosition, list_positions
 from rules.train.scheduler import Build, Land, Rebase, next_step
-from rules.train.signoff_timeout import apply_signoff_timeout
+from rules.train.signoff_timeout import apply_signoff_timeout, find_due_sign_offs
 from rules.train.state import Train
 
 _STEPS_AT_ONCE = 50
@@ -115,6 +116,7 @@ async def _advance(run: TrainRun) -> None:
         await push_candidates(run)
         await run.change(update_estimates, run.targets, run.now())
         await _update_status_sections(run)
+        await _ask_for_sign_offs(run)
 
 
 async def _time_batches(run: TrainRun) -> None:
@@ -168,6 +170,18 @@ async def _update_status_sections(run: TrainRun) -> None:
         for pull, markdown in changed.items():
             if update.train.entries_with(pull):  # It may have been cancelled meanwhile.
                 await checks.put_section(connection, context.home, pull, SECTION, markdown)
+
+
+async def _ask_for_sign_offs(run: TrainRun) -> None:
+    """The status comment says it too, but an edit notifies nobody."""
+    asked = set()
+    for candidate, entry, lacking in find_due_sign_offs(run.train, run.targets):
+        asked.add(occasion := f"sign-off-{entry.id}-{candidate.trees_digest}")
+        if occasion not in run.memory.sign_offs_asked:
+            pull = entry.members[0].pull
+            body = notices.sign_off_due(candidate, lacking, pull, run.context.names(pull.repo))
+            await run.comment_once(occasion, pull, body, (entry.by,))
+    run.memory.sign_offs_asked = asked
 
 
 def _render_section(context: ProjectContext, position: QueuePosition, pull: PullKey) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.github import comments
+from bot.github import activity, comments, reviews
 from bot.github.errors import GitHubError, RateLimited
 from bot.report.train import policies as words
 from bot.store import outbox, train_history, trains
@@ -23,8 +23,10 @@ from bot.work.triggers.trigger import Declined, Trigger
 from rules.checks.verdicts import PullVerdict
 from rules.config.settings import EnforcementMode, Policy
 from rules.encoding import text_digest
+from rules.globs import matches_name
 from rules.keys import PullKey, Sha
 from rules.pulls import Pull
+from rules.rulebook.questions import Access
 from rules.train.events import EventKind
 from rules.train.policies import find_queue_policies, is_due
 from rules.train.protection import Protection
@@ -138,7 +140,7 @@ async def _queue_if_ready(
     given = gate_input(context, train, {}, now)
     decide = partial(find_queue_policies, given, [judged[key] for key in keys])
     policies, _ = await reader.decide(context, decide)
-    if policies is None:
+    if policies is None or all([await _is_dormant(context, it, policies) for it in unit]):
         return ()
     if spent := [it for it in unit if await _is_in_lost_history(context, lease, it)]:
         return spent
@@ -186,6 +188,23 @@ async def _queue(
         for message in messages:
             await outbox.post_once(connection, context.home, message)
     return unit
+
+
+async def _is_dormant(context: ProjectContext, pull: Pull, policies: Sequence[Policy]) -> bool:
+    """Whether all that makes it ready is from before the installation, so nobody has asked."""
+    cursors, number = context.copy.repos[pull.key.repo].cursors, pull.key.number
+    if not (cursors and cursors.installed_at and number in cursors.dormant_pulls):
+        return False
+    api, since = context.resolver.api(pull.key.repo), cursors.installed_at
+    if named := tuple(label for it in policies for label in it.when.labels):
+        history = (await activity.timeline(api, number)).labels
+        if any(it.added and it.at >= since and matches_name(named, it.label) for it in history):
+            return False
+    for review in await reviews.list_on(api, number):
+        is_new = review.state == "APPROVED" and review.submitted_at and review.submitted_at >= since
+        if is_new and await context.resolver.access_now(review.user, pull.key.repo) is Access.WRITE:
+            return False
+    return True
 
 
 def _marker(pull: Pull) -> str:

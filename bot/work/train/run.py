@@ -63,6 +63,8 @@ class TrainMemory:
     """When each kind of write was first refused, and when last."""
     triggers_read: set[EntryId] = field(default_factory=set)
     """The entries for which the workflows have been looked at."""
+    sign_offs_asked: set[str] = field(default_factory=set)
+    """The occasions of those that are due, and whose comments are in the outbox."""
     cleaned: LRUCache[tuple[Branch, int], bool] = field(default_factory=lambda: LRUCache(1000))
     """The copies go on showing a deleted branch for a moment, so each is tried once in a sweep."""
 
@@ -159,9 +161,11 @@ class TrainRun:
     def clear_refusal(self, repo: RepoId, write: str) -> None:
         self.memory.refusals.pop((repo, write), None)
 
-    async def comment_once(self, occasion: str, pull: PullKey, body: str) -> None:
+    async def comment_once(
+        self, occasion: str, pull: PullKey, body: str, writers: tuple[str, ...] = ()
+    ) -> None:
         marker = f"train-{occasion}-{pull.number}"
-        message = outbox.OutboxMessage(marker, pull.repo, pull.number, body)
+        message = outbox.OutboxMessage(marker, pull.repo, pull.number, body, writers=writers)
         async with self.lease.transaction() as connection:
             await outbox.post_once(connection, self.context.home, message)
 

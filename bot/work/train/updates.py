@@ -19,6 +19,7 @@ from rules.keys import PullKey, RepoId
 from rules.train.events import EventKind, TrainEvent, TrainUpdate
 from rules.train.freezes import active_freezes
 from rules.train.landing import find_intent
+from rules.train.mentions import Mentions, find_mentions
 from rules.train.state import LandedPull, Train
 
 SECTION = "train"
@@ -83,10 +84,11 @@ async def _notify(
     number: int,
     train: Train,
 ) -> None:
-    for pull in notices.recipients(event):
-        if pull.repo not in context.copy.repos:
-            continue
-        body, last = _render_notice(context, event, pull)
+    pulls = (it for it in notices.recipients(event) if it.repo in context.copy.repos)
+    rendered = {pull: _render_notice(context, event, pull) for pull in pulls}
+    told = [pull for pull, (body, _) in rendered.items() if body]
+    mentions = find_mentions(event, told, context.snapshot.pulls)
+    for pull, (body, last) in rendered.items():
         if body:
             marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
             if entries := _receipt_entries(context, event, pull, train):
@@ -94,7 +96,10 @@ async def _notify(
                 marker = WITH_RECEIPT + marker
                 on = pull.repo, pull.number
                 body = Receipt(author=own, url="", at=now, commands=entries, on=on).under(body)
-            message = OutboxMessage(marker, pull.repo, pull.number, body)
+            who = mentions.get(pull, Mentions())
+            message = OutboxMessage(
+                marker, pull.repo, pull.number, body, writers=who.writers, authors=who.authors
+            )
             await outbox.post_once(connection, context.home, message)
         if last and not train.entries_with(pull):
             await checks.put_section(connection, context.home, pull, SECTION, last)
