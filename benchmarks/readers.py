@@ -12,6 +12,7 @@ from rules.fragments import changesets, custom, towncrier, trees
 from rules.fragments.folders import FragmentFolder
 from rules.fragments.formats import DraftSource, Format
 from rules.fragments.lil import SCHEMA, LilFormat
+from rules.globs import matches_any
 from rules.language.comments import parse_comment
 from rules.language.descriptions import parse_description
 from rules.locks.labels import parse_labels
@@ -66,6 +67,9 @@ class _Files:
         return [
             TreeEntry(each, "100644", each) for each in self.texts if trees.is_within(path, each)
         ]
+
+    def matching(self, globs: tuple[str, ...]) -> Sequence[TreeEntry]:
+        return [entry for entry in self.files("") if matches_any(globs, entry.path)]
 
     def content(self, entry: TreeEntry) -> bytes | TooLarge:
         content = self.texts[entry.path].encode()

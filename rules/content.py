@@ -218,6 +218,34 @@ class FilesUnder(Question[tuple[TreeEntry, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
+class FilesMatching(Question[tuple[TreeEntry, ...] | Unreadable]):
+    """The commit's files that match one of these patterns."""
+
+    repo: RepoId
+    commit: Sha
+    globs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    """What the commit that added a file changed, and what each of those beside it did."""
+
+    files: tuple[FileChange, ...] = ()
+    before: tuple[tuple[FileChange, ...], ...] = ()
+    after: tuple[tuple[FileChange, ...], ...] = ()
+    """Both start with the nearest. A merge commit is a whole change, and has neither."""
+
+
+@dataclass(frozen=True, slots=True)
+class AddedWith(Question[Addition]):
+    """How the commit's first-parent history last gained this file."""
+
+    repo: RepoId
+    commit: Sha
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class DeletedFile(Question[TreeEntry | None]):
     """A file that the commit lacks, as its first-parent history last had it."""
 

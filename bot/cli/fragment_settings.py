@@ -1,12 +1,16 @@
 """Finds the project around the working directory, and its settings for fragments."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.inputs import read_bounded
 from bot.cli.output import BadInput
+from bot.cli.working_tree import WorkingTree
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
+from rules.problems import ParseError
 
 _ROOT_MARKERS = {
     FragmentFormat.LIL: (".lil",),
@@ -28,6 +32,8 @@ def find_settings(
         raise BadInput(
             f"no format is set. Pass --format, or set `fragments:` in {CONFIG_PATHS[0]}."
         )
+    if root is None and settings.format is FragmentFormat.TOWNCRIER:
+        root = _towncrier_root()
     root = root or find_upwards(_ROOT_MARKERS.get(settings.format, ())) or Path.cwd()
     if settings.format is FragmentFormat.LIL and not component:
         raise BadInput("lil ids start with the component's name. Pass it as --component.")
@@ -48,11 +54,22 @@ def find_settings(
 
 def find_upwards(names: tuple[str, ...]) -> Path | None:
     """The closest directory, up to the repository's root, that holds one of these."""
+    return next((it for it in _upwards() if any((it / name).exists() for name in names)), None)
+
+
+def _upwards() -> Iterator[Path]:
     for directory in (Path.cwd(), *Path.cwd().parents):
-        if any((directory / name).exists() for name in names):
-            return directory
+        yield directory
         if (directory / ".git").exists():
             break
+
+
+def _towncrier_root() -> Path | None:
+    """A package's own `pyproject.toml` may leave towncrier to the settings above it."""
+    from rules.fragments.towncrier import has_settings
+
+    with suppress(ParseError):  # Reported when the settings are read.
+        return next((it for it in _upwards() if has_settings(WorkingTree(it), "")), None)
     return None
 
 

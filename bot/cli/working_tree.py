@@ -7,9 +7,10 @@ from pathlib import Path
 
 from rules.content import TooLarge, TreeEntry
 from rules.fragments.trees import MAX_BYTES, SUBMODULE, SYMLINK, is_within, join
+from rules.globs import folder_of, matches_any
 
 _FILE = "100644"
-_NEVER_COMMITTED = frozenset({".git", "node_modules"})
+_NEVER_COMMITTED = frozenset({".git", "node_modules", "site-packages"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +34,28 @@ class WorkingTree:
             return list(_walk(path, full_path, self.recursive))
         return [_entry(path, full_path)] if os.path.lexists(full_path) else []
 
+    def matching(self, globs: tuple[str, ...]) -> Sequence[TreeEntry]:
+        tops = {folder_of(glob) for glob in globs}
+        named = {name for glob in globs for name in glob.split("/")}
+        found = (entry for top in tops for entry in _listing(self, top, named))
+        return [entry for entry in found if matches_any(globs, entry.path)]
+
     def content(self, entry: TreeEntry) -> bytes | TooLarge:
         full_path = self.locate(entry.path)
         if entry.mode == SYMLINK:
             return os.fsencode(full_path.readlink())
         size = full_path.stat().st_size
         return TooLarge(size) if size > MAX_BYTES else full_path.read_bytes()
+
+
+def _listing(tree: WorkingTree, top: str, named: set[str]) -> Iterator[TreeEntry]:
+    """A search of the whole project passes over hidden folders, where tools keep their own."""
+    for folder, inner, names in os.walk(tree.root / top):
+        inner[:] = [
+            it for it in inner if it in named or not (it.startswith(".") or it in _NEVER_COMMITTED)
+        ]
+        prefix = join(os.path.relpath(folder, tree.root))
+        yield from (_entry(join(prefix, name), Path(folder, name)) for name in names)
 
 
 def _entry(path: str, full_path: Path) -> TreeEntry:

@@ -6,7 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from bot.git.diffs import changed_between_trees, changed_files, find_renames, line_edits
+from bot.git.diffs import (
+    changed_between_trees,
+    changed_files,
+    find_renames,
+    line_edits,
+    matching_files,
+)
 from bot.git.errors import MissingGitObject
 from bot.git.merges import CleanMerge, merge
 from bot.git.repository import SUBMODULE_MODE, GitRepository, retry_if_damaged
@@ -21,6 +27,8 @@ from rules.config.document import MAX_CONFIG_BYTES, oversized_config
 from rules.config.parser import parse_config_uncached
 from rules.config.settings import Config
 from rules.content import (
+    AddedWith,
+    Addition,
     BlobBytes,
     Change,
     ChangedFiles,
@@ -32,6 +40,7 @@ from rules.content import (
     DeletedFile,
     FileChange,
     FileLine,
+    FilesMatching,
     FilesUnder,
     FullSha,
     IsAncestor,
@@ -51,6 +60,7 @@ Repositories = Callable[[RepoId], Awaitable[GitRepository]]
 _Span = tuple[Sha | None, Sha]
 _Reading = Callable[[RepoReader, Sequence[Any]], Awaitable[Sequence[Any]]]
 
+_MOST_BESIDE = 30
 _PREFIX = re.compile(r"[0-9a-f]{4,40}")
 _DELETION = re.compile(r":(\d+) 0+ (\w+) 0+ D\0([^\0]+)")
 
@@ -91,6 +101,8 @@ def content_answerers(repositories: Repositories, cache: GitCache | None = None)
         IsAncestor: _is_ancestor,
         FullSha: _full_sha,
         FilesUnder: _files_under,
+        FilesMatching: one_by_one(_files_matching),
+        AddedWith: one_by_one(_added_with),
         DeletedFile: _deleted_files,
         BlobBytes: _blob_bytes,
         ConfigProblems: _config_problems,
@@ -259,6 +271,36 @@ async def _files_under(
         except MissingGitObject as error:
             found.append(Unreadable(error.object_id))
     return found
+
+
+async def _files_matching(
+    repository: GitRepository, question: FilesMatching
+) -> tuple[TreeEntry, ...] | Unreadable:
+    if await repository.fetch_commits([question.commit]):
+        return Unreadable(question.commit)
+    return tuple(await matching_files(repository, question.commit, question.globs))
+
+
+async def _added_with(repository: GitRepository, question: AddedWith) -> Addition:
+    async def listed(*arguments: str) -> list[Sha]:
+        asked = "log", "--first-parent", "--format=%H", "--no-patch", *arguments
+        return (await repository.run(*asked)).text.split()
+
+    await repository.require_commits([question.commit])
+    found = await listed(
+        "--diff-filter=A", "--no-renames", "-1", question.commit, "--", question.path
+    )
+    if not found:
+        return Addition()
+    before = await listed(f"-{_MOST_BESIDE + 1}", found[0], "--")
+    after = (await listed("--reverse", f"{found[0]}..{question.commit}", "--"))[:_MOST_BESIDE]
+    commits = await repository.commits([*before, *after])
+    known = repository.shallow_commits()
+    pairs = [(None if it.sha in known else next(iter(it.parents), None), it.sha) for it in commits]
+    files = await changed_files(repository, pairs)
+    if len(commits[0].parents) > 1:
+        return Addition(files[0])
+    return Addition(files[0], tuple(files[1 : len(before)]), tuple(files[len(before) :]))
 
 
 async def _deleted_files(

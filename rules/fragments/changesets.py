@@ -1,15 +1,17 @@
 """The `changesets` format: Markdown whose front matter bumps the workspace's packages."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules import globs
 from rules.fragments import workspaces
+from rules.fragments.changesets_version import major_version
 from rules.fragments.documents import DataFile, decode, syntax_error, to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
 from rules.fragments.problems import FragmentCode, ValueType, file_error, file_problem, wrong_value
@@ -28,6 +30,9 @@ _SPACE = (
 )
 """What JavaScript counts as white space."""
 _MAX_SUGGESTIONS = 10
+_PRE = "pre/"
+_FOR_AGENTS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+_MERGE_KEY = re.compile(r"(?m)^[ \t]*+<<[ \t]*+:")
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,9 @@ class ChangesetsFormat(Format):
     changed_file_patterns: tuple[str, ...]
     first_version_folders: frozenset[str]
     """Changesets in the layout of the tool's first version, which it still applies."""
+    is_version_3: bool
+    in_pre_mode: bool
+    """The tool then passes over what pre-releases have moved to `pre/`."""
 
     is_consumed = True
 
@@ -50,7 +58,8 @@ class ChangesetsFormat(Format):
 
     @property
     def globs(self) -> tuple[str, ...]:
-        return (f"{globs.escape(self.folder)}/*.md",)
+        places = ("", _PRE) if self.is_version_3 else ("",)
+        return tuple(f"{globs.escape(self.folder)}/{place}*.md" for place in places)
 
     @cached_property
     def _names(self) -> frozenset[str]:
@@ -60,16 +69,24 @@ class ChangesetsFormat(Format):
     def _by_folder(self) -> dict[str, Package]:
         return {package.folder: package for package in self.packages}
 
+    def _entry_of(self, path: str) -> tuple[str, bool]:
+        """The name that the tool lists for this path, and whether that is a folder."""
+        inner = path.removeprefix(f"{self.folder}/")
+        name, below, _ = (inner.removeprefix(_PRE) if self.is_version_3 else inner).partition("/")
+        return name, bool(below)
+
     def covers(self, path: str) -> bool:
         if not is_within(self.folder, path):
             return False
-        name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
-        if below:
+        name, below = self._entry_of(path)
+        if below and not self.is_version_3:
             return name not in self.first_version_folders
+        if self.is_version_3 and name in _FOR_AGENTS:
+            return False
         return name.endswith(".md") and not name.startswith(".") and name.lower() != "readme.md"
 
     def misplaced(self, path: str) -> Problem | None:
-        name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
+        name, below = self._entry_of(path)
         return file_problem(FragmentCode.SUBFOLDER, path, found=name) if below else None
 
     def named_id(self, path: str) -> str:
@@ -81,13 +98,16 @@ class ChangesetsFormat(Format):
         if not isinstance(bumps, dict) or front_matter.value == []:
             details = "", to_json(front_matter.value), (ValueType.OBJECT,), '"package-name": patch'
             raise file_error(FragmentCode.WRONG_TYPE, path, front_matter.line(), *details)
-        faults = tuple(self._bump_faults(front_matter)) if bumps else ()
+        if self.is_version_3:
+            bumps = _without_metadata(front_matter, content.decode(errors="replace"), summary)
+        faults = tuple(self._bump_faults(front_matter, bumps))
         kind = next((bump for bump in BUMPS[:-1] if bump in bumps.values()), "")
         name = self.named_id(path)
-        return Fragment(path, name, summary, faults=faults, kind=kind, about=tuple(map(str, bumps)))
+        counts, about = not (self.in_pre_mode and name.startswith(_PRE)), tuple(map(str, bumps))
+        return Fragment(path, name, summary, suffices=counts, faults=faults, kind=kind, about=about)
 
-    def _bump_faults(self, front_matter: DataFile) -> Iterator[Problem]:
-        path, bumps, line = front_matter.path, front_matter.value, front_matter.line
+    def _bump_faults(self, front_matter: DataFile, bumps: dict[str, Any]) -> Iterator[Problem]:
+        path, line = front_matter.path, front_matter.line
         for count, (name, bump) in enumerate(bumps.items()):
             problem = partial(file_problem, path=path, line=line(name))
             if name not in self._names:
@@ -116,7 +136,7 @@ class ChangesetsFormat(Format):
         return self._released_with(path) is not None
 
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
-        # A pre-release keeps its changesets, and lists them in pre.json.
+        # A pre-release moves its changesets to pre/, or before version 3 lists them in pre.json.
         consumes = deletes or join(self.folder, "pre.json") in paths
         versions = {package.name: package.version for package in before.packages}
         return consumes and any(
@@ -132,6 +152,16 @@ class ChangesetsFormat(Format):
         lines = [_FENCE, *(f"{to_json(name)}: {bump}" for name in names), _FENCE]
         text = "\n".join([*lines, "", source.summary, ""])
         return FragmentDraft(join(self.folder, f"{unused_name(source.slug, taken)}.md"), text)
+
+
+def _without_metadata(front_matter: DataFile, text: str, summary: str) -> dict[str, Any]:
+    """The bumps as version 3 reads them: `_` holds other data, and `<<` merges nothing."""
+    path, value = front_matter.path, front_matter.value or {}
+    if key := _MERGE_KEY.search(text.rpartition(summary)[0] if summary else text):
+        raise file_error(
+            FragmentCode.UNKNOWN_PACKAGE, path, text.count("\n", 0, key.start()) + 1, found="<<"
+        )
+    return {name: it for name, it in value.items() if name != "_" or not isinstance(it, dict)}
 
 
 def _split(path: str, content: bytes) -> tuple[DataFile, str]:
@@ -158,9 +188,12 @@ def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFor
     config = workspaces.json_object(path, written)
     ignored = parse_patterns(path, "ignore", config.get("ignore") or [])
     private = config.get("privatePackages")
-    skips_private = private is False or (
-        isinstance(private, dict) and private.get("version") is False
+    private = private.get("version") if isinstance(private, dict) else private
+    skips_private = (
+        private is False if major_version(settings, directory, config) < 3 else private is not True
     )
+    # A change that upgrades the tool also brings the new layout.
+    is_version_3 = major_version(content, directory, config) >= 3
     packages = workspaces.find_packages(content, directory)
     files = {entry.path.removeprefix(f"{folder}/") for entry in content.files(folder)}
     return ChangesetsFormat(
@@ -181,4 +214,11 @@ def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFor
             for name in {file.partition("/")[0] for file in files if "/" in file}
             if {f"{name}/changes.md", f"{name}/changes.json"} <= files
         ),
+        is_version_3=is_version_3,
+        in_pre_mode=is_version_3 and _in_pre_mode(content, join(folder, "pre.json")),
     )
+
+
+def _in_pre_mode(tree: FileTree, path: str) -> bool:
+    state = read_path(tree, path)
+    return state is not None and workspaces.json_object(path, state).get("mode") != "exit"

@@ -36,9 +36,9 @@ def load_format(
     # Imported on demand, as the parsers behind them would slow down every command's start.
     match settings.format:
         case FragmentFormat.TOWNCRIER:
-            from rules.fragments import towncrier
+            from rules.fragments import towncrier_packages
 
-            return towncrier.load(base, join(settings.directory))
+            return towncrier_packages.load(base, content, join(settings.directory))
         case FragmentFormat.CHANGESETS:
             from rules.fragments import changesets
 

@@ -3,12 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Self
 
 from rules import globs
+from rules.facts import decide_each
 from rules.fragments.documents import decode
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
 from rules.fragments.problems import FragmentCode, as_warning, file_error, file_problem
@@ -134,11 +136,31 @@ class TowncrierFormat(Format):
             about=(name.issue,) if name.issue and not self._is_orphan(name) else (),
         )
 
+    @property
+    def news_glob(self) -> str:
+        """The name may hold `{version}`, where each release has a file of its own."""
+        return re.sub(r"\{\w+\}", "*", globs.escape(self.news_file))
+
+    def moved_to(self, folder: str) -> Self:
+        sections = tuple(join(folder, each) for each in self.sections)
+        return replace(self, sections=sections, news_file=join(folder, self.news_file))
+
+    def looks_like_a_section(self, folder: str, names: Collection[str]) -> bool:
+        """Other folders are called `news` or `changes` too."""
+        others = [name for name in names if not self._ignores(name)]
+        parsed = [it for it in map(self._parse, others) if it]
+        return (
+            posixpath.basename(folder) == "newsfragments"
+            or len(parsed) == len(others)
+            or any(it.issue.isdigit() or self._is_orphan(it) for it in parsed)
+            or (
+                any(it.startswith(".git") for it in names) and any(it[0].isdigit() for it in others)
+            )
+        )
+
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
-        # The name may hold `{version}`, where each release has a file of its own.
-        pattern = re.sub(r"\{\w+\}", "*", globs.escape(self.news_file))
         return self.news_file in paths or (
-            deletes and any(globs.matches(pattern, path) for path in paths)
+            deletes and any(globs.matches(self.news_glob, path) for path in paths)
         )
 
     def draft(
@@ -173,12 +195,36 @@ def _lenient_text(path: str, content: bytes) -> tuple[str, list[Problem]]:
     return text, list(warnings)
 
 
+def _settings_files(tree: FileTree, directory: str) -> list[bytes | None]:
+    return decide_each(lambda name: read_path(tree, join(directory, name)), SETTINGS_FILES)
+
+
+def has_settings(tree: FileTree, directory: str) -> bool:
+    own, pyproject = _settings_files(tree, directory)
+    return own is not None or b"tool.towncrier" in (pyproject or b"")
+
+
 def load(tree: FileTree, directory: str) -> TowncrierFormat:
-    own, shared = (join(directory, name) for name in SETTINGS_FILES)
-    return _from_files(directory, read_path(tree, own), read_path(tree, shared))
+    return _from_files(directory, *_settings_files(tree, directory))
+
+
+def load_shared(tree: FileTree, directory: str) -> TowncrierFormat | None:
+    """The settings as `--config` gives them to any `--dir`. None if they are one package's."""
+    own, pyproject = _settings_files(tree, directory)
+    return _shared(own if own is not None else pyproject) if has_settings(tree, directory) else None
 
 
 @lru_cache(maxsize=32)
+def _shared(content: bytes) -> TowncrierFormat | None:
+    if TomlTable.parse("", content).table("tool").table("towncrier").get("package", ""):
+        return None
+    with suppress(ParseError):  # Its folder lies above it, so all packages would have the same.
+        found = _from_files("", content, None)
+        return found if all(found.sections) and not leaves_root(found.news_file) else None
+    return None
+
+
+@lru_cache(maxsize=256)
 def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> TowncrierFormat:
     own_path, shared_path = (join(directory, name) for name in SETTINGS_FILES)
     if own is None and shared is None:

@@ -1,14 +1,16 @@
 """The files that fragments are read from: a commit's, or those that a merge would leave."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from rules.content import (
     BlobBytes,
     DeletedFile,
     FileChange,
+    FilesMatching,
     FilesUnder,
     TooLarge,
     TreeEntry,
@@ -16,6 +18,7 @@ from rules.content import (
 )
 from rules.facts import Facts
 from rules.fragments.problems import FragmentCode, file_error
+from rules.globs import matches_any
 from rules.keys import RepoId, Sha
 from rules.problems import ParseError
 
@@ -30,6 +33,9 @@ class FileTree(Protocol):
 
     def files(self, path: str) -> Sequence[TreeEntry]:
         """Every file at or below `path`."""
+
+    def matching(self, globs: tuple[str, ...]) -> Sequence[TreeEntry]:
+        """The files that match one of these patterns."""
 
     def content(self, entry: TreeEntry) -> bytes | TooLarge:
         """A file's bytes, or where a symbolic link points."""
@@ -52,7 +58,13 @@ class CommitTree:
     commit: Sha
 
     def files(self, path: str) -> Sequence[TreeEntry]:
-        entries = self.facts[FilesUnder(self.repo, self.commit, path)]
+        return self._listed(self.facts[FilesUnder(self.repo, self.commit, path)])
+
+    def matching(self, globs: tuple[str, ...]) -> Sequence[TreeEntry]:
+        return self._listed(self.facts[FilesMatching(self.repo, self.commit, globs)])
+
+    @staticmethod
+    def _listed(entries: Sequence[TreeEntry] | Unreadable) -> Sequence[TreeEntry]:
         if isinstance(entries, Unreadable):
             raise MissingObject(entries.object_id)
         return entries
@@ -75,8 +87,14 @@ class MergedTree:
     changes: Sequence[FileChange]
 
     def files(self, path: str) -> Sequence[TreeEntry]:
-        changed = {change.path: change for change in self.changes if is_within(path, change.path)}
-        entries = [entry for entry in self.base.files(path) if entry.path not in changed]
+        return self._overlaid(self.base.files(path), partial(is_within, path))
+
+    def matching(self, globs: tuple[str, ...]) -> Sequence[TreeEntry]:
+        return self._overlaid(self.base.matching(globs), partial(matches_any, globs))
+
+    def _overlaid(self, old: Sequence[TreeEntry], wanted: Callable[[str], bool]) -> list[TreeEntry]:
+        changed = {change.path: change for change in self.changes if wanted(change.path)}
+        entries = [entry for entry in old if entry.path not in changed]
         return entries + [
             TreeEntry(change.path, change.new_mode, change.new_blob)
             for change in changed.values()

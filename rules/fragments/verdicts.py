@@ -1,6 +1,6 @@
 """Checks the fragments of a change or a branch. These are the package's entry points."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from rules.fragments.diff import FragmentDiff
 from rules.fragments.folders import FragmentFolder, FragmentLookup, load_format
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
 from rules.fragments.problems import FragmentCode, file_problem, sort_problems
+from rules.fragments.reverts import find_reverted
 from rules.fragments.trees import CommitTree, FileTree, MergedTree, MissingObject
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
@@ -68,7 +69,8 @@ def check_change(
         left_out = {file.path for other in others for file in other}
         files = tuple(file for file in files if file.path not in left_out)
         diff = _build_diff(facts, component, files, target)
-        judged = _judge(diff, component, target, source)
+        reverted = partial(find_reverted, facts, diff, change, target.commit)
+        judged = _judge(diff, component, target, source, reverted)
         broken = [f for f in _broken_by_settings(diff, component) if f not in judged.faults]
         return replace(judged, faults=(*judged.faults, *broken))
     except ParseError as error:
@@ -78,7 +80,11 @@ def check_change(
 
 
 def _judge(
-    diff: FragmentDiff, component: Component, target: FragmentTarget, source: DraftSource
+    diff: FragmentDiff,
+    component: Component,
+    target: FragmentTarget,
+    source: DraftSource,
+    reverted: Callable[[], Collection[str]],
 ) -> FragmentVerdict:
     before, after = diff.before, diff.after
     faults = [*diff.validity_faults(), *diff.frozen_faults()]
@@ -86,6 +92,8 @@ def _judge(
         faults = [_suggest_number(fault, source.number) for fault in faults]
     if after.format.is_release(before.format, diff.paths, bool(diff.deleted)):
         return FragmentVerdict(sort_problems(f for f in faults if f.code != FragmentCode.DROPPED))
+    taken_back = reverted()
+    faults = [f for f in faults if f.code != FragmentCode.DROPPED or f.path not in taken_back]
     adds = any(fragment.suffices for fragment in diff.added)
     if adds or not target.required or is_exempt(component.settings, source.labels):
         return FragmentVerdict(sort_problems(faults))
@@ -93,6 +101,7 @@ def _judge(
         path
         for path in diff.paths_without_repairs
         if after.format.concerns(path) and not matches_any(component.settings.exempt_paths, path)
+        if path not in taken_back
     ]
     if not unexplained:
         return FragmentVerdict(sort_problems(faults))

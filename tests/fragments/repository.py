@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import (
+    AddedWith,
+    Addition,
     BlobBytes,
     Change,
     ChangedFiles,
     DeletedFile,
     FileChange,
+    FilesMatching,
     FilesUnder,
     TooLarge,
     TreeEntry,
@@ -18,6 +21,7 @@ from rules.content import (
 from rules.facts import Facts
 from rules.fragments.formats import DraftSource
 from rules.fragments.verdicts import Component, FragmentTarget, check_branch, check_change
+from rules.globs import matches_any
 
 OCCASION = DraftSource("Fix the cache's keys", "contributor", 12)
 
@@ -81,6 +85,10 @@ class Memory(dict):
             case FilesUnder(commit=commit, path=top):
                 entries = self.trees[commit].values()
                 return tuple(e for e in entries if not top or f"{e.path}/".startswith(f"{top}/"))
+            case FilesMatching(commit=commit, globs=globs):
+                return tuple(e for e in self.trees[commit].values() if matches_any(globs, e.path))
+            case AddedWith():
+                return Addition()
             case DeletedFile(path=path):
                 return self.trees.get("past", {}).get(path)
             case BlobBytes(blob=blob, limit=limit):

@@ -1,5 +1,7 @@
 """Brings over the release fragments that the source mended after a change had landed."""
 
+import posixpath
+
 from bot.git.diffs import changed_files
 from bot.git.repository import GitRepository
 from bot.git.trees import edit_tree
@@ -44,5 +46,8 @@ async def _renamed(
     fragments = [file for file in files if matches_any(globs, file.path)]
     added = [file.path for file in fragments if not file.old_blob]
     if len(added) != 1 or [file.path for file in fragments if not file.new_blob] != [path]:
+        return None
+    folder, name = posixpath.split(path)
+    if added[0] == posixpath.join(folder, "pre", name):  # A pre-release of Changesets took it.
         return None
     return (await repository.entries([(source, added[0])]))[0]
