@@ -93,7 +93,8 @@ def describe_past(kind: EventKind, cause: Cause, names: Names) -> str | None:
         case EventKind.UNFROZEN, ReasonCode.FROZEN:
             return f"{code(cause.names[0])} is open again."
         case EventKind.SIGNED_OFF, ReasonCode.SIGN_OFF:
-            return f"{listed([code(it) for it in cause.names])} was signed off."
+            what = code(cause.names[0]) if may_show(cause, names) else "An item"
+            return f"{what} was signed off."
         case EventKind.RESUMED, ReasonCode.UNTESTED:
             return f"{branch(cause, names)} has passed CI since `force` was used there."
         case EventKind.UNHELD | EventKind.FORGOTTEN, _:

@@ -12,7 +12,7 @@ from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.report.plans import replies
 from bot.report.replies import too_many_rules
 from bot.report.train import replies as train_replies
-from bot.store import plans, posted
+from bot.store import plans, posted, train_history
 from bot.store.copies import issue_copies
 from bot.store.posted import PostedKey
 from bot.store.work import wake
@@ -37,8 +37,9 @@ from rules.plans.record import ChecklistSignOff, PlanRecord, ResolvedPlan, queue
 from rules.rulebook.rule import RuleIndex
 from rules.train import queueing
 from rules.train.batching import lands_at_once
+from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
-from rules.train.events import TrainUpdate
+from rules.train.events import EventKind, TrainEvent, TrainUpdate
 from rules.train.positions import list_positions
 from rules.train.state import Train
 
@@ -211,7 +212,17 @@ async def sign_off(command: CommandContext, args: commands.SignOffCommand) -> Ac
     def sign(now: PlanRecord) -> PlanRecord:
         return replace(now, signatures=(*now.signatures, signature))
 
-    return _accept(command, replies.signed(item, sign(record), command.names), sign)
+    accepted = _accept(command, replies.signed(item, sign(record), command.names), sign)
+    cause = Cause(ReasonCode.SIGN_OFF, names=(item,), written_in=command.repo)
+    steps = tuple(it.key for it in resolved.steps if isinstance(it.key, PullKey))
+    event = TrainEvent(EventKind.SIGNED_OFF, cause=cause, by=command.author, about=steps)
+
+    async def store(connection: AsyncConnection) -> None:
+        assert accepted.effect
+        await accepted.effect(connection)
+        await train_history.record(connection, command.context.home, event, command.at)
+
+    return replace(accepted, effect=store)
 
 
 async def _sign_candidate(command: CommandContext, name: str, item: str | None) -> Accepted:
