@@ -209,10 +209,9 @@ def _pause(
     earlier = {pull for it in train.last_failures if it.cause.branch == branch for pull in it.pulls}
     pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked), scopes, forced)
     why = replace(cause, commit=tip, others=tuple(sorted(earlier)))
+    here = (pull for pull in forced if pull.repo == branch.repo)
     train = _with_pause(train, branch, pause)
-    return emit(
-        train, TrainEvent(EventKind.PAUSED, parked, why, probe, about=tuple(sorted(forced)))
-    )
+    return emit(train, TrainEvent(EventKind.PAUSED, parked, why, probe, about=tuple(sorted(here))))
 
 
 def follow_forced_tip(train: Train, pause: QueuePause, tip: Sha | None) -> TrainUpdate:

@@ -55,7 +55,7 @@ Start a line of a comment with `/merge-train`. Anyone may use `status` and `help
 | `unhold` | Lift a commanded hold. |  |
 | `landed SHA` | Record that it landed as that commit. | `/merge-train landed <sha>` |
 | `override WHY` | Waive this head's own findings, but never CI or its unit. | `/merge-train override the fragment was never released` |
-| `forget [RULE]` | Take back a commanded rule; with none named, all of this pull request's. | `/merge-train forget needs b12x#454` |
+| `forget [RULE\\|override]` | Take back a rule or an override; with none named, all its commanded rules. | `/merge-train forget needs b12x#454` |
 
 ### The train
 
@@ -65,6 +65,7 @@ Start a line of a comment with `/merge-train`. Anyone may use `status` and `help
 | `cancel` | Take it out of the queue. |  |
 | `retry [SHA]` | Queue it again after a failure. | `/merge-train retry` |
 | `try [with-needs] [SHA]` | Test it as the train would, and land nothing. | `/merge-train try` |
+| `force WHY` | Land its unit without waiting for CI. It takes admin rights. | `/merge-train force CI is down, and this ends the outage` |
 | `freeze [CHANNEL] WHY` | Land only hotfixes in a channel. | `/merge-train freeze beta cutting a release` |
 | `unfreeze [CHANNEL]` | End a freeze. | `/merge-train unfreeze beta` |
 | `sign-off NAME [CANDIDATE]` | Pass a gate of the train, or tick an item of a plan's checklist. | `/merge-train sign-off gpu` |
@@ -73,7 +74,11 @@ Start a line of a comment with `/merge-train`. Anyone may use `status` and `help
 
 | Command | Does | Example |
 | --- | --- | --- |
-| `port [CHANNEL]` | Open the twin; in an audit, every missing twin. | `/merge-train port canonical` |
+| `port [CHANNELS]` | Open the twin in each channel or branch; in an audit, every missing twin. | `/merge-train port canonical` |
+| `rotate [CHANNEL] [from BRANCH]` | Retarget a channel's open pull requests to its new branch. | `/merge-train rotate beta` |
+| `sync [CHANNEL]` | Bring in the channel that it promotes to, in every repository. | `/merge-train sync beta` |
+| `revert [WHY]` | Open the revert of this landed pull request, and of its unit. | `/merge-train revert it drops replies` |
+| `resolve [PR] [CHANNEL]` | Resolve a conflict as the other channel has, for review. | `/merge-train resolve #962` |
 | `plan [CHANNEL]` | Draft a plan from this issue's text. | `/merge-train plan` |
 | `adopt` | Make the draft this issue's plan, so that its rules bind. |  |
 | `run` | Queue this issue's plan, with its heads pinned. |  |

@@ -234,7 +234,7 @@ async def test_api_landing_takes_a_unit_as_one_combined_pull_request(world):
 
 **Train:** being tested as `merge-train/main/1`, first in line. It goes with app#2.
 
-It passed, and lands as app#3, which waits for the reviews and checks that protection asks of every pull request. Nobody's approval counts for their own change.
+It lands as app#3, which waits for the reviews and checks that protection asks of every pull request. Nobody's approval counts for their own change.
 
 - ⏳ **Lands only together with app#2**
 

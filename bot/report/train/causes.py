@@ -185,7 +185,7 @@ def _takes_away(cause: Cause, names: Names) -> str:
     goes, stays = map(names.ref, cause.changes)
     tie = "needs it" if RuleKind.NEEDS in cause.names else "is in its unit"
     return (
-        f"It passed, but landing it would leave {branch(cause, names)} without {goes}, while "
+        f"Landing it would leave {branch(cause, names)} without {goes}, while "
         f"{stays}, which would stay, {tie}. Revert both as one unit, joined by `Take-With:`, or "
         "take back the rule. Then write `/merge-train`."
     )
@@ -256,7 +256,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.REVIEW_RULE_UNKNOWN: _rule_unknown,
     ReasonCode.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
     ReasonCode.COMBINED_PULL: lambda c, n: (
-        f"It passed, and lands as {pull(c, n)}, which waits for the reviews and checks that "
+        f"It lands as {pull(c, n)}, which waits for the reviews and checks that "
         "protection asks of every pull request. Nobody's approval counts for their own change."
     ),
     ReasonCode.SIGN_OFF: _sign_off,
@@ -318,7 +318,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ),
     ReasonCode.TAKES_AWAY: _takes_away,
     ReasonCode.UNDOES_REVERT: lambda c, n: (
-        f"It passed, but {pull(c, n)} would bring {n.refs(c.changes)} back to {branch(c, n)} from "
+        f"{pull(c, n)} would bring {n.refs(c.changes)} back to {branch(c, n)} from "
         "another channel, just after its revert. Land the revert first: the check then says more."
     ),
     ReasonCode.OVERTOOK: lambda c, n: (

@@ -164,9 +164,10 @@ def _tried(event: TrainEvent, names: Names) -> str:
 def sign_off_due(candidate: Candidate, lacking: list[str], pull: PullKey, names: Names) -> str:
     tested = link(code(candidate.name), names.url(pull.repo, "tree", candidate.name))
     commands = listed([code(f"/merge-train sign-off {it} {candidate.name}") for it in lacking])
+    ci = f"{tested} is forced, without CI" if candidate.untested else f"CI has passed on {tested}"
     return (
-        f"**A sign-off is due.** CI has passed on {tested}. Someone with write access must test "
-        f"it, and write {commands}."
+        f"**A sign-off is due.** {ci}. Someone with write access must test it, and write "
+        f"{commands}."
     )
 
 
@@ -222,8 +223,9 @@ def combined_pull(part: CandidatePart, names: Names) -> tuple[str, str]:
     pulls = [merge.pull for merge in part.nonempty]
     title = f"Land {', '.join(f'#{pull.number}' for pull in pulls)}"[:200]
     lines = "\n".join(f"- {names.titled(pull)}" for pull in pulls)
+    did = "forces these without CI" if part.untested else "tested these"
     body = (
-        f"The train tested these, and merges them here in one step:\n\n{lines}\n\n"
+        f"The train {did}, and merges them here in one step:\n\n{lines}\n\n"
         "Approve it if protection asks for that, and leave the merging to the bot."
     )
     return title, body
