@@ -1,6 +1,5 @@
 """The text for a twin that the bot opens: its commits, its pull request and the replies."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from textwrap import indent
@@ -11,6 +10,7 @@ from bot.report.names import Names
 from bot.report.quotes import quote_description
 from bot.report.resolutions import describe_files, none_found, offer, origin
 from rules.keys import Branch, ChangeKey, PullKey, Sha
+from rules.train.trailers import with_trailers
 from rules.twins.jobs import TwinJob
 from rules.twins.rejections import Rejection
 from rules.twins.requests import (
@@ -26,7 +26,6 @@ MERGES_SUBJECT = "Apply what the original's merge commits changed"
 
 _FRAGMENTS_SUBJECT = "Take over mended release fragments"
 _LONGEST_TITLE = 256
-_TRAILER = re.compile(r"[\w-]+: .*|\(cherry picked from commit \w+\)")
 _RESULTS = {
     TwinResult.OPENED: "Opened {twins}, the twin of {it} in {target}.",
     TwinResult.UPDATED: "Updated {twins}, the twin of {it} in {target}.",
@@ -149,17 +148,15 @@ def asked_by(label: str) -> str:
 
 
 def commit_message(
-    message: str, original: str, commits: Sequence[Sha], others: Sequence[tuple[str, str]] = ()
+    message: str, original: str, commits: Sequence[Sha], credits: Sequence[str] = ()
 ) -> str:
     """The message with the bot's trailers. They join its own, or git would no longer read those."""
-    body, _, last = message.strip().rpartition("\n\n")
-    joined = body and all(map(_TRAILER.fullmatch, last.split("\n")))
     trailers = [
-        *(f"Co-authored-by: {name} <{email}>" for name, email in others),
+        *credits,
         f"Ported-from: {original}",
         *(f"(cherry picked from commit {sha})" for sha in commits),
     ]
-    return "\n".join([message.strip(), *([] if joined else [""]), *trailers])
+    return with_trailers(message.strip(), trailers)
 
 
 def fragments_commit_message(original: str) -> str:

@@ -4,16 +4,18 @@ It speaks only where the files leave no doubt. Any other missing check shows at 
 """
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from rules.config.document import MAX_CONFIG_BYTES, decode_config, parse_document
 from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, Unreadable
 from rules.facts import Facts
 from rules.fragments.regexes import compile_linear
+from rules.keys import RepoId, Sha
 from rules.parse_cache import CachedParser
 from rules.problems import ParseError
 from rules.train.builds import CANDIDATE_PREFIX
+from rules.train.candidates import Candidate
 from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.entries import BranchTarget, QueuedPull
 from rules.yaml_tree import Node, YamlList, YamlMapping, YamlScalar
@@ -43,35 +45,88 @@ class _Workflow:
         push = _value(self.on, "push")
         try:
             if ignored := _value(push, "branches-ignore"):
-                return not _is_listed(branch, ignored)
+                return not _listed([branch], ignored)
             if listed := _value(push, "branches"):
-                return _is_listed(branch, listed)
+                return bool(_listed([branch], listed))
         except re.error:
             return True
         return "push" in events and not {"tags", "tags-ignore"}.intersection(_texts(push))
 
+    def filter_against(self, changed: Collection[str]) -> str:
+        """The key of its filter on a push's files, unless that lets one of these through."""
+        push = _value(self.on, "push")
+        key = next((it for it in ("paths", "paths-ignore") if _value(push, it)), "")
+        if not key or _MAY_FOLLOW_A_PUSH.intersection(_texts(self.on)):
+            return ""
+        try:
+            listed = _listed(changed, _value(push, key))
+        except re.error:
+            return ""
+        return "" if (listed if key == "paths" else set(changed) - listed) else key
+
 
 def find_missing_trigger(
-    channel: str, target: BranchTarget, member: QueuedPull, facts: Facts
+    channel: str, target: BranchTarget, members: Sequence[QueuedPull], facts: Facts
 ) -> Cause | None:
-    """The checks that no candidate of this member will get, with their workflows."""
-    repo = member.branch.repo
-    files = facts[FilesUnder(repo, target.tip, _FOLDER)] if target.checks else ()
-    if isinstance(files, Unreadable) or not files:
+    """The checks that a candidate of these members of one branch will not get, and why."""
+    branch, name = members[0].branch, f"{CANDIDATE_PREFIX}/{channel}/1"
+    if not (files := target.checks and _read_workflows(facts, branch.repo, target.tip)):
         return None
-    changed = facts[ChangedFiles(Change(repo, member.head, target.tip))]
-    if isinstance(changed, Unreadable) or any(_WORKFLOW.fullmatch(it.path) for it in changed):
-        return None  # It may bring the trigger itself.
+    changed: set[str] = set()
+    for own in facts.all(ChangedFiles(Change(branch.repo, it.head, target.tip)) for it in members):
+        if isinstance(own, Unreadable) or any(_WORKFLOW.fullmatch(it.path) for it in own):
+            return None  # It may bring the trigger itself.
+        changed.update(it.path for it in own)
+    cause = Cause(ReasonCode.NO_TRIGGER, branch)
+    if lacking := untriggered_checks(files, target.checks, name):
+        notes, paths = tuple(map(CheckNote, lacking)), tuple(dict.fromkeys(lacking.values()))
+        return replace(cause, checks=notes, names=paths)
+    filtered = filtered_checks(files, target.checks, name, changed) if changed else {}
+    return _with_filters(cause, filtered) if filtered else None
+
+
+def blame_filters(missing: Cause, candidate: Candidate, facts: Facts) -> Cause:
+    """Adds the filters that may have kept its checks from starting, if each of them has one."""
+    part = next(it for it in candidate.parts if it.branch == missing.branch)
+    files = _read_workflows(facts, part.branch.repo, part.commit)
+    filtered = filtered_checks(files, missing.check_names, candidate.name, ())
+    if filtered.keys() != missing.check_names:
+        return missing
+    return replace(_with_filters(missing, filtered), checks=missing.checks)
+
+
+def _with_filters(cause: Cause, filtered: Mapping[str, tuple[str, str]]) -> Cause:
+    paths, keys = map(dict.fromkeys, zip(*filtered.values(), strict=True))
+    notes = tuple(map(CheckNote, filtered))
+    return replace(cause, checks=notes, names=tuple(paths), detail=" ".join(keys))
+
+
+def _read_workflows(facts: Facts, repo: RepoId, commit: Sha) -> dict[str, bytes]:
+    """All of them, or none."""
+    files = facts[FilesUnder(repo, commit, _FOLDER)]
+    if isinstance(files, Unreadable):
+        return {}
     blobs = {it.path: it.object_id for it in files if _WORKFLOW.fullmatch(it.path)}
     read = facts.all(BlobBytes(repo, blob, MAX_CONFIG_BYTES) for blob in blobs.values())
     contents = {path: it for path, it in zip(blobs, read, strict=True) if isinstance(it, bytes)}
-    if len(contents) < len(blobs):
-        return None
-    lacking = untriggered_checks(contents, target.checks, f"{CANDIDATE_PREFIX}/{channel}/1")
-    if not lacking:
-        return None
-    notes, paths = tuple(map(CheckNote, lacking)), tuple(dict.fromkeys(lacking.values()))
-    return Cause(ReasonCode.NO_TRIGGER, member.branch, checks=notes, names=paths)
+    return contents if len(contents) == len(blobs) else {}
+
+
+def filtered_checks(
+    files: Mapping[str, bytes], checks: Collection[str], branch: str, changed: Collection[str]
+) -> dict[str, tuple[str, str]]:
+    """Each check that only a filter on files keeps from starting, with its workflow and the key."""
+    workflows = {path: found for path in sorted(files) if (found := _parse(files[path]))}
+    started = {path: it for path, it in workflows.items() if it.may_start_on(branch)}
+    keys = {path: it.filter_against(changed) for path, it in started.items()}
+    return {
+        check: (path, keys[path])
+        for check in sorted(checks)
+        if len(workflows) == len(files)
+        if all(keys[path] for path, it in started.items() if it.may_report(check))
+        for path, workflow in started.items()
+        if workflow.has_job(check)
+    }
 
 
 def untriggered_checks(
@@ -113,12 +168,13 @@ def _texts(node: Node | None) -> list[str]:
     return [each.text for each in items if isinstance(each, YamlScalar)]
 
 
-def _is_listed(branch: str, patterns: Node) -> bool:
+def _listed(names: Collection[str], patterns: Node | None) -> set[str]:
     """The last pattern that matches decides. `?`, `+` and `[]` mean what they do in a regex."""
-    signs, listed = {"**": ".*", "*": "[^/]*"}, False
+    signs = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
+    listed: set[str] = set()
     for pattern in _texts(patterns):
         glob = pattern.removeprefix("!")
-        regex = re.sub(r"\*\*?|[.(){}|^$]", lambda it: signs.get(it[0], f"\\{it[0]}"), glob)
-        if compile_linear(f"^(?:{regex})$")(branch):
-            listed = glob == pattern
+        regex = re.sub(r"\*\*/|\*\*?|[.(){}|^$]", lambda it: signs.get(it[0], f"\\{it[0]}"), glob)
+        matching = set(filter(compile_linear(f"^(?:{regex})$"), names))
+        listed = listed | matching if glob == pattern else listed - matching
     return listed

@@ -106,9 +106,34 @@ def _own_method_barred(cause: Cause, names: Names) -> str:
     )
 
 
+def _workflows(cause: Cause, names: Names) -> str:
+    return (
+        listed([code(path) for path in cause.names]) if may_show(cause, names) else "its workflow"
+    )
+
+
+def _path_filter(cause: Cause, names: Names) -> str:
+    keys = listed([code(key) for key in cause.detail.split()])
+    known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
+    line = code(f"train: {{may_skip: {json.dumps(known, ensure_ascii=False)}}}")
+    return (
+        f"The `push` trigger in {_workflows(cause, names)} is filtered by {keys}, and a check that "
+        "does not start is never a pass. Do one of these:\n\n"
+        "- Remove the filter, so that it always runs.\n"
+        "- Move the filter into the workflow, as an `if:` on its steps, so that it passes at once "
+        "where it has nothing to do.\n"
+        f"- Move it to an `if:` on the job, and put {line} in {_CONFIG}."
+    )
+
+
 def _no_trigger(cause: Cause, names: Names) -> str:
-    shown = may_show(cause, names)
-    files = listed([code(path) for path in cause.names]) if shown else "its workflow"
+    if cause.detail:
+        return (
+            f"The train waits for {checks(cause, names)}, which these files do not start. "
+            f"{_path_filter(cause, names)}\n\n"
+            f"Once that is on {branch(cause, names)}, this goes on by itself."
+        )
+    files = _workflows(cause, names)
     return (
         f"The train waits for {checks(cause, names)} on a branch of its own, where nothing "
         f"starts that. Add this trigger to {files}, beside the present ones:\n\n{_TRIGGER}\n\n"
@@ -117,6 +142,11 @@ def _no_trigger(cause: Cause, names: Names) -> str:
 
 
 def _checks_missing(cause: Cause, names: Names) -> str:
+    if cause.detail:
+        return (
+            f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
+            f"{_path_filter(cause, names)}\n\nAfterwards, {RETRY}"
+        )
     known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
     line = code_block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
     return (

@@ -1,6 +1,8 @@
 """Keeps each candidate's verdict current, and opens the combined pull requests that one needs."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from bot.github import pulls
 from bot.github.errors import Forbidden, InvalidRequest, NotFound, PermanentlyForbidden
@@ -18,6 +20,7 @@ from rules.train.questions import CombinedPull, ResultsOn, UnknownFact
 from rules.train.retries import record_passes_on_heads
 from rules.train.state import Train
 from rules.train.verdicts import find_combined_parts, find_passes_on_heads, judge_candidate_ci
+from rules.train.workflow_triggers import blame_filters
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
 
@@ -67,6 +70,9 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
 
 async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:
     verdict = await run.decide(lambda given, facts: judge_candidate_ci(given, candidate, facts))
+    if verdict.cause and verdict.cause.code is ReasonCode.CHECKS_MISSING:
+        blame = partial(blame_filters, verdict.cause, candidate)
+        verdict = replace(verdict, cause=await run.context.resolver.decide(blame))
     poll_at = run.lease.clock.monotonic() + POLL_SECONDS
     for part in candidate.moving_parts:
         for commit in {part.commit, *part.tested_commits}:

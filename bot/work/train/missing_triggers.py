@@ -23,7 +23,6 @@ async def report_missing_triggers(run: TrainRun) -> None:
 async def _report(run: TrainRun, entry: QueueEntry) -> None:
     for branch in sorted(it for it in entry.branches if it.repo not in run.snapshot.git_down):
         members = [it for it in entry.members if it.branch == branch]
-        find = partial(find_missing_trigger, entry.channel, run.targets[branch])
-        causes = await run.context.resolver.decide_each(find, members)
-        if causes[0] and all(causes):
-            await comment_on_wait(run, f"trigger-{branch.repo}", [entry], causes[0])
+        find = partial(find_missing_trigger, entry.channel, run.targets[branch], members)
+        if cause := await run.context.resolver.decide(find):
+            await comment_on_wait(run, f"trigger-{branch.repo}", [entry], cause)

@@ -13,6 +13,7 @@ from bot.work.context.loader import ProjectContext
 from rules.content import Change, Unreadable
 from rules.keys import Sha
 from rules.presence.commit_range import CommitRange
+from rules.train.trailers import split_credits
 
 _ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)
 
@@ -113,7 +114,9 @@ class OriginalChange:
 
     def message_as_one(self, commits: Sequence[GitCommit], subject: str) -> str:
         _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
-        return words.commit_message(subject, self.name, [c.sha for c in commits], others)
+        credits = [line for commit in commits for line in split_credits(commit.message)[1]]
+        credits += (f"Co-authored-by: {name} <{email}>" for name, email in others)
+        return words.commit_message(subject, self.name, [c.sha for c in commits], credits)
 
     async def _as_one(
         self, whole: CleanMerge, parent: Sha, commits: Sequence[GitCommit], subject: str

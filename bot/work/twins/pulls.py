@@ -128,7 +128,8 @@ async def _original(context: ProjectContext, lease: Lease, job: TwinJob) -> Orig
     title = pull.title if pull else commits[-1].subject
     for channel in context.snapshot.project.channels_of(job.source):
         title = title.removesuffix(words.title("", channel.name))
-    return OriginalChange(repository, name, title, found.start, job.change.head, commits, bot)
+    start, head, target = found.start, job.change.head, context.snapshot.tip(job.target)
+    return OriginalChange(repository, name, title, start, head, commits, bot, target)
 
 
 def _proposal(

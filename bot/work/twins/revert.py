@@ -101,7 +101,9 @@ class _Revert:
         )
         tree = start.tree
         for before, after in landing.spans:
-            result = await merge(mirror, at, before, after)
+            result = await merge(
+                mirror, at, before, after, attributes=self.context.snapshot.tips[self.target]
+            )
             files = result.files if isinstance(result, MergeConflict) else ()
             in_fragments = files and all(matches_any(self.fragments, it) for it in files)
             if isinstance(result, MergeConflict) and not in_fragments:

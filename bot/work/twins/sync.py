@@ -71,7 +71,9 @@ class _Sync:
             return self.proposal(tip if resolves_it else wanted, True)
         if await mirror.is_ancestor(wanted, tip):
             return self.proposal(tip, False)
-        merged = await merge(mirror, tip, wanted)
+        merged = await merge(
+            mirror, tip, wanted, attributes=self.context.snapshot.tips[self.target]
+        )
         if isinstance(merged, MergeConflict):
             return merged
         message = words.merge_message(self.source, self.branch)
