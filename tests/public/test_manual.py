@@ -80,14 +80,14 @@ def test_the_recipes_for_those_who_switch_are_valid():
 
 
 def test_every_public_name_is_documented():
-    manual = "\n".join(PAGES[page] for page in MANUAL)
     wanted = {line[2] for line in PUBLIC if line[0] == "option"}
     wanted |= {line[1] for line in PUBLIC if line[0] in ("command", "setting", "description")}
     wanted |= {line[1].removeprefix("merge_train_") for line in PUBLIC if line[0] == "metric"}
     wanted |= {re.findall(r"\w+", line[2])[-1] for line in PUBLIC if line[0] == "json"}
     # Each of a file's problems comes with its message, so those codes have no table.
     wanted |= {it[2] for it in PUBLIC if it[0] == "code" and it[1] not in ("lint", "fragment")}
-    in_code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
+    tokens = [it for page in MANUAL for top in TOKENS[page] for it in (top, *(top.children or ()))]
+    in_code = " ".join(it.content for it in tokens if it.type in ("fence", "code_inline"))
     named = set(re.findall(r"[\w-]+", in_code.replace("_total", "")))
     assert sorted(wanted - named) == []
 
