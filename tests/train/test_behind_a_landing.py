@@ -156,6 +156,8 @@ async def test_a_candidate_is_signed_by_someone_who_may_write_where_it_has_yet_t
     offer, use = await offer_and_use(world, sign_offs="[gpu]")
     await use.repo.grant(world.outsider)
     await queue(world, offer, use)
+    assert "A sign-off is due" in await world.reply(offer)
+    assert "A sign-off is due" in await world.reply(use)
     await world.command(offer, "/merge-train sign-off gpu", by=world.maintainer)
     assert [await state(offer), await state(use)] == ["merged", "open"]
     reply = await world.command(use, "/merge-train sign-off gpu", by=world.outsider)

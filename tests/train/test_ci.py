@@ -226,6 +226,7 @@ async def test_a_check_that_was_not_required_for_a_while_is_not_remembered_as_pa
     (ruleset,) = await app.request("GET", "/rulesets")
     await app.delete_ruleset(ruleset["id"])
     await world.sweep()
+    assert "A sign-off is due" in await world.reply(pull)
     await app.add_ruleset("main", checks=["lint"], bypass={world.sandbox.app.id: "always"})
     await world.sweep()
 

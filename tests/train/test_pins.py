@@ -288,6 +288,7 @@ Someone with write access must test this candidate, and write `/merge-train sign
 `/merge-train help`\
 """)
     assert await state(pull) == "open"
+    assert "A sign-off is due" in await world.reply(pull)
     old = await world.command(pull, "/merge-train sign-off gpu merge-train/main/1")
     assert stable(old) == snapshot(
         "`merge-train/main/1` is no present candidate of this, so nothing was signed. Test the one that the status comment names, then repeat the command with its name."
