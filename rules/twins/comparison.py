@@ -17,7 +17,14 @@ from rules.presence.edits import significant_lines
 from rules.presence.patches import Patch, Piece
 from rules.presence.piece_states import PieceState, diff_from_old, edits_at, piece_state
 from rules.presence.placement import find_misplaced, read_lines
-from rules.presence.questions import FileAt, FilesBetween, Replay, read_or_raise
+from rules.presence.questions import (
+    FileAt,
+    FilesBetween,
+    MergeGives,
+    NamesUnion,
+    Replay,
+    read_or_raise,
+)
 from rules.twins.questions import CompareTwins, Surplus, TwinComparison, UnmatchedHunk
 from rules.twins.tally import LINE, ChangeSpan, Tally, Token, net_tally, tally_pieces
 
@@ -106,7 +113,11 @@ class _SetComparer:
         original, copy = self.patches
         if [file.change for file in original.files] == [file.change for file in copy.files]:
             return set(), set()
-        result = read_or_raise(self.facts, Replay(original.old, original.new, onto, copy.new))
+        replay = Replay(original.old, original.new, onto, copy.new)
+        result = read_or_raise(self.facts, replay)
+        by_union = result.conflicts and read_or_raise(self.facts, NamesUnion(onto))
+        if by_union and read_or_raise(self.facts, MergeGives(replay)):
+            return set(), set()
         known = {name for p in self.patches for f in p.files for name in (f.origin, f.change.path)}
         spans = [(original.old, original.new), (onto, copy.new)]
         # What either touches and neither counts is a fragment. Any other name is a file that moved.
