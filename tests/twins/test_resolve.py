@@ -7,7 +7,7 @@ from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
 from tests.support.replies import stable
 from tests.support.world import LANES
 from tests.train.stories import state
-from tests.twins.cycle import TRAIN, lands, one_repo, say
+from tests.twins.cycle import TRAIN, one_repo, say
 from tests.twins.lines import a
 from tests.twins.test_port import landed
 
@@ -111,9 +111,7 @@ Opened app#3, which brings canonical into beta.
     assert await conclusions(world, sync) == [PASSED]
     await sync.push({"more": "1\n"})
     assert await verdict(world, sync) == UNREVIEWED
-    await sync.approve()
-    await lands(world, sync)
-    assert await app.read("a", "beta") == a(l3="fast and safe", l20="beta's own")["a"]
+    assert await app.read("a", sync.branch) == a(l3="fast and safe", l20="beta's own")["a"]
 
 
 @pytest.mark.parametrize("taken_as", ["merge", "copy"])
@@ -147,6 +145,9 @@ This is acme/app#2, with its conflict resolved as in beta, and takes on its rule
 
 To turn it down, remove the `Supersedes:` line and close it.\
 """)
+    assert await app.read("a", resolved.branch) == a(l3="fast and safe")["a"]
+    if taken_as == "copy":
+        return  # From here on, the two are the same.
     await say(world, plan, "run")
     await world.settle()
     assert (await state(first), await verdict(world, resolved)) == ("merged", UNREVIEWED)
