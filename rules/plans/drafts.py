@@ -20,7 +20,13 @@ from rules.plans.passages import (
     SectionKind,
 )
 from rules.plans.plan import Exclusion, Plan, PlanStep
-from rules.plans.stated_rules import Changes, find_stated_rules, has_verb, states_vague_rule
+from rules.plans.stated_rules import (
+    Changes,
+    find_stated_rules,
+    has_verb,
+    is_in_doubt,
+    states_vague_rule,
+)
 from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Declaration, Reference, RuleKind
 
@@ -44,7 +50,8 @@ _OUT = re.compile(r"[`)]* out\b(?! of draft)", re.I)
 _FOR_A_WHILE = re.compile(r"\b(?:until|unless|before|without)\b", re.I)
 _NOT_TO_MERGE = re.compile(
     r"\W*(?:(?:is|are|stays?|remains?) (?:\w+ly )?(?:excluded|out|left out|deferred|not part)"
-    r"|(?:must|should|do) not (?:be )?merged?(?! (?:it )?(?:before|without|until))|excluded)\b",
+    r"|(?:must|should|do) not (?:be )?merged?(?! (?:it )?(?:before|without|until))|excluded"
+    r"|skip(?:ped)?(?=\W*$))\b",
     re.I,
 )
 _DESTINATION = r"(?:\b(?:into|onto|to|against|make)\b|→|->)(?: [\w-]+){0,2}? `?"
@@ -150,6 +157,9 @@ class _Drafter:
         for reading in readings:
             sentence = reading.sentence
             reading.is_vague = states_vague_rule(sentence, bool(about or sentence.groups))
+            if is_in_doubt(sentence):
+                reading.is_vague |= bool(sentence.groups)
+                continue
             self._read_rules(reading, about)
             self._read_instructions(reading, about, passage)
             merged |= {id(it): it for it in find_merged(sentence, passage, topic, self._elsewhere)}

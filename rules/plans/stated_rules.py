@@ -101,6 +101,7 @@ _UNNAMED_TARGET = re.compile(
     r"|\b(?:on hold|not (?:yet|ready)|wait(?:s|ing)? (?:for|on|until))\b",
     re.I,
 )
+_DOUBT = re.compile(r"^\W*(?:if|whether)\b|\b(?:might|maybe|perhaps|possibly)\b", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +117,11 @@ class StatedRule:
 @lru_cache(maxsize=256)
 def has_verb(column: str) -> bool:
     return any(verb.words.search(column) for verb in _VERBS)
+
+
+def is_in_doubt(sentence: Sentence) -> bool:
+    """Whether it asks, guesses or supposes, and so states nothing."""
+    return sentence.text.rstrip("`)* ").endswith("?") or bool(_DOUBT.search(sentence.text))
 
 
 def states_vague_rule(sentence: Sentence, has_subject: bool) -> bool:

@@ -179,3 +179,27 @@ def test_every_reference_is_a_step_a_rule_an_exclusion_or_handed_back():
         shown = " ".join(str(each) for group in held for each in group)
         assert [number for number in sorted(numbers) if number not in shown] == [], (seed, body)
         assert {step.change.repo for step in plan.steps} <= {"vllm", "b12x"}, (seed, body)
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        "If vllm#2 supersedes vllm#1, drop it.",
+        "Does vllm#2 need vllm#1?",
+        "vllm#2 might replace vllm#1.",
+        "Maybe vllm#2 needs vllm#1.",
+        "Should we keep vllm#2 in, and leave vllm#1 out?",
+    ],
+)
+def test_a_question_or_a_guess_is_handed_back_and_makes_no_rule(doubt):
+    found = draft(f"- vllm#1\n\n{doubt}")
+    assert (len(found.plan.steps), found.plan.rules, found.plan.exclusions) == (1, (), ())
+    assert [each.sentence for each in found.leftovers] == [doubt]
+
+
+def test_an_item_that_says_skip_is_no_step():
+    plan = draft("- vllm#1 - skip\n- vllm#2: skip the warm-up").plan
+    assert [[it.change.number for it in each] for each in (plan.steps, plan.exclusions)] == [
+        [2],
+        [1],
+    ]
