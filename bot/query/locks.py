@@ -89,12 +89,13 @@ async def _check_commit(
         return CommitCheck.OTHER_TREE
     if lock.result.reproducible and built.commit:
         return CommitCheck.NOT_REBUILT
+    unknown = CommitCheck.NOT_FOUND if lock.result.published else CommitCheck.UNCHECKED
     if not found:
-        return CommitCheck.UNCHECKED
+        return unknown
     start = lock.composition or lock.base
     if await repository.is_ancestor(start.commit, recorded):
         return CommitCheck.FOUND
-    return CommitCheck.UNCHECKED if repository.shallow_commits() else CommitCheck.OFF_BASE
+    return unknown if repository.shallow_commits() else CommitCheck.OFF_BASE
 
 
 async def _missing_commits(repository: GitRepository, lock: Lock) -> list[MissingCommit]:

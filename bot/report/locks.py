@@ -39,6 +39,7 @@ _EXPECTED = {
     "patch_sha256": _DIGEST,
     "path": "the patch's path, from the lock's folder",
     "prs": "`N@sha,N@sha`, or nothing where there are no pull requests",
+    "published": "`true` or `false`",
     "pull_requests": "a list of objects, each with a `number` and a `head`",
     "pull_requests[]": "an object with a `number` and a `head`",
     "pulls": _NUMBERS,

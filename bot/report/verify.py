@@ -40,6 +40,10 @@ _COMMITS = {
         "is unchecked: the parts do not give that id, and the repository lacks the commit or its "
         "history. Fetch it, and verify again."
     ),
+    CommitCheck.NOT_FOUND: (
+        "is published, says the lock, but the repository lacks the commit or its history. If this "
+        "is an old or shallow clone, give the URL instead."
+    ),
     CommitCheck.NOT_REBUILT: "is wrong: the parts give commit {}.",
     CommitCheck.OTHER_TREE: "is wrong: it holds another tree than the lock's.",
     CommitCheck.OFF_BASE: "is wrong: it does not descend from the base.",
@@ -103,7 +107,7 @@ def _verdict(proof: Verification) -> list[str]:
         said = f"the parts give tree {proof.tree}{commit}"
         if not proof.passes:
             return [f"Not verified: {said}, but not the lock's commit."]
-        verdict = "Only the tree is checked" if check is CommitCheck.UNCHECKED else "Verified"
+        verdict = "Only the tree is checked" if proof.is_partial else "Verified"
         return [f"{verdict}: {said}.{without if left_out else ''}"]
     if proof.tree is None:
         return [f"Not verified: the parts conflict, so they cannot give tree {proof.expected}."]

@@ -124,6 +124,8 @@ class LockResult:
     patch_sha256: Digest | None = None
     reproducible: Flag | None = None
     """The parts give `commit` itself, not only its tree."""
+    published: Flag | None = None
+    """`commit` is in the repository, so one that cannot be found there is not taken on trust."""
     untested: Flag | None = None
     """It was forced onto its branch, without CI."""
 
@@ -212,5 +214,5 @@ def landing_lock(part: CandidatePart, url: str, name: str) -> Lock:
         for merge in part.merges
     )
     base = LockBase(part.base, f"refs/heads/{part.branch.name}", url)
-    result = LockResult(part.tree, part.commit, untested=part.untested or None)
+    result = LockResult(part.tree, part.commit, published=True, untested=part.untested or None)
     return Lock(base, result, pins, name=name)

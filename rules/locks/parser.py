@@ -130,6 +130,8 @@ def _contradictions(lock: Lock) -> list[Problem]:
         for index, pin in enumerate(lock.pull_requests)
         if not (pin.number or pin.bare_commit)
     )
+    if (lock.result.reproducible or lock.result.published) and not lock.result.commit:
+        problems.append(Problem(LockCode.MISSING, None, "result.commit"))
     by_hand = lock.composition_strategy is CompositionStrategy.PINNED_BRANCH or any(
         pin.disposition is Disposition.RECORDED_IN_COMPOSITION for pin in lock.pull_requests
     )

@@ -69,6 +69,8 @@ class CommitCheck(StrEnum):
     UNCHECKED = "unchecked"
     NOT_REBUILT = "not_rebuilt"
     """The lock says that the parts give it, and they give another."""
+    NOT_FOUND = "not_found"
+    """The lock says that the repository has it, and it or its history is not there."""
     OTHER_TREE = "other_tree"
     OFF_BASE = "off_base"
 
@@ -100,6 +102,12 @@ class Verification:
     @property
     def matches(self) -> bool:
         return self.tree == self.expected
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the lock says more than the tree, and that could not be confirmed."""
+        doubted = any(it.gone or it.state not in (None, PresenceState.PRESENT) for it in self.steps)
+        return doubted or self.commit_check is CommitCheck.UNCHECKED
 
     @property
     def passes(self) -> bool:

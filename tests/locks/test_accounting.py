@@ -225,3 +225,12 @@ def test_a_bundle_never_overwrites_the_lock_that_it_is_built_from(rehearse, veri
     assert stable(verify("--bundle", "./edited").err) == snapshot(
         "merge-train: `--bundle` names ./edited, which is the file to verify. Give another file."
     )
+
+
+def test_a_lock_that_vouches_for_its_commit_passes_with_no_other(rehearse, verify):
+    rehearse(1, 2)
+    ran = verify(commit=NOWHERE, reproducible=None, published=True)
+    assert (ran.status, "Not verified" in ran.out) == (1, True)
+    for claim in ({}, {"reproducible": None, "published": True}):
+        ran = verify(commit=None, **claim)
+        assert (ran.status, "`result.commit`" in ran.err) == (2, True)

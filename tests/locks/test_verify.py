@@ -199,7 +199,7 @@ Base <sha>
 #1 at <sha>: already present, says the lock; the repository has no commit <sha> to check that by (note: its head has since moved to <sha>)
 Source patch `mend.patch`: missing. Give it, or its folder, with `--patches`
 
-Verified: the parts give tree <sha>. That is without 1 source patch.\
+Only the tree is checked: the parts give tree <sha>. That is without 1 source patch.\
 """)
 
 
