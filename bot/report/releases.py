@@ -118,6 +118,18 @@ def _parts_table(release: Release, names: Names) -> str:
     return "\n\n".join(filter(None, [shown, hidden]))
 
 
+def releasing(release: Release) -> str:
+    return f"Releasing {text(release.channel)} as {code(release.tag)}."
+
+
+def incomplete_after_loss(release: Release) -> str:
+    return (
+        f"The bot's store was lost or restored, and the release of {code(release.tag)} is not "
+        f"complete. {_command(release)} finishes it, from the same commits. "
+        "To give it up, delete its tags."
+    )
+
+
 def released(release: Release, by_others: Sequence[ReleasePart], names: Names) -> str:
     kind = ", a pre-release" if release.prerelease else ""
     lines = [f"Released {text(release.channel)} as {code(release.tag)}{kind}."]

@@ -52,7 +52,7 @@ KEYS: dict[type, str] = {
     record.Remark: "number note",
     record.RepoAudit: """
         repo source_name target_name source target ancestor entries target_rows differences vanished
-        queued=open noted remaining obstacle undone
+        queued=open noted remaining obstacle undone common
     """,
     record.AuditEntry: """
         key commits title author standing=status state evidence matches files other_version

@@ -71,6 +71,12 @@ async def post_once(
         await wake(connection, "checks", home)
 
 
+async def remember(connection: AsyncConnection, message: OutboxMessage, now: datetime) -> None:
+    """For one that its lane posts itself, so that it is not taken for a trace of a lost store."""
+    row = {"repo": message.repo, "marker": message.marker, "letter": message, "sent_at": now}
+    await insert_new(connection, outbox, row)
+
+
 async def unsent(
     connection: AsyncConnection, repos: Collection[RepoId], limit: int
 ) -> list[UnsentMessage]:

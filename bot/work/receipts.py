@@ -29,6 +29,8 @@ UNQUEUE = "/merge-train cancel"
 """Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
 PORT = "/merge-train port"
 """With a branch's name below it: a port made that branch a channel."""
+RELEASE = "/merge-train release"
+"""With the tag and the commits below it: the bot was about to tag them."""
 ADOPT = "/merge-train adopt"
 # What a line was taken to mean begins with one of these, if it is not a plan or a channel.
 HELD, RELEASED, ENDED, UNTESTED = "held", "released", "ended", "untested"

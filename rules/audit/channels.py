@@ -179,6 +179,17 @@ def audit_shared(
     return _with_notes_and_open_pulls(context, promotion, part, stored)
 
 
+def with_common(
+    context: CheckContext, source: Branch, commits: Sequence[CommitSummary], part: RepoAudit
+) -> RepoAudit:
+    """Add those of the source's last commits that the target has too, as they may yet be new."""
+    own = {sha for entry in part.entries for sha in entry.commits}
+    pulls = [pull for key, pull in context.snapshot.pulls.items() if key.repo == source.repo]
+    rest = [commit for commit in commits if commit.sha not in own]
+    common = latest_entries(context, source, rest, _landings(context, source, pulls))
+    return replace(part, common=tuple(common))
+
+
 def _with_notes_and_open_pulls(
     context: CheckContext, promotion: Promotion, part: RepoAudit, stored: StoredFacts
 ) -> RepoAudit:

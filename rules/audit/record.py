@@ -188,6 +188,8 @@ class RepoAudit:
     """The files that would still differ once the plan has run."""
     obstacle: AuditObstacle | None = None
     undone: tuple[UndoneRevert, ...] = ()
+    common: tuple[AuditEntry, ...] = ()
+    """The source's latest changes that are in the target's history too."""
 
     @property
     def lacking(self) -> list[AuditEntry]:

@@ -28,7 +28,8 @@ def mark_new(audit: Audit, since: Since, facts: Facts) -> Audit:
         return replace(old, is_new=old.landed_at is not None and old.landed_at.date() >= since.day)
 
     def part(old: RepoAudit) -> RepoAudit:
-        return replace(old, entries=tuple(decide_each(entry, old.entries)))
+        entries, common = (tuple(decide_each(entry, it)) for it in (old.entries, old.common))
+        return replace(old, entries=entries, common=common)
 
     parts, shared = (tuple(decide_each(part, it)) for it in (audit.parts, audit.shared_parts))
     return replace(audit, parts=parts, shared_parts=shared, since=since.name)

@@ -10,6 +10,7 @@ from bot.store import releases
 from rules.keys import Branch, PullKey
 from rules.releases.record import Release, ReleasePart, ReleaseState
 from tests.audit.stories import FILES, audit_issue, audit_of, land_on_beta, planned
+from tests.plans.test_restoring import lose_store
 from tests.support.replies import stable
 from tests.support.repos import numbered
 
@@ -170,3 +171,35 @@ async def test_remarks_belong_to_no_row(world, database_url):
     assert stable(await world.command(issue, "/merge-train note none")) == snapshot(
         "Say which remark to remove, by the number that it shows: `/merge-train note 2 none`."
     )
+
+
+async def test_an_audit_comes_back_whole_after_a_lost_store(world, empty_store, tmp_path):
+    vllm, _, _ = await world.project(files=FILES)
+    await land_on_beta(vllm, "Noted", A)
+    issue = await vllm.open_issue("Audit")
+    await world.settle()
+    with world.unheard():
+        await issue.comment("/merge-train audit since 2020-01-01")
+        world.sandbox.advance(5)
+    await world.sweep()
+    for words in ("First", "Second", "1 none", "vllm#1 waits for a benchmark"):
+        await issue.comment(f"/merge-train note {words}")
+    await world.advance(3 * DAY)
+    await lose_store(world, empty_store, tmp_path / "new")
+    await land_on_beta(vllm, "Afterwards", B)
+    report = await audit_of(world, issue)
+    assert section(report, "Remarks") == "- *Remark 2 by maintainer:* Second"
+    assert "Afterwards" in section(report, "New since `2020-01-01`")
+    assert "waits for a benchmark" in report
+    world.take_replies()
+
+
+async def test_what_is_new_includes_what_a_merge_of_the_lines_took_to_the_target(world):
+    vllm, _, _ = await world.project(files=FILES)
+    await land_on_beta(vllm, "Promoted", A)
+    await (await vllm.open_pull("Promote", C, start="beta")).merge()
+    await land_on_beta(vllm, "Not yet", B)
+    issue = await vllm.open_issue("Audit")
+    await world.command(issue, "/merge-train audit since 2020-01-01")
+    new = section(await audit_of(world, issue), "New since")
+    assert "| vllm#1 | <time> | in its history | Promoted |\n| vllm#3 | <time> | lacking |" in new

@@ -9,6 +9,7 @@ from inline_snapshot import snapshot
 
 from bot.report import releases as words
 from bot.store.releases import releases as stored
+from tests.plans.test_restoring import lose_store
 from tests.support.commands import merge_train  # noqa: F401
 from tests.support.replies import stable
 from tests.train.stories import add_ci, config, queue
@@ -30,6 +31,12 @@ async def two_repos(world, more=NO_CI, **lib):
     app = await world.repo("app", config=text)
     lib = await world.repo("lib", config="project: acme/app\n", **lib)
     return app, await app.open_issue("Release"), lib
+
+
+async def released(world, thread, command=RELEASE):
+    """The answer to a release that goes ahead."""
+    assert (await world.command(thread, command)).startswith("Releasing")
+    return await world.reply(thread)
 
 
 async def tags(repo):
@@ -63,7 +70,7 @@ async def test_a_release_has_the_notes_and_a_lock_of_what_the_train_landed(world
         await queue(world, pull)
         await world.settle()
     world.take_replies()
-    assert stable(await world.command(pull, RELEASE)) == snapshot("""\
+    assert stable(await released(world, pull)) == snapshot("""\
 Released main as `v1`.
 
 | Release | Branch | Commit |
@@ -99,6 +106,10 @@ merge-train verify integration.lock.json --repo <url>/acme/app.git
     repo = "--repo", app.clone_url
     ran = await asyncio.to_thread(merge_train, "verify", "lock.json", *repo, "--json")
     assert (ran.status, [step["pr"] for step in ran.json["steps"]]) == (0, [1, 2])
+    forged = lock.search(text)[1].replace(await app.tip(), "1" * 40)
+    await asyncio.to_thread(Path("lock.json").write_text, forged)
+    ran = await asyncio.to_thread(merge_train, "verify", "lock.json", *repo, "--json")
+    assert (ran.status, ran.json["commit_check"]) == (1, "not_found")
     ran = await asyncio.to_thread(merge_train, "notes", *repo, "--from", "v0.9", "--to", "v1")
     assert text.startswith(f"{ran.out}\n---")
 
@@ -122,7 +133,7 @@ async def test_each_channel_counts_from_its_own_last_release_even_with_no_store(
 
     async def release(name, channel, note):
         await app.commit("main", {f"news/+{name}.feature": f"{note}\n"})
-        reply = await world.command(issue, f"/merge-train release {channel} {name}")
+        reply = await released(world, issue, f"/merge-train release {channel} {name}")
         assert reply.startswith("Released"), reply
         return await notes(app, name)
 
@@ -218,7 +229,7 @@ main is not released as `v1`, and no tag is made:
     with world.unheard():
         await app.commit("main", {"unheard": "1"})
     await world.advance(5)
-    assert (await world.command(issue, RELEASE)).startswith("Released")
+    assert (await released(world, issue)).startswith("Released")
     assert await tags(app) == {"v1": await app.tip()}
 
 
@@ -243,7 +254,7 @@ async def test_it_finishes_from_the_stored_commits_after_a_crash(world):
     tips = [await app.tip(), await lib.tip()]
     world.allow_errors()
     world.faults.fail("POST .*/lib/git/refs", times=None)
-    await issue.comment(RELEASE)
+    await world.command(issue, RELEASE)
     assert stable(await world.command(issue, RELEASE)) == snapshot(
         "`v1` is being released. The answer comes in app#1."
     )
@@ -277,7 +288,7 @@ async def test_a_tag_that_someone_takes_meanwhile_is_not_moved(world):
     app, issue, lib = await two_repos(world)
     tip, other = await lib.tip(), await lib.commit("other", {"a": "1"})
     world.faults.before("POST .*/lib/git/refs", lambda: tag(lib, "v1", "other"))
-    assert stable(await world.command(issue, RELEASE)) == snapshot("""\
+    assert stable(await released(world, issue)) == snapshot("""\
 The release of `v1` has stopped, with its tag made in app.
 
 Someone else has made the tag `v1` in lib, and the bot never moves a tag. Delete it there.
@@ -306,11 +317,33 @@ async def test_a_release_whose_first_tag_is_refused_leaves_nothing_behind(world)
     app = await world.repo("app", config=NO_CI)
     issue = await app.open_issue("Release")
     world.faults.fail("POST .*/git/refs", 422, message="Repository rule violations found")
-    assert stable(await world.command(issue, RELEASE)) == snapshot("""\
+    assert stable(await released(world, issue)) == snapshot("""\
 main is not released as `v1`, and no tag is made:
 
 - GitHub refused the tag in app: `Repository rule violations found`. If a ruleset guards tags, let the App bypass it.\
 """)
     tip = await app.commit("main", {"later": "1"})
-    assert (await world.command(issue, RELEASE)).startswith("Released")
+    assert (await released(world, issue)).startswith("Released")
     assert await tags(app) == {"v1": tip}
+
+
+async def test_a_release_is_finished_from_the_same_commits_after_a_lost_store(
+    world, empty_store, tmp_path
+):
+    app, issue, lib = await two_repos(world, private=True)
+    tips = [await app.tip(), await lib.tip()]
+    world.allow_errors()
+    world.faults.fail("POST .*/lib/git/refs", times=None)
+    assert await world.command(issue, RELEASE) == "Releasing main as `v1`."
+    assert [await tags(app), await tags(lib)] == [{"v1": tips[0]}, {}]
+    await lose_store(world, empty_store, tmp_path / "first")
+    world.faults.clear()
+    await lib.commit("main", {"later": "1"})
+    assert await world.reply(issue) == snapshot(
+        "The bot's store was lost or restored, and the release of `v1` is not complete. `/merge-train release main v1` finishes it, from the same commits. To give it up, delete its tags."
+    )
+    assert (await world.command(issue, RELEASE)).startswith("Released")
+    assert [(await tags(it))["v1"] for it in (app, lib)] == tips
+
+    await lose_store(world, empty_store, tmp_path / "second")
+    assert "is released already" in await world.command(issue, RELEASE)

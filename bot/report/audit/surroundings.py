@@ -27,7 +27,7 @@ def remarks_section(audit: Audit) -> list[Block]:
 def new_section(audit: Audit) -> list[Block]:
     if not audit.since:
         return []
-    new = [(part, it) for part in audit.all_parts for it in part.entries if it.is_new]
+    new = [(part, it) for part in audit.all_parts for it in _listed(part) if it.is_new]
     if not new:
         return [f"None of the changes below is new since {code(audit.since)}."]
     rows = [
@@ -35,7 +35,20 @@ def new_section(audit: Audit) -> list[Block]:
         for part, it in new
     ]
     header = ("Change", "Landed", f"On {code(audit.target)}", "Title")
-    return [Heading(2, f"New since {code(audit.since)}"), TableBlock(header, rows)]
+    blocks: list[Block] = [Heading(2, f"New since {code(audit.since)}"), TableBlock(header, rows)]
+    if any(_may_have_more(part) for part in audit.parts):
+        most = counted(MOST_COMMITS, "commit")
+        blocks.append(f"Of the history that both lines have, only the last {most} were read.")
+    return blocks
+
+
+def _listed(part: RepoAudit) -> tuple[AuditEntry, ...]:
+    return *part.common, *part.entries
+
+
+def _may_have_more(part: RepoAudit) -> bool:
+    read = sum(len(it.commits) for it in _listed(part))
+    return read >= MOST_COMMITS and _listed(part)[0].is_new
 
 
 def _day(entry: AuditEntry) -> str:
@@ -45,6 +58,8 @@ def _day(entry: AuditEntry) -> str:
 def _standing(audit: Audit, part: RepoAudit, entry: AuditEntry) -> str:
     if entry.is_lacking:
         return "lacking"
+    if entry in part.common:
+        return "in its history"
     return "shared branch" if part.source_name == part.target_name else "nets to nothing"
 
 

@@ -17,7 +17,7 @@ from rules.audit.channels import Promotion, StoredFacts
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit
 from rules.audit.plan import find_stuck, order_pulls, with_dependents
-from rules.audit.questions import FileEdits, LatestCommits, Remerge
+from rules.audit.questions import CommitSummary, FileEdits, LatestCommits, Remerge
 from rules.audit.record import Audit, AuditObstacle, LeftOut, RepoAudit, RepoLabel
 from rules.audit.shared import MOST_COMMITS
 from rules.audit.since import mark_new
@@ -27,7 +27,7 @@ from rules.checks.verdicts import PullVerdict
 from rules.content import Unreadable
 from rules.facts import Facts
 from rules.fragments.verdicts import Component
-from rules.keys import Branch, PullKey, RepoId
+from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.rehearsal import Rehearsal, RehearsedHead
@@ -44,7 +44,7 @@ class AuditCache:
     rehearsals: dict[Branch, Rehearsal] = field(default_factory=dict)
     """The latest on each branch."""
     latest: dict[Branch, Answers] = field(default_factory=dict)
-    """The last commits of each shared branch."""
+    """The last commits of each source branch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +75,17 @@ class ChannelAuditor:
         self.read.add(branch)
         if (tip := snapshot.tip(branch)) is None or branch.repo in snapshot.git_down:
             return RepoAudit(branch.repo, branch.name, branch.name)
-        asked = LatestCommits(branch.repo, tip, MOST_COMMITS)
-        known = self.cache.latest.get(branch, {})
-        known = self.cache.latest[branch] = known if asked in known else {}
-        commits = await run_decision(lambda facts: facts[asked], self._answerers(), known)
+        commits = await self._latest(branch, tip)
         within = partial(CheckContext, snapshot, channel=target, read=self.read)
         return await self.context.resolver.decide(
             lambda facts: channels.audit_shared(within(facts), promotion, commits, self.stored)
         )
+
+    async def _latest(self, branch: Branch, tip: Sha) -> Sequence[CommitSummary]:
+        asked = LatestCommits(branch.repo, tip, MOST_COMMITS)
+        known = self.cache.latest.get(branch, {})
+        known = self.cache.latest[branch] = known if asked in known else {}
+        return await run_decision(lambda facts: facts[asked], self._answerers(), known)
 
     def _answerers(self) -> Answerers:
         async def mirror(repo: RepoId) -> GitRepository:
@@ -105,6 +108,8 @@ class ChannelAuditor:
         component = Component(repo, aliases[repo], settings) if settings.format else None
         part = await decide(lambda facts: build_repo_audit(facts, repo, names, compared, component))
         in_target = partial(checking, channel=target, read=self.read)
+        source, latest = promotion.source, await self._latest(promotion.source, part.source)
+        part = await decide(lambda f: channels.with_common(in_target(f), source, latest, part))
         return await decide(lambda f: channels.annotate(in_target(f), promotion, part, self.stored))
 
     async def _obstacle(self, promotion: Promotion) -> AuditObstacle | None:

@@ -23,6 +23,7 @@ from bot.work.commands.rules import declare, forget
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_unless_git_down
 from bot.work.plans.updates import update_plan
+from bot.work.releases.restoring import restore_release
 from bot.work.train.commands import new_freeze, store_freezes
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.command import CommandContext
@@ -51,6 +52,7 @@ _FREEZES = commands.FreezeCommand | commands.UnfreezeCommand
 _QUEUE = (
     commands.AddCommand | commands.ForceCommand | commands.RetryCommand | commands.CancelCommand
 )
+_AUDITS = commands.AuditCommand | commands.NoteCommand
 _PLANS = commands.AdoptCommand | commands.RunCommand
 
 
@@ -78,7 +80,7 @@ async def apply_effect(
     meaning = f"\n{outcome.meaning}" if outcome.meaning else ""
     if isinstance(args, _QUEUE):
         return receipts.UNQUEUE + meaning
-    return request.text + meaning if isinstance(args, _RULES) else None
+    return request.text + meaning if isinstance(args, _RULES | _AUDITS) else None
 
 
 def _unlanded_pulls(train: Train) -> set[PullKey]:
@@ -146,6 +148,8 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
         post = replace(command.post, repo=RepoId(repo), number=number)
         command = CommandContext.of(command.context, command.lease, post)
         return await replay_receipt_entry(command, meaning)
+    if line == receipts.RELEASE:
+        return await restore_release(command, meaning)
     scope = command.snapshot.membership.scope(command.repo)
     requests = (await parse(parse_comment, line, scope)).requests
     args = requests[0].command if requests else None
@@ -176,7 +180,7 @@ async def _replay(command: CommandContext, args: Command, meaning: str) -> Accep
         return Accepted("")
     if isinstance(args, _PLANS):
         return await _adopt(command, meaning)
-    if not isinstance(args, _RULES | _FREEZES):
+    if not isinstance(args, _RULES | _FREEZES | _AUDITS):
         return Accepted("")
     await require_in_order(command, args)
     if isinstance(args, _FREEZES) and meaning:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from bot.github import comments, reviews
 from bot.github.api import PAGE_SIZE
@@ -37,6 +38,7 @@ async def read_comments(batch: RefreshBatch) -> None:
         # Where the bot has spoken, it was there for all that was written afterwards.
         spoken = (each.created_at for each in listed if each.user == own)
         batch.since = min([batch.since, *spoken])
+        batch.since = await _first_reaction(batch, listed) or batch.since
     unread = await unread_posts(batch.database, own, batch.before, listed, since)
     try:
         found = await _commands_from_receipts(batch, [it for it in unread if it.user == own])
@@ -59,6 +61,17 @@ async def read_comments(batch: RefreshBatch) -> None:
     expected = batch.scope.comments - {post for kind, post in batch.settled if kind == "comment"}
     if max(expected, default=0) > max((each.id for each in listed), default=0):
         batch.request_early_sweep()
+
+
+async def _first_reaction(batch: RefreshBatch, listed: list[IssueComment]) -> datetime | None:
+    """When a command was written that the bot answered by a reaction, before it first spoke."""
+    for each in sorted(listed, key=lambda it: it.created_at):
+        wanted = each.created_at < batch.since and each.reaction_count
+        if not (wanted and may_contain_command(each.body)):
+            continue
+        if await comments.reactions_by(batch.api, each.id, batch.app.login):
+            return each.created_at
+    return None
 
 
 async def _commands_from_receipts(

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report import releases as words
 from bot.store import command_log, releases
 from bot.store.work import wake
-from bot.work.releases.tags import read_tags
+from bot.work.releases.tags import read_tags, tagged_parts
 from bot.work.releases.tips import catch_up, find_obstacles, read_tips
 from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
@@ -56,20 +56,13 @@ def _branches_of(command: CommandContext, channel: str) -> list[Branch]:
 
 async def _stands(command: CommandContext, stored: Release) -> bool:
     """False once people have deleted all its tags, which frees the name."""
-    if stored.state is ReleaseState.PENDING:
-        return True
-    for part in stored.parts:
-        if part.repo in command.context.copy.repos:
-            tags = await read_tags(command.context, part.repo)
-            if tags.get(stored.tag) == part.commit:
-                return True
-    return False
+    return stored.state is ReleaseState.PENDING or bool(await tagged_parts(command.context, stored))
 
 
 async def _repeat(
     command: CommandContext, args: ReleaseCommand, stored: Release, marker: str
 ) -> Accepted:
-    if stored.channel != args.channel:
+    if stored.channel != args.channel and stored.channel in command.snapshot.project.channels:
         raise Declined(words.tag_of_other_channel(stored))
     if stored.state is ReleaseState.PENDING:
         return Accepted(words.under_way(stored, command.names))

@@ -3,7 +3,6 @@
 Each run reads from GitHub what is done already, so any replica can go on after a crash.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.github import releases as github
@@ -23,7 +22,8 @@ from bot.store.work import Lease
 from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.releases.body import build_body
-from bot.work.releases.tags import read_tags
+from bot.work.releases.restoring import announce
+from bot.work.releases.tags import read_tags, tagged_parts
 from bot.work.wakeups import wake_project
 from rules.problems import ParseError
 from rules.releases.readiness import Obstacle, ObstacleKind
@@ -59,7 +59,7 @@ class ReleasesLane:
             reply = words.released(release, await _publish(context, lease, release), names)
             kept: Release | None = replace(release, state=ReleaseState.PUBLISHED)
         except _Stop as stop:
-            tagged = await _tagged_parts(context, release)
+            tagged = await tagged_parts(context, release)
             reply = words.stopped(release, stop.obstacle, tagged, names)
             begun = tagged or stop.obstacle.kind is ObstacleKind.LEFT_PROJECT
             kept = replace(release, state=ReleaseState.STOPPED) if begun else None
@@ -82,7 +82,10 @@ async def _publish(context: ProjectContext, lease: Lease, release: Release) -> l
             raise _Stop(ObstacleKind.LEFT_PROJECT, part)
     # Whatever can fail without a write does so before the first tag.
     bodies = [await _body(context, lease, release, part) for part in release.parts]
-    for part in [it for it in release.parts if not await _is_tagged(context, release, it)]:
+    untagged = [it for it in release.parts if not await _is_tagged(context, release, it)]
+    if untagged and release.reply_to.repo in context.copy.repos:
+        await announce(context, lease, release)
+    for part in untagged:
         await _tag(context, lease, release, part)
     return [
         part
@@ -109,15 +112,6 @@ async def _is_tagged(context: ProjectContext, release: Release, part: ReleasePar
     if clash := find_clash(release.tag, tags):
         raise _Stop(ObstacleKind.TAG_TAKEN, part, clash)
     return False
-
-
-async def _tagged_parts(context: ProjectContext, release: Release) -> Sequence[ReleasePart]:
-    return [
-        part
-        for part in release.parts
-        if part.repo in context.copy.repos
-        if (await read_tags(context, part.repo)).get(release.tag) == part.commit
-    ]
 
 
 async def _tag(context: ProjectContext, lease: Lease, release: Release, part: ReleasePart) -> None:

@@ -18,6 +18,15 @@ async def read_tags(context: ProjectContext, repo: RepoId) -> dict[str, Sha]:
     return {name.removeprefix(_TAGS): sha for name, sha in found.items()}
 
 
+async def tagged_parts(context: ProjectContext, release: Release) -> list[ReleasePart]:
+    return [
+        part
+        for part in release.parts
+        if part.repo in context.copy.repos
+        if (await read_tags(context, part.repo)).get(release.tag) == part.commit
+    ]
+
+
 async def find_start(
     context: ProjectContext, release: Release, part: ReleasePart, last: Release | None
 ) -> tuple[str, Sha] | None:
