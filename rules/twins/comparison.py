@@ -115,7 +115,7 @@ class _SetComparer:
             return set(), set()
         replay = Replay(original.old, original.new, onto, copy.new)
         result = read_or_raise(self.facts, replay)
-        by_union = result.conflicts and read_or_raise(self.facts, NamesUnion(onto))
+        by_union = bool(result.conflicts) and self._has_union(onto)
         if by_union and read_or_raise(self.facts, MergeGives(replay)):
             return set(), set()
         known = {name for p in self.patches for f in p.files for name in (f.origin, f.change.path)}
@@ -126,6 +126,9 @@ class _SetComparer:
             set(paths) - (touched - known) for paths in (result.conflicts, result.differing)
         )
         return (conflicts if conflicts | differing <= known else None), differing
+
+    def _has_union(self, commit: Sha) -> bool:
+        return read_or_raise(self.facts, NamesUnion(commit))
 
     def _in_file(self, parts: list[_Part], differs: bool) -> _Unmatched:
         unpaired = dict.fromkeys(_unpaired(parts))

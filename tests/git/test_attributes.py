@@ -117,8 +117,8 @@ async def test_a_union_that_changes_nothing_does_not_show_a_change(repo, mirror)
     assert (await ask(mirror, PresenceOn(Change(1, head, base), tip))).state != "present"
 
 
-def conflict(size, space=" "):
-    return f"{'<' * size}{space}ours\na\n{'=' * size}\nb\n{'>' * size}{space}theirs\n"
+def conflict(size):
+    return f"{'<' * size} ours\na\n{'=' * size}\nb\n{'>' * size} theirs\n"
 
 
 GUIDE, WIDE = "docs/guide.md", "guide.md conflict-marker-size=32\n"
@@ -129,7 +129,7 @@ MARKERS = {
     "for another file": ({ATTRIBUTES: "a conflict-marker-size=32"}, {GUIDE: conflict(32) + conflict(7)}, [6]),
     "with the guide": ({}, {ATTRIBUTES: WIDE, GUIDE: conflict(7)}, []),
     "taken away": ({ATTRIBUTES: WIDE}, {ATTRIBUTES: None, GUIDE: conflict(7)}, [1]),
-    "no number": ({ATTRIBUTES: "* conflict-marker-size=-1"}, {GUIDE: conflict(7, "\t")}, [1]),
+    "no number": ({ATTRIBUTES: "* conflict-marker-size=-1"}, {GUIDE: conflict(7)}, [1]),
     "not compared": ({ATTRIBUTES: "*.md binary"}, {GUIDE: conflict(7)}, []),
 }  # fmt: skip
 

@@ -28,7 +28,7 @@ async def test_a_check_sends_no_mend_to_a_channels_branch(world):
     assert stable(said) == snapshot("""\
 - ❌ **Adds conflict markers at `b:1`**
 
-  **Next:** app#1 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Resolve the conflict and push. If they are meant, a writer can `override` this.
+  **Next:** app#1 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` in `.gitattributes`, or a writer can `override` this.
 
 - ❌ **Needs a release fragment**
 
