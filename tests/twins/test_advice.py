@@ -56,7 +56,7 @@ async def test_a_check_sends_no_mend_to_a_channels_branch(world):
     assert stable(said) == snapshot("""\
 - ❌ **Adds conflict markers at `b:1`**
 
-  **Next:** Resolve the conflict and push. If they are meant, a writer can `override` this.
+  **Next:** Resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` in `.gitattributes`, or a writer can `override` this.
 
 - ❌ **Needs a release fragment**
 
