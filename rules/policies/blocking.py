@@ -15,7 +15,7 @@ _MARKS = (
     rf"{_START}{_WIP}(?:\W*$|{_TYPE}|\s*[,!|/*\u2013\u2014]|\s+-)",
     rf"{_START}wip\W?\s",
     rf"{_START}\w+{_TYPE}\s*{_WIP}(?:\s*$|\s*:|\s+-)",
-    rf"\s[-:|\u2013\u2014]\s*{_WIP}\W*$",
+    rf"\s[-:|\u2013\u2014]\s*{_WIP}\W*(?:\[[^\[\]]*\])?$",  # A twin's title may end in `[beta]`.
 )
 _TITLE = re.compile("|".join(_MARKS), re.IGNORECASE)
 

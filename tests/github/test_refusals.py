@@ -120,7 +120,8 @@ async def test_only_a_plan_or_an_old_server_has_no_rulesets(status, message, ver
         refused = reply({"message": message}, status, x_github_enterprise_version=version)
         script.on("GET /repos/acme/app/rules/branches/main?per_page=100", refused)
         if known:
-            assert await read_protection(script.repo) == protection.Protection()
+            unprotected = protection.Protection(github_signs=not version)
+            assert await read_protection(script.repo) == unprotected
         else:
             with pytest.raises(errors.TransientRefusal):
                 await read_protection(script.repo)

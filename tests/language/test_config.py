@@ -81,7 +81,17 @@ def test_every_key_is_read():
     assert (beta.promotes_to, beta.twins, beta.auto_port) == ("canonical", "require", True)
     assert beta.expected_differences == {"b12x": ("pyproject.toml", "docs/**")}
     assert config.settings_of("vllm").train == TrainSettings(
-        ("ci",), ("dco",), ("docs",), ("code_scanning",), 1, "squash", 2, ("gpu",), "api", 90, 7200
+        required_checks=("ci",),
+        pr_checks=("dco",),
+        may_skip=("docs",),
+        may_bypass=("code_scanning",),
+        approvals=1,
+        method="squash",
+        slots=2,
+        sign_offs=("gpu",),
+        landing="api",
+        start_timeout=90,
+        timeout=7200,
     )
     assert [(brief(rule), rule.line) for rule in config.rules] == [
         ("vllm#928 take_with vllm#950 (#928 drops replies, café)", 35),

@@ -152,9 +152,9 @@ def test_help_runs_no_command_and_is_what_the_docs_say():
 
 
 def test_the_docs_name_every_key_and_their_examples_are_valid():
-    pages = [(DOCS / name).read_text() for name in ("config.md", "rules.md", "policies.md")]
-    for key in set(re.findall(r'"(\w+)": {\s+"description"', config_schema())):
-        assert any(f"`{key}`" in page for page in pages), key
+    pages = [(DOCS / f"{it}.md").read_text() for it in ("config", "rules", "policies", "landing")]
+    keys = set(re.findall(r'"(\w+)": {\s+"description"', config_schema()))
+    assert keys - set(re.findall(r"`(\w+)[`:]", "".join(pages))) == set()
     examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
     assert examples
     assert [parse_config(example).problems for example in examples] == [()] * len(examples)

@@ -2,7 +2,7 @@ import asyncio
 import enum
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 from sqlalchemy import func, select, text
@@ -29,6 +29,7 @@ def sample(column, number):
         bool: number % 2 == 0,
         str: f"é'{number}",
         bytes: b"\0\xff%d" % number,
+        date: date(2026, 1, 1 + number % 28),
         datetime: datetime(2026, 1, 2, 3, 4, 5, number, UTC),
     }[kind]
 

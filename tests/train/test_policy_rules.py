@@ -308,7 +308,7 @@ policies:
             "config:5: A title never allows anything, as its author can change it, so this policy cannot have `priority: high`. Match a label instead. To block by a title, write a `hold` on the title alone.",
             "config:6: A title never allows anything, as its author can change it, so this policy cannot have `not: {title: ...}`. Match a label instead. To block by a title, write a `hold` on the title alone.",
             "config:7: A title never allows anything, as its author can change it, so this policy cannot have `not: {title: ...}`. Match a label instead. To block by a title, write a `hold` on the title alone.",
-            "config:8: This policy does nothing. Add `queue`, `hold`, `priority`, `approvals` or `method`.",
+            "config:8: This policy does nothing. Add `queue`, `hold`, `priority`, `approvals`, `method` or `port`.",
             "config:9: Unknown key `label` in `policies.when`. Did you mean `labels`?",
             "config:10: `policies.when.authors` is empty. Give it a value, or remove it.",
             "config:11: `policies.when.labels` is empty. Give it a value, or remove it.",
