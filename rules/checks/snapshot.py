@@ -247,6 +247,7 @@ class Snapshot:
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.issues, old.issues))
+        changed.update(_differing(self.rulebook.possible_needs, old.rulebook.possible_needs))
         changed.update(_differing(self.overrides, old.overrides))
         changed.update(each.branch for each in self.landed_heads[len(old.landed_heads) :])
         trust_changed = self.untrusted_pulls ^ old.untrusted_pulls

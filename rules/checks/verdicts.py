@@ -12,6 +12,7 @@ from rules.checks.holds import CarriesCommits, hold_and_supersede_findings
 from rules.checks.included_commits import carried_changes, synced_branches
 from rules.checks.lineage import Lineage, lineage_of
 from rules.checks.order import order_findings
+from rules.checks.possible_needs import possible_need_findings
 from rules.checks.snapshot import OverrideRecord, Snapshot, SnapshotKey
 from rules.checks.submodules import submodule_findings
 from rules.checks.units import UnitFinding, find_unit, unit_findings
@@ -150,6 +151,7 @@ def _rule_findings(context: CheckContext, pull: Pull) -> list[Finding]:
         *inherited_block_findings(context, pull, lineage),
         *_inherited_faults(context, pull.key, lineage),
         *order_findings(context, pull, lineage, unit),
+        *possible_need_findings(context, pull, lineage),
         *unit_findings(context, pull.key, unit),
     ]
     carried = carried_changes(context, pull.key) if context.channel.name else []

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from rules.language import clauses
+from rules.language.possible_needs import possible_needs
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import MAYBE_REFERENCE, NameScope
-from rules.language.stated_needs import stated_needs, without_shortcodes
+from rules.language.stated_needs import is_taken_back, stated_needs, without_shortcodes
 from rules.language.text import normalize_text
 from rules.problems import MAX_PROBLEMS, ParseError, Problem, ProblemCode, closest_match
 from rules.vocabulary import Declaration, RuleKind
@@ -27,7 +28,7 @@ _KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()}
 _KINDS["twins"] = RuleKind.TWINS
 _EVERYDAY_WORDS = (RuleKind.AFTER, RuleKind.INCLUDES)
 
-_MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends|[#@]\w", re.I)
+_MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends|[#@]\w|/pull/", re.I)
 _DECORATION = r"(?:[^\w\s`#>\"'\u201c\u2018(/~]{1,4} ?)?"
 _KEYED = re.compile(rf"{_DECORATION}([A-Za-z][A-Za-z _-]{{2,15}}?)[*_]* ?[:\uff1a][*_]* ?(.*)")
 _DEPENDS_ON = re.compile(rf"{_DECORATION}depends[ _-]?on\b ?(.*)", re.I)
@@ -40,10 +41,10 @@ _UNFILLED = re.compile(
     re.I,
 )
 """What a template leaves for a number: `#`, `#(issue)`, `#PR_NUMBER`."""
-_NOTES = re.compile(r"release ?notes?|change ?log|what.s (?:changed|new)", re.I)
 _QUOTED_SUMMARY = re.compile(
-    rf"{_NOTES.pattern}|^\W*(?:upstream|commits|[\w.-]+/[\w.-]+(?: \(.*\))?$"
-    r"|(?:\S+ )?v?[0-9]+\.[0-9]+\.[0-9]+\S*$)",
+    r"\W*(?:(?:\S+ )?(?:release ?notes?|change ?log|what.s (?:changed|new))"
+    r"(?: (?:for|from|of|in) .*| \(.*\))?\W*|upstream|commits|[\w.-]+/[\w.-]+(?: \(.*\))?"
+    r"|(?:\S+ )?v?[0-9]+\.[0-9]+\.[0-9]+\S*)",
     re.I,
 )
 _ALERT_MARK = re.compile(r"^\[![a-z]+\] ?", re.I)
@@ -60,6 +61,8 @@ class ParsedDescription:
 
     rules: tuple[Declaration, ...] = ()
     problems: tuple[Problem, ...] = ()
+    possible_needs: tuple[Declaration, ...] = ()
+    """What it may mean as needs, in words that do not settle it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +77,10 @@ def parse_description(body: str, scope: NameScope, keys_only: bool = False) -> P
     if not _MAY_HOLD_RULES.search(normalize_text(body)):
         return ParsedDescription()
     try:
-        lines = list(_without_quoted_notes(prose_lines(body, alerts=not keys_only)))
+        written = prose_lines(body, alerts=not keys_only)
     except ParseError as error:
         return ParsedDescription(problems=(error.problem,))
+    lines = list(_without_quoted_notes(written))
     rules: dict[Declaration, Declaration] = {}
     problems: list[Problem] = []
     read = _parse_lines if keys_only else _parse_with_plain_words
@@ -90,17 +94,30 @@ def parse_description(body: str, scope: NameScope, keys_only: bool = False) -> P
             break
         else:
             rules.setdefault(replace(found, line=None), found)
-    return ParsedDescription(tuple(rules.values()), tuple(problems[:MAX_PROBLEMS]))
+    named, faulty = {it.target for it in rules}, {it.line for it in problems}
+    possible = () if keys_only else possible_needs(written, scope)
+    return ParsedDescription(
+        tuple(rules.values()),
+        tuple(problems[:MAX_PROBLEMS]),
+        tuple(it for it in possible if it.target not in named and it.line not in faulty),
+    )
 
 
 def _without_quoted_notes(lines: list[ProseLine]) -> Iterator[ProseLine]:
-    """Leaves out the `<details>` in which an update quotes another project's release notes."""
-    under_notes = False
+    """Leaves out the `<details>` in which an update quotes another project's release notes.
+
+    Such notes hold nothing back. If they are never closed, any key may be the author's.
+    """
+    under_notes = after_key = False
     for line in lines:
         if line.heading and not line.summaries:
             under_notes = line.text.lower() == "release notes"
-        quoted = under_notes or any(_QUOTED_SUMMARY.search(it.strip()) for it in line.summaries)
-        if not (line.summaries and quoted):
+        quoted = under_notes or any(_QUOTED_SUMMARY.fullmatch(it.strip()) for it in line.summaries)
+        if key := _parse_key(_undecorated(line.text)):
+            after_key = key.colon and (line.unclosed or key.kind is RuleKind.HOLD)
+        else:
+            after_key = after_key and line.unclosed and bool(MAYBE_REFERENCE.search(line.text))
+        if after_key or not (line.summaries and quoted):
             yield line
 
 
@@ -191,7 +208,7 @@ def _continuation_lines(lines: list[ProseLine], index: int) -> list[ProseLine]:
 def _is_rule(key: _RuleKey, value: str, scope: NameScope) -> bool:
     """`After: 12 ms` and `depends on the weather` are prose. Under other keys, nothing is."""
     if clauses.starts_with_reference(value, scope):
-        return True
+        return key.colon or not is_taken_back(value)
     if key.colon and key.kind in _EVERYDAY_WORDS:
         return MAYBE_REFERENCE.search(_ASIDE.sub("", value)) is not None
     return key.colon

@@ -6,7 +6,7 @@ code span keeps its backticks, and a link to a pull request or a commit becomes 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markdown_it.token import Token
 
@@ -46,6 +46,8 @@ class ProseLine:
     """For a row of a table, whose rows share a block."""
     summaries: tuple[str, ...] = ()
     """Of the outermost `<details>` that it lies in."""
+    unclosed: bool = False
+    """It lies in a `<details>` that is never closed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,11 +88,15 @@ class _ProseExtractor:
         self._details: list[str] = []
         self._summaries: tuple[str, ...] = ()
         self._in_summary = False
+        self._folded_from = 0
         tokens = tokenize(body)
         for index, token in enumerate(tokens):
             self._block += not self._in_table
             if not (alerts and _opens_alert(tokens[index : index + 3])):
                 self._read_block(token)
+        if self._details:
+            start = self._folded_from
+            self.lines[start:] = [replace(it, unclosed=True) for it in self.lines[start:]]
 
     def _read_block(self, token: Token) -> None:
         if token.type.startswith("blockquote"):
@@ -180,6 +186,7 @@ class _ProseExtractor:
     def _read_tag(self, tag: re.Match[str] | None) -> None:
         name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
         if name == "details":
+            self._folded_from = self._folded_from if self._details else len(self.lines)
             self._details[len(self._details) - closes :] = [] if closes else [""]
         if name in ("details", "summary"):
             self._in_summary = name == "summary" and not closes and bool(self._details)

@@ -25,7 +25,8 @@ _NEEDS = (
     rf"|(?:{_MUST} |to )?{_MERGED}(?: this(?: pr)?| it)?(?: only)? after"
 )
 _BUILDS_ON = (
-    r"(?:buil(?:ds?|t)|based|rebased|applies)(?: this(?: pr)?)? (?:on top of|on|upon)|on top of"
+    r"(?:buil(?:ds?|t)|rebased|applies)(?: this(?: pr)?)? (?:on top of|on|upon)"
+    r"|(?:based )?on top of"
 )
 _LABELS = r"dependenc(?:y|ies)|pre-?requisites?|blockers?|(?:required|prerequisite|dependent) prs?"
 _PHRASE = re.compile(
@@ -47,7 +48,7 @@ _HEADING = re.compile(
 )
 
 _SHORTCODE = re.compile(r"(?<!\w):[a-z0-9_+-]{1,40}:(?!\w)")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?: |$)|\n")
+SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?: |$)|\n")
 _CLAUSE_START = re.compile(r"[,;:|(\u2013\u2014]| - |\b(?:and|but|so|as|because|since)\b", re.I)
 _ASIDES = (
     r"(?:(?:also|currently|still|now|probably|likely|directly|only|first|please|note|that|nb"
@@ -76,6 +77,10 @@ _LAST_IN_LIST = re.compile(
     rf", and \S{{0,200}}?(?:{MAYBE_REFERENCE.pattern})|^[,&] ?[0-9]+\b(?! \w)"
 )
 _UNLIKE = re.compile(r",? ?(?:but|though|although|feedback|discussion)\b", re.I)
+_TAKEN_BACK = re.compile(r"\? ?no\b|\W*(?:no longer|not any ?more)(?: needed| required)?\W*$", re.I)
+_WAITS_FOR_THIS = re.compile(
+    rf"\W*(?:\w+ ){{0,2}}(?:{_NEEDS}|{_BUILDS_ON}) this(?: pr| one| change)?\W*$", re.I
+)
 _NO_NEED = re.compile(
     r"\b(?:bump\w*|updated?s?|upgrad\w+|deps|chore|none|no|not|related|see|blocks|unblocks|closes"
     r"|fixes|resolves|replaces|supersedes|follow\w*|(?:required|needed|used) (?:by|for)|e\.g)\b",
@@ -95,7 +100,7 @@ class _Statement:
     start: int
     references_at: int
     builds_on: bool = False
-    """The words may also give credit, as in `based on #1, but simpler`."""
+    """The words may also give credit, as in `built on #1, but simpler`."""
 
 
 def without_shortcodes(text: str) -> str:
@@ -103,8 +108,23 @@ def without_shortcodes(text: str) -> str:
     return clauses.collapse_spaces(_SHORTCODE.sub(" ", text))
 
 
+def without_asides(text: str) -> str:
+    """Without what is struck out, and the title that follows a reference."""
+    return _STRUCK.sub("", _TITLE.sub("", text))
+
+
+def is_taken_back(text: str) -> bool:
+    """Whether the words after the references deny the need, as in `#1 (no longer)`."""
+    try:
+        items, rest = clauses.split_items(text)
+    except ParseError:
+        return False
+    said = items[0].note or rest if len(items) == 1 else ""
+    return bool(_TAKEN_BACK.match(said) or _WAITS_FOR_THIS.match(said))
+
+
 def stated_needs(lines: Sequence[ProseLine], scope: NameScope) -> Iterator[Declaration | Problem]:
-    lines = [replace(line, text=_STRUCK.sub("", _TITLE.sub("", line.text))) for line in lines]
+    lines = [replace(line, text=without_asides(line.text)) for line in lines]
     resolved = {int(number) for line in lines for number in _RESOLVED.findall(line.text)}
     for _, paragraph in groupby(lines, lambda line: line.block):
         yield from _in_sentences(list(paragraph), resolved, scope)
@@ -179,7 +199,7 @@ def _names_a_change(text: str, scope: NameScope) -> bool:
 def _is_said_of_this(text: str, start: int) -> bool:
     """Whether the words before a phrase leave this pull request as its subject."""
     before = text[max(0, start - _LOOK_BACK) : start]
-    sentence = _SENTENCE_END.split(before)[-1]
+    sentence = SENTENCE_END.split(before)[-1]
     if _NOT_MEANT.search(sentence) or before.rpartition("\n")[2].count("`") % 2:
         return False
     joint = [None, *_CLAUSE_START.finditer(sentence)][-1]
@@ -196,9 +216,12 @@ def _is_said_of_this(text: str, start: int) -> bool:
 def _read(
     text: str, line: int, scope: NameScope, builds_on: bool = False
 ) -> Iterator[Declaration | Problem]:
+    text = text.partition("\n")[0]
+    if is_taken_back(text):
+        return
     try:
-        items, rest = clauses.split_items(text.partition("\n")[0])
-        remark = _SENTENCE_END.split(rest, maxsplit=1)[0].strip()
+        items, rest = clauses.split_items(text)
+        remark = SENTENCE_END.split(rest, maxsplit=1)[0].strip()
         if not items or (builds_on and _UNLIKE.match(remark)):
             return
         clauses.refuse_ambiguity(items, scope)

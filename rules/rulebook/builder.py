@@ -50,6 +50,8 @@ class Rulebook:
     """What did not become a rule, by the change that it was meant for; None if even that is bad."""
     lapsed: tuple[Rule, ...] = ()
     """Rules that are no longer in force, though nobody with the right took them back."""
+    possible_needs: Mapping[ChangeKey, tuple[Rule, ...]] = field(default_factory=dict)
+    """What the descriptions of open pull requests may mean as needs."""
 
 
 def build_rulebook(
@@ -84,7 +86,32 @@ def build_rulebook(
                 faults[subject] = (*faults.get(subject, ()), item)
             elif _as_written(item) not in gone:
                 rules.append(item)
-    return Rulebook(RuleIndex(rule for rule in rules if rule.subject != rule.target), faults)
+    unsettled = [
+        key for key, it in descriptions.items() if it.possible_needs and pulls[key].is_open
+    ]
+    possible = decide_each(
+        lambda key: _possible_needs(membership, pulls[key], descriptions[key], facts), unsettled
+    )
+    return Rulebook(
+        RuleIndex(rule for rule in rules if rule.subject != rule.target),
+        faults,
+        possible_needs=dict(zip(unsettled, possible, strict=True)),
+    )
+
+
+def _possible_needs(
+    membership: Membership, pull: Pull, description: ParsedDescription, facts: Facts
+) -> tuple[Rule, ...]:
+    """Only within the project, so that a mere mention costs no look-up."""
+    here, number = pull.key.repo, pull.key.number
+    trusted = facts[AccessOf(pull.author, here)] is Access.WRITE
+    source = RuleSource(SourceKind.DESCRIPTION, here, number, author=pull.author, trusted=trusted)
+    return tuple(
+        Rule(it.kind, pull.key, PullKey(repo, it.target.number), replace(source, line=it.line))
+        for it in description.possible_needs
+        if it.target and it.target.number
+        if (repo := membership.resolve(it.target.repo, here)) and repo in membership.project.repos
+    )
 
 
 def _as_written(rule: Rule) -> object:

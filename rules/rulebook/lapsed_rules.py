@@ -61,7 +61,7 @@ def mark_lapsed_rules(
             if reason is not LapseCause.FAULTY_LINE or key != rule.subject:
                 fault = LapsedRule(rule=rule, lapse=reason, source=shown, on=key)
                 faults[key] = (*faults.get(key, ()), fault)
-    return Rulebook(index, faults, tuple(lapsed))
+    return replace(rulebook, index=index, faults=faults, lapsed=tuple(lapsed))
 
 
 def _meaning(rule: Rule) -> object:

@@ -46,3 +46,17 @@ async def test_a_unit_that_was_queued_before_its_words_were_read_leaves(world):
     assert stable(await world.reply(pull)) == snapshot(
         "**Left the train.** The rules that bind app#2 changed (`needs`). Write `/merge-train` to queue it as it is now."
     )
+
+
+async def test_the_last_look_finds_a_loose_wording_that_no_webhook_told_of(world):
+    app = await one_repo(world)
+    await app.open_pull("The API")
+    pull = await app.open_pull("Its user")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    await world.settle()
+    with world.unheard():
+        await pull.edit(body="Hold off until #1 is in")
+    await ci_finishes(world)
+    assert await state(pull) == "open"
+    assert "Does not depend on app#1" in await world.status_comment(pull)

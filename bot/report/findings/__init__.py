@@ -10,6 +10,7 @@ from bot.report.findings import (
     old_breakage,
     order,
     policies,
+    possible_needs,
     train,
     twins,
     units,

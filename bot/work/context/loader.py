@@ -180,7 +180,7 @@ async def _parse_descriptions(
         if was is None or (was.body, was.only_keys_bind) != (pull.body, keys_only):
             scope = scopes[pull.key.repo]
             found[pull.key] = await parse(parse_description, pull.body, scope, keys_only)
-    return {key: each for key, each in found.items() if each.rules or each.problems}
+    return {key: each for key, each in found.items() if each != ParsedDescription()}
 
 
 async def _with_rules(
