@@ -24,7 +24,7 @@ from rules.fragments.verdicts import (
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.problems import ParseError, Problem, ProblemLevel
 from rules.pulls import Pull
-from rules.twins.branches import REVERT_PREFIX, comes_from, is_own_sync
+from rules.twins.branches import is_own_sync
 from rules.twins.follow_ups import is_follow_up
 from rules.vocabulary import Likeness
 
@@ -162,23 +162,7 @@ def keeps_fragments(context: CheckContext, repo: RepoId, commit: Sha) -> bool:
         return True
 
 
-def drops_unreleased_fragment(context: CheckContext, change: Change) -> bool:
-    """For a revert: then no release has had the change, and none needs to tell of its revert."""
-    component = component_of(context, change.repo)
-    if (
-        component is None
-        or change.base is None
-        or keeps_fragments(context, change.repo, change.base)
-    ):
-        return False
-    covers = component.folder_at(context.facts, change.base).format.covers
-    return any(not file.new_blob and covers(file.path) for file in context.changed_files(change))
-
-
 def _needs_no_fragment(context: CheckContext, component: Component, pull: Pull) -> bool:
-    is_revert = comes_from(pull, REVERT_PREFIX)
-    if is_revert and drops_unreleased_fragment(context, context.change_of(pull)):
-        return True
     return is_own_sync(pull) or _is_exempt_as_twin(context, component, pull)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from rules.checks.context import CheckContext, component_of
 from rules.checks.fragment_requirements import ChannelFragments
-from rules.checks.fragments import drops_unreleased_fragment
 from rules.checks.lineage import lineage_of, lineage_rules, twins_of
 from rules.checks.locations import content_presence, is_live, locate
 from rules.content import Change, Evidence, Presence, PresenceState
@@ -90,7 +89,7 @@ def draft_for_revert(
 ) -> FragmentDraft | None:
     """The fragment that the revert's check would ask for, in any channel of its branch."""
     component = component_of(context, branch.repo)
-    if component is None or change.base is None or drops_unreleased_fragment(context, change):
+    if component is None or change.base is None:
         return None
     channels = context.project.channels_of(branch)
     required = any(

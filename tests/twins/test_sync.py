@@ -8,6 +8,7 @@ from rules.train.state import BranchHold, Train
 from rules.twins.syncs import has_part_of_a_unit
 from tests.checks.reading import BLOCKED, PASSED, conclusions, tip_verdict, verdict
 from tests.support.replies import stable
+from tests.support.world import CONFIG as CONFIG_PATH
 from tests.train.stories import config
 from tests.twins.cycle import TRAIN, finish_by_hand, lands, one_repo, say, two_repos
 from tests.twins.lines import CONFIG, a
@@ -114,7 +115,8 @@ They are one unit. Then, to land it, write `/merge-train` on any of them.\
     await finish_by_hand(world, app, reply, a(l3="both"))
     assert await app.tip("beta") == beta
     assert await conclusions(world, ours, theirs) == [BLOCKED, BLOCKED]
-    assert (await tip_verdict(world, app))[0] == PASSED
+    # Canonical has one part and never gets the other, which breaks no unit there.
+    assert (await tip_verdict(world, lib))[0] == PASSED
     await app.commit("main", {"more": "1\n"})
     assert await say(world, issue, "sync beta") == snapshot("""\
 - Updated app#2, which brings canonical into beta. The commits that people pushed there are kept.
@@ -143,6 +145,12 @@ git push origin HEAD:refs/heads/merge-train-sync/beta
         a(l3="both")["a"],
         True,
     )
+    # Nor does it once beta has moved on to other branches.
+    moved = (await app.read(CONFIG_PATH)).replace("branches: beta", "branches: next")
+    for repo in (lib, app):
+        await repo.branch("next")
+    await app.commit("main", {CONFIG_PATH: moved})
+    assert (await tip_verdict(world, lib, "next"))[0] == PASSED
 
 
 async def test_no_part_can_land_while_another_is_not_open(world):
@@ -249,7 +257,7 @@ outsider has opened #2 from the bot's branch. Close that first.
         "app#3 is a sync. After its revert, git would bring none of its changes again. Revert the pull request that made the bad change, and sync once more."
     )
 
-    await app.commit("main", {".github/merge-train.yml": CONFIG + "mode: report\n"})
+    await app.commit("main", {CONFIG_PATH: CONFIG + "mode: report\n"})
     assert await say(world, issue, "sync beta") == snapshot(
         "This project is in `mode: report`, so nothing is opened. Set `mode: enforce` first."
     )
