@@ -157,6 +157,14 @@ def description_edited(pull: Pull, names: Names) -> str:
     )
 
 
+def keywords_edited(pull: Pull, names: Names) -> str:
+    return (
+        f"The description of {names.ref(pull.key)} was edited after you wrote that. It closes an "
+        "issue or has a trailer, and its author has no write access. Nothing was queued. Look at "
+        "it, then repeat the command."
+    )
+
+
 def unreviewed_workflows(pull: Pull, names: Names, command: str | None = None) -> str:
     """`command` is the one that would take the head, if there is one."""
     named = code(f"/merge-train {command} {pull.head}")

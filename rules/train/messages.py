@@ -111,6 +111,9 @@ def keywords_digest(title: str, body: str, github_url: str) -> str:
     return digest([(sorted(found), sorted(map(str, closing_references(body, github_url))))])
 
 
+NO_KEYWORDS = keywords_digest("", "", "")
+
+
 def find_edited_keywords(given: GateInput, member: QueuedPull, facts: Facts) -> Cause | None:
     """An outsider can edit their text once it is queued, and it acts with a maintainer's rights."""
     if not member.keywords:
@@ -118,7 +121,8 @@ def find_edited_keywords(given: GateInput, member: QueuedPull, facts: Facts) -> 
     key = member.pull
     pull = require(facts, PullOf(key)) or given.snapshot.pulls[key]
     same = require(facts, KeywordsIn(key.repo, pull.title, pull.body)) == member.keywords
-    if same or require(facts, MayWrite(key.repo, pull.author)):
+    by_app = given.snapshot.membership.config.names_app(pull.author)
+    if same or by_app or require(facts, MayWrite(key.repo, pull.author)):
         return None
     return Cause(ReasonCode.KEYWORDS_CHANGED, pull=key)
 

@@ -66,7 +66,12 @@ def _requeue(old: QueueEntry, new: QueueEntry) -> QueueEntry:
     """Keep its place but adopt the new command, as the old one may have lapsed unnoticed."""
     pairs = zip(old.members, new.members, strict=True)
     members = tuple(
-        replace(then, times_closed=now.times_closed, label=later_pin(then.label, now.label))
+        replace(
+            then,
+            times_closed=now.times_closed,
+            label=later_pin(then.label, now.label),
+            keywords=now.keywords,
+        )
         for then, now in pairs
     )
     return replace(old, members=members, by=new.by, by_policy=new.by_policy)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bot.github import activity
 from bot.github.errors import Unavailable
-from bot.report.replies import description_edited, unreviewed_workflows
+from bot.report.replies import description_edited, keywords_edited, unreviewed_workflows
 from bot.report.train import replies
 from bot.report.train.labels import removed_since
 from bot.store import trains
@@ -29,11 +29,14 @@ from rules.config.settings import EnforcementMode
 from rules.facts import Facts, Question
 from rules.keys import PullKey
 from rules.language.commands import Priority
+from rules.pulls import Pull
+from rules.rulebook.questions import Access
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
+from rules.train.messages import NO_KEYWORDS
 from rules.train.pins import completes_unit, find_rule_waits, is_on_branch, pin_unit, with_needs
 from rules.train.questions import KeywordsIn, ProtectionOf, UnknownFact
 from rules.train.queue_label import LabelPin, has_queue_label, label_history, pin_label, removed_by
@@ -169,12 +172,25 @@ async def _admit(
         again = "try" if options.trial else "add"
         takes_head = here and not options.forced
         raise Declined(unreviewed_workflows(pull, trigger.names, again if takes_head else None))
-    if not (options.trial or options.by_policy):  # A policy has read no description.
-        words = KeywordsIn(pull.key.repo, pull.title, pull.body)
-        member = replace(member, keywords=await read_keywords(context, words))
+    if not options.trial:
+        member = replace(member, keywords=await _pin_keywords(trigger, pull, options))
     return replace(
         member, times_closed=len(timeline.closed_at), label=label, needs_approval=needs_approval
     )
+
+
+async def _pin_keywords(trigger: Trigger, pull: Pull, options: EnqueueOptions) -> str:
+    """Declines those that an outsider may have added while the request waited to be read."""
+    context, repo = trigger.context, pull.key.repo
+    keywords = await read_keywords(context, KeywordsIn(repo, pull.title, pull.body))
+    if options.by_policy or options.plan or keywords == NO_KEYWORDS:
+        return keywords
+    trusted = context.snapshot.membership.config.names_app(pull.author) or (
+        await context.resolver.access_now(pull.author, repo) is Access.WRITE
+    )
+    if not (trusted or await saw_description(trigger, pull)):
+        raise Declined(keywords_edited(pull, trigger.names))
+    return keywords
 
 
 async def _require_landable(trigger: Trigger, train: Train, entries: Sequence[QueueEntry]) -> None:
