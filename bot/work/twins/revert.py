@@ -1,7 +1,7 @@
 """Takes back a landed unit, by a pull request in each of its repositories."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.git.diffs import changed_files
 from bot.git.merges import MergeConflict, commit_tree, merge
@@ -19,7 +19,7 @@ from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.fragments import keeps_fragments
 from rules.content import Change, TreeEntry
 from rules.facts import Facts
-from rules.fragments.formats import DraftSource, FragmentDraft
+from rules.fragments.formats import DraftSource
 from rules.globs import matches_any
 from rules.keys import Branch, ChangeKey, Sha, sort_key
 from rules.twins import revert_jobs
@@ -129,28 +129,31 @@ class _Revert:
         """Adds what the fragment check asks for: any that it deletes, and one for the revert."""
         if not self.fragments:
             return head
-        snapshot, mirror, target = self.context.snapshot, self._mirror, self.target
-        change = Change(target.repo, head, snapshot.tips[target])
+        snapshot, target, decide = self.context.snapshot, self.target, self.context.resolver.decide
+        base, channel = snapshot.tips[target], snapshot.project.channels[self.request.target]
+        change = Change(target.repo, head, base)
+        if self.keeps_fragments:
+            files = await decide(lambda it: CheckContext(snapshot, it).changed_files(change))
+            kept = await self._fragments_at(base, [it.path for it in files if not it.new_blob])
+            change = replace(change, head=await self._with_files(head, kept))
         pulls = snapshot.pulls_by_head_branch.get(self.branch, ())
         labels = frozenset(label for pull in pulls if pull.is_open for label in pull.labels)
         source = DraftSource(await self._pull_title(), self.request.by, labels=labels)
-
-        def decide(facts: Facts) -> tuple[list[str], FragmentDraft | None]:
-            context = CheckContext(snapshot, facts, snapshot.project.channels[self.request.target])
-            gone = [it.path for it in context.changed_files(change) if not it.new_blob]
-            return gone, revert_jobs.draft_for_revert(context, target, change, source)
-
-        gone, draft = await self.context.resolver.decide(decide)
-        edits = await self._fragments_at(
-            snapshot.tips[target], gone if self.keeps_fragments else []
+        draft = await decide(
+            lambda it: revert_jobs.draft_for_revert(
+                CheckContext(snapshot, it, channel), target, change, source
+            )
         )
-        if draft:
-            blob = await write_blob(mirror, draft.text.encode())
-            edits[draft.path] = TreeEntry(draft.path, "100644", blob)
+        if draft is None:
+            return change.head
+        entry = TreeEntry(draft.path, "100644", await write_blob(self._mirror, draft.text.encode()))
+        return await self._with_files(change.head, {draft.path: entry})
+
+    async def _with_files(self, head: Sha, edits: Mapping[str, TreeEntry | None]) -> Sha:
         if not edits:
             return head
-        tree = await edit_tree(mirror, head, edits)
-        return await commit_tree(mirror, tree, [head], words.FRAGMENTS_SUBJECT, self.bot)
+        tree = await edit_tree(self._mirror, head, edits)
+        return await commit_tree(self._mirror, tree, [head], words.FRAGMENTS_SUBJECT, self.bot)
 
     async def _pull_title(self) -> str:
         return words.title(await self._title(min(self.landings, key=sort_key)), len(self.landings))
