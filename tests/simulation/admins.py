@@ -131,6 +131,10 @@ class Admins:
             self._builds.add_job(EXTRA_CHECK)
         await self._commit_config(stricter(self._stage.now.config, what))
 
+    async def forbid_force(self):
+        config = self._stage.now.config
+        await self._commit_config(config.replace("train: {req", "train: {force: false, req"))
+
     async def drop_from_config(self, name):
         """A policy or an App."""
         lines = self._stage.now.config.splitlines(keepends=True)
@@ -168,6 +172,11 @@ class Admins:
     async def give_access(self, login):
         for repo in self._stage.repos.values():
             await repo.grant(self._stage.people[login])
+
+    async def make_admin(self, login, repos):
+        """Until `give_access` makes them a writer again."""
+        for name in repos:
+            await self._stage.repos[name].grant(self._stage.people[login], "admin")
 
     async def take_access(self, login):
         self._stage.pause()

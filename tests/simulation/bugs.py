@@ -93,6 +93,7 @@ def _story(natures, *steps, rules=(), **settings):
 _ADD, _CI = Step("command", ("vllm#2", "add")), Step("finish_ci", ("all",))
 _UNIT = Rule("take", "vllm#2", "b12x#2"), Rule("needs", "vllm#2", "b12x#2")
 _AT_COMMENTS = Cue("before", "train github GET .*/issues/comments$")
+_RELEASE = Step("ask_for_release", ("canonical", "v1", "committer"))
 _HOLD = "declare", (Rule("hold", "vllm#2"),)
 
 
@@ -280,5 +281,76 @@ BUGS = {
         lambda sound, *args: sound(*args) - 1,
         "guarantee 6",
         _story({"vllm#2": "bad"}, _ADD, retries=2),
+    ),
+    "sync": Bug(
+        "The pull requests of a sync do not name each other.",
+        "bot.report.rule_block.unit_rules",
+        lambda *_: "",
+        "proposal",
+        _story(
+            {"vllm#2": "new", "b12x#2": "new"},
+            *(Step("merge", (ref, "merge")) for ref in ("vllm#2", "b12x#2")),
+            Step("ask_for_sync", ("author",)),
+            Step("command", ("vllm#100", "add")),
+        ),
+    ),
+    "release": Bug(
+        "A tip that was pushed by hand is released on the results of an earlier one.",
+        "bot.work.releases.tips.judge_tip_ci",
+        lambda *_: None,
+        "release",
+        _story({}, Step("test_tips", ("success",)), Step("commit", ("b12x", "main")), _RELEASE),
+    ),
+    "seen-tip": Bug(
+        "A release takes a tip that came after its command.",
+        "bot.work.releases.tips._saw_tip",
+        _always(True),
+        "release",
+        _story(
+            {},
+            Step("crash"),
+            replace(_RELEASE, when=AT_ONCE),
+            Step("commit", ("b12x", "main"), AT_ONCE),
+            Step("test_tips", ("success",), AT_ONCE),
+        ),
+    ),
+    "admin": Bug(
+        "A forced unit lands though its author is no longer an admin.",
+        "rules.train.gate.find_force_refusals",
+        lambda *_: [],
+        "guarantee 1",
+        _story(
+            {"vllm#2": "new"},
+            Step("make_admin", ("committer", ("vllm",))),
+            Step("command", ("vllm#2", "force CI is down", "committer")),
+            Step("give_access", ("committer",)),
+            Step("review", ("vllm#2",)),
+            approvals=1,
+        ),
+    ),
+    "untested": Bug(
+        "The queue goes on after a forced landing, with no test of the tip.",
+        "rules.train.landing.pause_untested",
+        lambda sound, train, tips, pulls: sound(train, {}, pulls),
+        "guarantee 1",
+        _story(
+            {"vllm#2": "new", "vllm#3": "new"},
+            Step("command", ("vllm#3", "force CI is down")),
+            _ADD,
+        ),
+    ),
+    "forget": Bug(
+        "A forgotten override still waives its hold.",
+        "bot.work.commands.overrides._ended",
+        lambda _, records: records,
+        "guarantee 2",
+        _story(
+            {"vllm#2": "new"},
+            Step(*_HOLD),
+            Step("override", ("vllm#2",)),
+            _ADD,
+            Step("forget_override", ("vllm#2",)),
+            slow_ci=True,
+        ),
     ),
 }

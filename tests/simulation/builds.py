@@ -1,5 +1,6 @@
 """CI, and what people do to its results."""
 
+from tests.simulation.oracle.records import Result
 from tests.simulation.oracle.truth import passes_ci, repo_of
 from tests.simulation.stage import Moot
 
@@ -15,10 +16,10 @@ class Builds:
             self.add_job(check)
         if self._script.slow_ci:
             self._ci.hold()
-        self._stage.sandbox.hub.on_trigger.append(self._pass_on_port)
+        self._stage.sandbox.hub.on_trigger.append(self._pass_on_the_bots_own)
 
-    def _pass_on_port(self, trigger):
-        if trigger.pull and trigger.branch.startswith("merge-train-port/"):
+    def _pass_on_the_bots_own(self, trigger):
+        if trigger.pull and trigger.branch.startswith("merge-train-"):
             self.pass_on_head(f"{trigger.repo.name}#{trigger.pull.number}", trigger.sha)
 
     def add_job(self, check):
@@ -47,6 +48,14 @@ class Builds:
         conclusion = self._forced_verdict or ("success" if passes else "failure")
         self._journal.note_run(build, conclusion)
         return conclusion
+
+    async def test_tips(self, conclusion):
+        """`ci` reports on every channel's tip. It passes none that is bad."""
+        kind, now = "status" if self._script.pinned else "actions", self._stage.now
+        for (repo, _), tip in now.tips.items():
+            result = conclusion if passes_ci(self._journal.files(repo, tip)) else "failure"
+            self._ci.report(self._stage.repos[repo], tip, "ci", result, kind=kind)
+            self._journal.tip_results.append(Result(len(self._journal.moments), tip, result))
 
     async def flake(self, times):
         """The next runs of `ci` that should pass fail."""

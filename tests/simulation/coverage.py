@@ -16,7 +16,7 @@ def coverage(script, journal):
         return sum(all(each in it.text for each in words) for it in journal.said)
 
     by_api = sum(map(journal.is_by_api, journal.moves))
-    ports = sum(ref.endswith(f"#{FIRST_PORT}") for ref in journal.refs)
+    ports = sum(ref.endswith(f"#{FIRST_PORT}") for ref in {*journal.refs} - {*journal.proposals})
     counts = {
         "pull requests": len(journal.refs),
         "commands": sum(it.kind == "comment" for it in journal.commands),
@@ -41,7 +41,53 @@ def coverage(script, journal):
         "policy: left as none applied any more": times(phrases.LEFT, phrases.LAPSED),
         "retries: left for CI after more runs": times(phrases.LEFT, phrases.FAILED) * bool(script.retries),
     }  # fmt: skip
+    counts |= _of_the_cycle(examiner) | _of_a_bad_day(examiner)
     return Counter(counts | _of_requests(examiner) | _of_moves(examiner) | _of_blocks(examiner))
+
+
+def _of_the_cycle(examiner):
+    journal, counts = examiner.journal, {}
+    landed = {ref for move in journal.moves for ref in examiner.landed(move)}
+    for kind in ("sync", "revert"):
+        own = {ref for ref, each in journal.proposals.items() if each == kind}
+        asked = sum(it.words.startswith(kind) and it.by != "outsider" for it in journal.commands)
+        counts[f"{kind}: pull requests opened"] = len(own)
+        counts[f"{kind}: pull requests landed"] = len(own & landed)
+        counts[f"{kind}: landed in two repositories"] = len(own & landed) > 1
+        counts[f"{kind}: asked for again"] = max(asked - 1, 0)
+    times = [it.at for it in journal.tags]
+    refused = sum("no tag is made" in it.text for it in journal.said)
+    return counts | {
+        "release: tags made": len(journal.tags),
+        "release: published": sum(len(journal.repo(it).releases) for it in journal.roots),
+        "release: declined for its tips or its tag": refused,
+        "release: stopped with a tag made": examiner.was_said(phrases.HALF_RELEASED),
+        "release: read back after a lost store": examiner.was_said(phrases.INCOMPLETE),
+        "release: restarts between two tags": sum(min(times, default=at) < at < max(times, default=at) for at in journal.starts),
+    }  # fmt: skip
+
+
+def _of_a_bad_day(examiner):
+    journal = examiner.journal
+    forced = [move for move in journal.moves if examiner.is_forced(move)]
+    behind = {it for it in journal.moves for f in forced if it.branch == f.branch and it.at > f.at}
+    queued = {it.command for it in examiner.promises}
+    waived = (
+        ref in examiner.landed(move)
+        for move in journal.moves
+        for ref in journal.moments[move.at - 1].overridden
+    )
+    forgotten = [it for it in journal.commands if it.words.endswith("forget override")]
+    return {
+        "force: untested moves": len(forced),
+        "force: landed in two repositories": len({it.branch for it in forced}) > 1,
+        "force: declined": sum(it.is_force and it not in queued for it in journal.commands),
+        "force: tested moves that came after": len(behind - set(forced)),
+        "override: landings that rested on one": sum(waived),
+        "override: forgotten": len(forgotten),
+        "override: forgotten once queued": sum(any(it.at < each.at for it in queued) for each in forgotten),
+        "override: forgotten, and then a store lost": sum(examiner.lost_store_after(it.at) for it in forgotten),
+    }  # fmt: skip
 
 
 def _of_requests(examiner):

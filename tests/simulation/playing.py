@@ -26,8 +26,11 @@ from tests.simulation.oracle.answers import Answers
 from tests.simulation.oracle.checks import false_checks
 from tests.simulation.oracle.journal import Journal
 from tests.simulation.oracle.landings import Landings
+from tests.simulation.oracle.proposals import Proposals
+from tests.simulation.oracle.releases import Releases
 from tests.simulation.oracle.requests import Requests
 from tests.simulation.people import People
+from tests.simulation.releasing import Releasing
 from tests.simulation.replicas import Replicas, new_store
 from tests.simulation.script import AT_ONCE, REST, Cue, Step
 from tests.simulation.stage import Moot, Stage
@@ -81,7 +84,7 @@ class _Play:
         stage = Stage(sandbox, self.journal, clock, script)
         self.builds = Builds(stage)
         self.admins = Admins(stage, self.builds)
-        users = People(stage, self.builds), Telling(stage), Marking(stage)
+        users = People(stage, self.builds), Telling(stage), Marking(stage), Releasing(stage)
         self.people = *users, self.admins, self.builds
         self.mishaps = None
         self.breaches, self.tally = [], Counter()
@@ -103,7 +106,7 @@ class _Play:
             await self._start()
             try:
                 await self._tell()
-                for examiner in (Requests, Landings, Answers):
+                for examiner in (Requests, Landings, Answers, Proposals, Releases):
                     self.breaches += examiner(self.journal, self.script).breaches()
             except _Restless:
                 self.breaches.append("liveness: the bot does not come to rest")

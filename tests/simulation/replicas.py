@@ -30,7 +30,9 @@ async def new_store(script, folder):
 class Replicas:
     def __init__(self, script, sandbox, clock, folder, store):
         ports = any("port canonical" in step.args for step in script.steps)
+        ports = ports or script.has("ask_for_sync", "ask_for_revert")
         lean = [*_LEAN_LANES, *["plans"] * script.has("open_plan"), *["port"] * ports]
+        lean += ["releases"] * script.has("ask_for_release")
         lanes = {name: LANES[name] for name in (lean if script.lean else LANES)}
         folders = [folder / f"data-{number}" for number in range(script.replicas)]
         self.mirrors = folders[0] / "mirrors"

@@ -26,7 +26,7 @@ class Cue:
 @dataclass(frozen=True)
 class Step:
     verb: str
-    """A method of `People`, `Telling`, `Marking`, `Admins`, `Builds` or `Mishaps`."""
+    """A method of `People`, `Telling`, `Marking`, `Releasing`, `Admins`, `Builds` or `Mishaps`."""
     args: tuple = ()
     when: Cue | str = REST
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+from tests.simulation.oracle.records import Override
 from tests.simulation.oracle.truth import Rule
 from tests.simulation.script import LAST_PLANNED_NUMBER, PLAN
 from tests.simulation.stage import Moot
@@ -31,6 +32,8 @@ class Telling:
         self._journal.described = others | set(filter(None, own))
 
     async def declare(self, rule):
+        if any(rule in it.holds for it in self._journal.overrides):
+            raise Moot  # Nothing says whether the same hold, given again, is a later one.
         verb = "take with" if rule.kind == "take" else rule.kind
         await self._write(rule.subject, f"{verb} {_object(rule)}", "Recorded:")
         self._journal.commanded.add(rule)
@@ -50,6 +53,27 @@ class Telling:
 
     async def command(self, ref, words, by="maintainer"):
         await self._write(ref, words, "That needs write access" if by == "outsider" else "", by)
+
+    async def override(self, ref):
+        """By a writer who is neither its author nor the holder."""
+        self._stage.require_open(ref)
+        self._stage.pause()
+        journal, now = self._journal, self._stage.now
+        await self._write(ref, "override it was cleared", by="contributor")
+        holds = frozenset(it for it in now.rules if (it.kind, it.subject) == ("hold", ref))
+        journal.overrides.append(Override(journal.commands[-1].id, ref, now.pulls[ref].head, holds))
+
+    async def forget_override(self, ref, from_elsewhere=False, edited=False):
+        """It restricts, so it counts even if its comment is edited at once."""
+        where, words = ("vllm#1", f"{ref} ") if from_elsewhere else (ref, "")
+        await self._write(where, f"{words}forget override")
+        for override in self._journal.overrides:
+            override.stands &= override.ref != ref
+        if edited:
+            self._stage.pause()
+            text = f"/merge-train {words}forget override\n\nSorry."
+            thread = await self._stage.thread(where)
+            await thread.edit_comment({"id": self._journal.commands[-1].id}, text)
 
     async def edit_command(self):
         """Add a line to the latest command, unless that lifts something, which may then not run."""

@@ -291,6 +291,9 @@ class UpsetWriter:
     def ci(self, asks):
         return [step("finish_ci", "newest")] * (len(asks) > 1 and self.chance(0.5)) + [_CI]
 
+    def how_many_upsets(self):
+        return self.weighted({1: 3, 2: 1})
+
     def write(self):
         self.weighted(self.casts())()
         approvals, asks = self.approvals(), self.asks()
@@ -302,13 +305,16 @@ class UpsetWriter:
         if self.script.sign_offs:
             scenes.append([step("sign_off", self.refs[-1])])
         afterwards = []
-        for _ in range(self.weighted({1: 3, 2: 1})):
+        for _ in range(self.how_many_upsets()):
             afterwards += self.timed(scenes, self.upset())
         if self.script.sign_offs:
             afterwards.append([_CI, step("sign_off", self.refs[-1])])
         if self.chance(0.15):
             scenes.insert(0, [self.bad_habit("protection")])
         steps = [*prelude, *(each for context in scenes + afterwards for each in context)]
+        return self.finished(opening, steps)
+
+    def finished(self, opening, steps):
         if any(each.verb == "restore_store" for each in steps):
             first = next(at for at, each in enumerate(steps) if each.verb == "restore_store")
             rests = [at for at, each in enumerate(steps[: first + 1]) if each.when == REST]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from random import Random
 
+from tests.simulation.cycle import CycleWriter
 from tests.simulation.daily import SCOPES, DailyWriter
 from tests.simulation.oracle.marks import QUEUE_LABEL
 from tests.simulation.oracle.truth import Rule, repo_of
@@ -15,11 +16,13 @@ _OTHER_BASE = {"main": "beta", "beta": "main"}
 
 
 def story_of(seed):
-    """Of five seeds, one gives a long story, two upset a landing, and two the daily queue."""
+    """Of ten seeds, two give a long story, two upset a landing, three the daily queue and three the cycle."""
     if seed % 10 == 0:
         return _as_daily_queue(_long_story(seed), Random(f"{seed} daily"))
     if seed % 5 == 0:
         return _long_story(seed)
+    if seed % 10 in (4, 8, 9):
+        return CycleWriter(seed).write()
     return (DailyWriter if seed % 5 in (2, 3) else UpsetWriter)(seed).write()
 
 

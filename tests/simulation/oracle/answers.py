@@ -31,6 +31,8 @@ class Answers(Examiner):
             return any(self._has_lapsed(promise, said.at) for promise in units)
         if any(words in said.text for words in phrases.NOT_MERGED):
             return any(self._was_touched(promise, said.at) for promise in units)
+        if phrases.REWORDED in said.text:
+            return any(self._was_reworded(promise, said.at) for promise in units)
         if phrases.CONFLICTS in said.text:
             return any(self._has_rival(promise, said.at) for promise in units)
         if phrases.NOT_PUSHED in said.text:
@@ -78,6 +80,15 @@ class Answers(Examiner):
                 cut = self.bearing_on(dict(own), run.repo)
                 if any(cut(tree | own | carried) == cut(run.files | carried) for tree in trees):
                     yield run
+
+    def _was_reworded(self, promise, at):
+        """A story's titles close no issue, so only the rules in a description can have done that."""
+        since = self.moments[self._last_rest(promise.command.at) : at]
+        return any(
+            len({frozenset(rule for rule in it.rules if rule.subject == ref) for it in since}) > 1
+            and any(self.journal.authors[ref] not in it.writers for it in since)
+            for ref in promise.heads
+        )
 
     def _has_rival(self, promise, at):
         for repo in map(repo_of, promise.heads):
@@ -184,7 +195,7 @@ class Answers(Examiner):
                 return True
             if not now.is_cleared(ref) or now.is_stacked(ref) or is_in_doubt(self.journal, ref):
                 return True
-            if now.is_blocked(ref) or (self.script.fragments and pull.lacks_fragment):
+            if now.is_blocked(ref) or (self.script.fragments and now.lacks_fragment(ref)):
                 return True
             by_policy, marks = promise.command.kind == "policy", now.marks[ref]
             if (

@@ -33,7 +33,7 @@ def _conclusions(journal, script, ref):
     """One, unless the documented rules leave the bot a choice."""
     now = journal.moments[-1]
     pull, views = now.pulls[ref], now.views(ref)
-    conclusion = "failure" if script.fragments and pull.lacks_fragment else now.conclusion(ref)
+    conclusion = "failure" if script.fragments and now.lacks_fragment(ref) else now.conclusion(ref)
     if ref in now.unwanted or any(view.carries_held(ref) for view in views):
         return _BLOCKS
     if script.fragments and any(FRAGMENTS in str(it) for it in pull.files & now.files[pull.branch]):
@@ -52,7 +52,7 @@ def _conclusions(journal, script, ref):
 
 def _may_pass_a_freeze(journal, ref):
     """As a hotfix or one of its needs, or as the rest of a unit or of a landing."""
-    hotfix = any("hotfix" in command.words for command in journal.commands)
+    hotfix = any("hotfix" in it.words or it.is_force for it in journal.commands)
     halfway = any(phrases.HALFWAY in said.text for said in journal.said)
     return hotfix or halfway or any(view.is_urgent(ref) for view in journal.moments[-1].views(ref))
 

@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 
 from tests.simulation.oracle import phrases
 from tests.simulation.oracle.marks import Label, Marks
-from tests.simulation.oracle.records import Command, Move, Press, Push, Read, Run, Said
+from tests.simulation.oracle.records import (
+    Command,
+    Move,
+    Override,
+    Press,
+    Push,
+    Read,
+    Result,
+    Run,
+    Said,
+    Tag,
+)
 from tests.simulation.oracle.requirements import Requirements
 from tests.simulation.oracle.truth import (
     BRANCHES,
@@ -21,6 +32,9 @@ from tests.simulation.oracle.truth import (
 
 _MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
 _PORT = re.compile(r"merge-train-port/.*/(\d+)")
+_PROPOSAL = re.compile(r"merge-train-(sync|revert)/.*")
+_RULE = re.compile(r"(?m)^(Do-Not-Merge|Take-With|After|Depends-On): (.*)")
+_KINDS = {"Take-With": "take", "After": "after", "Depends-On": "needs"}
 
 
 @dataclass
@@ -70,6 +84,15 @@ class Journal:
     channel_names: dict[str, str] = field(default_factory=dict)
     branch_names: dict[tuple[str, str], str] = field(default_factory=dict)
     """The oracle keeps to the first names. These are the present ones, where they differ."""
+    proposals: dict[str, str] = field(default_factory=dict)
+    """The bot's own pull requests, each with `sync` or `revert`."""
+    to_revert: dict[str, tuple[str, Files]] = field(default_factory=dict)
+    """Each change that `revert` was asked for, with a tip that has it, and its code."""
+    overrides: list[Override] = field(default_factory=list)
+    tags: list[Tag] = field(default_factory=list)
+    rival_tags: list[Tag] = field(default_factory=list)
+    """Those that people made."""
+    tip_results: list[Result] = field(default_factory=list)
     _files: dict[str, Files] = field(default_factory=dict)
 
     def repo(self, name):
@@ -104,10 +127,14 @@ class Journal:
     def files(self, repo, commit):
         if commit not in self._files:
             git = self.repo(repo).git
-            self._files[commit] = frozenset(
-                (change.path, git.content(change.after.sha).decode() if change.after else "")
+            files = {
+                change.path: git.content(change.after.sha).decode() if change.after else ""
                 for change in git.changes(self.roots[repo], commit)
-            )
+            }
+            for ref, (tip, code) in self.to_revert.items():
+                if repo_of(ref) == repo and git.reaches(commit, tip):
+                    files = dict.fromkeys(dict(code), "") | files
+            self._files[commit] = frozenset(files.items())
         return self._files[commit]
 
     def note(self, line):
@@ -116,7 +143,8 @@ class Journal:
         files = {branch: self.files(branch[0], tip) for branch, tip in tips.items()}
         pulls = {ref: self._pull(ref) for ref in self.refs}
         # A description's hold ends with its pull request, and a plan's once its steps have landed.
-        live = {r for r in self.described if r.kind != "hold" or pulls[r.subject].state == "open"}
+        described = self.described.union(*map(self._rules_of_the_bot, self.proposals))
+        live = {r for r in described if r.kind != "hold" or pulls[r.subject].state == "open"}
         for rule, steps in self.excluded.values():
             if all(pulls[ref].files <= files[pulls[ref].branch] for ref in steps):
                 self.in_doubt.update(self.refs)
@@ -134,6 +162,17 @@ class Journal:
             config_in(files[HOME]) or self.first_config,
             frozenset(self.reverted),
             {ref: self.marks(ref) for ref in self.refs},
+            frozenset(
+                (name, it.login)
+                for name in self.roots
+                for it in accounts
+                if self.repo(name).grants(it, "admin")
+            ),
+            {
+                it.ref: it.holds
+                for it in self.overrides
+                if it.stands and pulls[it.ref].head == it.head
+            },
         )
         for press in self.presses:
             if press.at is None and press.delivery.headers and press.delivery.status != "pending":
@@ -142,8 +181,19 @@ class Journal:
         self.lines.append(f"{len(self.lines):4} {line}")
         return len(self.moments) - 1
 
+    def _rules_of_the_bot(self, ref):
+        """As a person reads its description. `Proposals` judges whether they are enough."""
+        for key, words in _RULE.findall(self.thread(ref).body or ""):
+            if key not in _KINDS:
+                yield Rule("hold", ref)
+            else:
+                yield from (Rule(_KINDS[key], ref, it) for it in re.findall(r"\w+#\d+", words))
+
     def _pull(self, ref):
         pull, repo = self.thread(ref), repo_of(ref)
+        if ref in self.proposals and pull.head_sha not in self.heads:
+            base = self.files(repo, self.repo(repo).tip(pull.base_ref))
+            self.heads[pull.head_sha] = ref, self.files(repo, pull.head_sha) - base
         squashed = pull.closed_at and any(label.name == "landed" for label in pull.labels)
         state = "merged" if pull.merged_by or squashed else pull.state
         parent = self.parents[ref][0] if ref in self.parents else None
@@ -152,7 +202,10 @@ class Journal:
         base = (self._branch(repo, base) or (repo, base))[1]
         reviews = frozenset({it.user.login: it.state for it in pull.reviews}.items())
         files, author = self.heads[pull.head_sha][1], self.authors[ref]
-        return Pull(ref, base, pull.head_sha, files, state, author, reviews, parent, stacked_on)
+        is_sync = self.proposals.get(ref) == "sync"
+        return Pull(
+            ref, base, pull.head_sha, files, state, author, reviews, parent, stacked_on, is_sync
+        )
 
     def marks(self, ref):
         pull = self.thread(ref)
@@ -197,6 +250,8 @@ class Journal:
             ref, pull = f"{repo}#{payload['number']}", payload["pull_request"]
             if port := _PORT.fullmatch(pull["head"]["ref"]):
                 self._note_port(ref, f"{repo}#{port[1]}", pull)
+            elif (own := _PROPOSAL.fullmatch(pull["head"]["ref"])) and ref not in self.refs:
+                self._note_proposal(ref, own[1])
             what = "merged" if pull["merged_at"] else payload["action"]
             self.note(f"    {ref}, for {pull['base']['ref']}, is {what}")
         elif delivery.name == "issue_comment.created":
@@ -205,6 +260,9 @@ class Journal:
                 ref = f"{repo}#{payload['issue']['number']}"
                 if text.startswith(phrases.NOT_ADOPTED):  # So the plan stays as it was.
                     self.excluded.clear()
+                for override in self.overrides:
+                    if marker == f"reply-comment-{override.id}":
+                        override.stands &= text.startswith(phrases.WAIVED)
                 at = self.note(f"    the bot says on {ref}: {_brief(text)}")
                 self.said.append(Said(at, ref, marker, text))
 
@@ -216,7 +274,21 @@ class Journal:
             self.authors[ref] = self.authors[original]
             self.commanded.add(Rule("twin", ref, original))
 
+    def _note_proposal(self, ref, kind):
+        self.refs.append(ref)
+        self.proposals[ref] = kind
+        asked = (it.by for it in self.commands if it.words.startswith(kind))
+        self.authors[ref] = next((it for it in asked if it != "outsider"), "outsider")
+        if kind == "revert":
+            own = (code for it, (_, code) in self.to_revert.items() if repo_of(it) == repo_of(ref))
+            self.undoes[ref] = frozenset().union(*own)
+
     def _note_push(self, repo, push):
+        if push["ref"].startswith("refs/tags/"):
+            name = push["ref"].removeprefix("refs/tags/")
+            at = self.note(f"    THE BOT TAGS {repo} as {name}")
+            self.tags.append(Tag(at, repo, name, push["after"], push["created"]))
+            return
         name = push["ref"].removeprefix("refs/heads/")
         if push["deleted"]:
             return
@@ -225,7 +297,7 @@ class Journal:
         if branch := self._branch(repo, name):
             at = self.note(f"    THE BOT MOVES {repo}:{name}, which now has {paths}")
             self.moves.append(Move(at, branch, push["forced"], *self._steps(repo, push)))
-        elif not _PORT.fullmatch(name):
+        elif not (_PORT.fullmatch(name) or _PROPOSAL.fullmatch(name)):
             at = self.note(f"    the bot pushes {repo}:{name} with {paths}")
             self.pushes.append(Push(at, repo, name, files))
 

@@ -1,5 +1,7 @@
 """The guarantees, judged on each move of a branch by the bot."""
 
+from itertools import takewhile
+
 from tests.simulation.oracle import phrases, windows
 from tests.simulation.oracle.permission import Permission
 from tests.simulation.oracle.truth import SHARED, channels_of, closure, repo_of
@@ -23,11 +25,13 @@ class Landings(Permission):
             yield 6 if SHARED in dict(lost) else 4, f"lost {sorted(dict(lost))}"
         if kept := dropped & after:
             yield 2, f"has {sorted(dict(kept))}, which the head that landed had deleted"
-        if self.passed_at(move) is None and not self._was_overtaken(move):
+        if self.passed_at(move) is None and not (self.is_forced(move) or self._was_overtaken(move)):
             yield 1, "has a tree that has not passed every required check"
             return
         if self._is_stopped(move):
             yield 1, "moved again after an untested tree had landed"
+        if not self._may_skip_ci(move) and self._follows_untested_tip(move):
+            yield 1, "moved after a forced landing, before its tip had been tested"
         unexplained = after - self._known_before(move)
         for ref, promises in landed.items():
             unexplained -= self.journal.heads[promises[0].heads[ref]][1]
@@ -46,7 +50,7 @@ class Landings(Permission):
     def _dropped(self, ref, promise):
         """The files that earlier heads had, and the queued one has not."""
         heads = [head for head, (owner, _) in self.journal.heads.items() if owner == ref]
-        earlier = (self.journal.heads[it][1] for it in heads[: heads.index(promise.heads[ref])])
+        earlier = (self.journal.heads[it][1] for it in takewhile(promise.heads[ref].__ne__, heads))
         return frozenset().union(*earlier) - self.journal.heads[promise.heads[ref]][1]
 
     def _races(self, move):
@@ -70,7 +74,34 @@ class Landings(Permission):
         lifts = (self.replies(it) for it in asked if it.words.startswith("unfreeze"))
         lifted = max((reply.at for replies in lifts for reply in replies), default=0)
         earlier = (it for it in self.journal.moves if lifted < it.at < move.at)
-        return any(it.branch == move.branch and self.passed_at(it) is None for it in earlier)
+        untested = (it for it in earlier if it.branch == move.branch and self.passed_at(it) is None)
+        return any(self._was_overtaken(it) or not self.is_forced(it) for it in untested)
+
+    def is_forced(self, move):
+        """It is untested, and someone had asked for that."""
+        return self.passed_at(move) is None and self._may_skip_ci(move)
+
+    def _skipped_ci(self, move):
+        """Its tree may have passed by chance, as its candidate was pushed."""
+        promises = [it for each in self.landed(move).values() for it in each]
+        return self.is_forced(move) or {it.command.is_force for it in promises} == {True}
+
+    def _may_skip_ci(self, move):
+        return any(it.command.is_force for each in self.landed(move).values() for it in each)
+
+    def _follows_untested_tip(self, move):
+        earlier = (it for it in self.journal.moves if it.branch == move.branch and it.at < move.at)
+        if not (forced := [it.at for it in earlier if self._skipped_ci(it)]):
+            return False
+        tips = {moment.files[move.branch] for moment in self.moments[forced[-1] : move.at]}
+        new = {push.name for push in self.journal.pushes if push.at > forced[-1]}
+        return not any(
+            run.files in tips and run.by_ci and run.conclusion in ("success", "failure")
+            for run in self.journal.runs
+            if (run.repo, run.check) == (move.branch[0], "ci")
+            and run.candidate in new
+            and run.at < move.at
+        )
 
     def landed(self, move):
         """The pull requests that it brought, each with the promises that may account for that."""
@@ -92,8 +123,14 @@ class Landings(Permission):
         return list(self.journal.heads.values()).index(self.journal.heads[head])
 
     def _objections(self, move, ref, promise):
-        if self.passed_at(move) is not None:
+        if promise.command.is_force:
+            yield from self.of_force(move, ref, promise)
+        elif self.passed_at(move) is not None:
             yield from self.of_results(move, ref, promise)
+        elif not self._was_overtaken(move):
+            yield 1, f"took {ref} untested, though it was not forced"
+        if self.passed_at(move) is not None or not self._was_overtaken(move):
+            yield from self.of_sign_offs(move, ref)
         yield from self.of_request(move, ref, promise)
         yield from self.of_reviews(move, ref, promise)
         yield from self.of_marks(move, ref, promise)
@@ -106,7 +143,7 @@ class Landings(Permission):
         mates = [it for it in promise.heads if asked.pulls[it].branch == move.branch]
         if any(not self.journal.heads[promise.heads[it]][1] <= after for it in mates):
             yield 3, f"took {ref} without the rest of its unit on that branch"
-        if self.script.fragments and all(m.pulls[ref].lacks_fragment for m in window):
+        if self.script.fragments and all(m.lacks_fragment(ref) for m in window):
             yield 2, f"took {ref}, which has no fragment"
         if all(ref in moment.unwanted for moment in window):
             yield 2, f"took {ref}, whose twin had been reverted"
@@ -123,7 +160,8 @@ class Landings(Permission):
             if all(self._splits_unit(view, move, ref) for view in views):
                 yield 5, f"took {ref}, and the rest of its unit never followed in {name}"
             commanded = self.window(move, promise, windows.COMMANDS, ref)
-            if "hotfix" not in promise.command.words and all(_is_frozen(m.channels[name], promise) for m in commanded):  # fmt: skip
+            is_hotfix = "hotfix" in promise.command.words or promise.command.is_force
+            if not is_hotfix and all(_is_frozen(m.channels[name], promise) for m in commanded):  # fmt: skip
                 yield 7, f"took {ref} while {name} was frozen"
 
     def _arrives(self, view, part, moments):

@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import pairwise
 from operator import and_
 
-from tests.simulation.oracle import windows
+from tests.simulation.oracle import phrases, windows
 from tests.simulation.oracle.promises import Examiner
 from tests.simulation.oracle.requirements import Requirements
 from tests.simulation.oracle.truth import WORKFLOWS, config_in, repo_of
@@ -83,6 +83,25 @@ class Permission(Examiner):
                 yield 1, f"took {ref} without `{check}`, which had become required"
         if self.script.diff and not self._was_in_a_diff(move, ref, promise):
             yield 1, f"took {ref}, which was in the diff of no passing run with all ahead of it"
+
+    def of_force(self, move, ref, promise):
+        """What takes the place of CI's results."""
+        by = promise.command.by
+        access = self.window(move, promise, windows.access_of(by), ref)
+        if not all(any(it.may_force(by, [each]) for it in access) for each in promise.heads):
+            yield 1, f"took {ref} untested for {by}, who was not an admin of all its repositories"
+        if all(
+            "force: false" in it.config for it in self.window(move, promise, windows.CONFIG, ref)
+        ):
+            yield 1, f"took {ref} untested, though the config had turned `force` off"
+        if move.steps[-1] - move.steps[0] - self.brought(promise, move.branch[0]):
+            yield 1, f"took {ref} untested, and not alone"
+        tip = self.journal.repo(move.branch[0]).git.commit(self.moments[move.at].tips[move.branch])
+        keeps_messages = self.script.method == "rebase" and self.journal.is_by_api(move)
+        if phrases.NOT_TESTED not in tip.message and not keeps_messages:
+            yield 1, f"took {ref} untested, in a commit that does not say so"
+
+    def of_sign_offs(self, move, ref):
         if self.script.sign_offs and not self._was_signed(move):
             yield 1, f"took {ref} in a tree that nobody had signed off"
 

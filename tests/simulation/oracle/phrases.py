@@ -17,6 +17,11 @@ FAULT = "a fault of the bot"
 NO_ACCESS = "Queueing needs write access"
 UNNAMED = "counts from an App only if"
 UNSEEN = "you may not have seen"
+WAIVED = "Waived"
+HALF_RELEASED = "has stopped, with its tag made in"
+INCOMPLETE = "store was lost or restored, and the release"
+NOT_TESTED = "forced, not tested"
+TO_LAND = "land it, write"
 
 UNLABELLED = "which cancels."
 LAPSED = "none applies to it any more"
@@ -24,5 +29,11 @@ FAILED = "on the candidate for"
 CONFLICTS = "conflicts"
 NOT_MERGED = ("GitHub refused to merge", "before it could be merged")
 NOT_PUSHED = "refused the push"
-NEVER_EARNED = ("would not give the bot", "shares no history", "never started")
+REWORDED = "now closes other issues"
+NEVER_EARNED = (
+    "would not give the bot",
+    "shares no history",
+    "never started",
+    "its diff does not show",
+)
 """Reasons for leaving to which no story gives cause."""

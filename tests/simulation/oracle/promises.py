@@ -28,7 +28,7 @@ class Examiner:
         self.journal, self.moments, self.script = journal, journal.moments, script
 
     def replies(self, command):
-        own = re.compile(rf"(reply|port)-{command.kind}-{command.id}(-command-0)?(-\d+)?")
+        own = re.compile(rf"(reply|port|release)-{command.kind}-{command.id}(-command-0)?(-\d+)?")
         return [
             it for it in self.journal.said if it.ref == command.ref and own.fullmatch(it.marker)
         ]
@@ -82,6 +82,9 @@ class Examiner:
     def pins(self, said):
         """The heads of each unit that a comment lists."""
         heads = {head[:8]: (ref, head) for head, (ref, _) in self.journal.heads.items()}
+        for ref in self.journal.proposals:  # One that was closed may have had the same head.
+            if pull := self.moments[said.at].pulls.get(ref):
+                heads[pull.head[:8]] = ref, pull.head
         lines = (_PIN.findall(line) for line in said.text.splitlines())
         return [dict(heads[short] for short in pins) for pins in lines if pins]
 

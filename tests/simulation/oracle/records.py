@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.simulation.oracle.truth import Files
+from tests.simulation.oracle.truth import Files, Rule
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,41 @@ class Command:
     kind: str = "comment"
     head: str = ""
     """The one that a label or a press was for."""
+
+    @property
+    def is_force(self):
+        return self.words.startswith("force ")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of `ci` on a channel's tip."""
+
+    at: int
+    commit: str
+    conclusion: str
+
+
+@dataclass(frozen=True)
+class Tag:
+    """The bot made, moved or deleted it."""
+
+    at: int
+    repo: str
+    name: str
+    commit: str
+    is_new: bool
+
+
+@dataclass(eq=False)
+class Override:
+    id: int
+    """Of its comment."""
+    ref: str
+    head: str
+    holds: frozenset[Rule]
+    stands: bool = True
+    """Until it is declined or forgotten."""
 
 
 @dataclass(eq=False)

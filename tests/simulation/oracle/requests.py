@@ -27,8 +27,24 @@ class Requests(Examiner):
         asked = self.moments[first : promise.reply.at + 1]
         if not any(it.policies.trusts(command.by) for it in self._with_older_configs(asked)):
             yield f"for {command.by}, who may not ask for that"
+        if command.is_force and not any(it.may_force(command.by, promise.heads) for it in asked):
+            yield f"without CI for {command.by}, who is not an admin of all its repositories"
         if command.head and promise.heads.get(command.ref) != command.head:
             yield f"at another head than its {command.kind} was for"
+        if command.kind == "button" and self._was_taken_off(command):
+            yield "by the button, at a head that had been cancelled"
+
+    def _was_taken_off(self, press):
+        """As far as the store can know."""
+        since = max((0, *self.journal.store_losses))
+        return any(
+            {self.moments[at].pulls[press.ref].head for at in (it.at, reply.at)} == {press.head}
+            and reply.text.startswith(phrases.CANCELLED)
+            for it in self.journal.commands
+            if (it.ref, it.words) == (press.ref, "cancel")
+            for reply in self.replies(it)
+            if since < it.at and reply.at < press.at
+        )
 
     def _with_older_configs(self, moments):
         """Only the last look must know of a config whose webhook was lost."""

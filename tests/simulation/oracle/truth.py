@@ -21,7 +21,9 @@ SHARED = "shared.txt"
 BRANCHES = sorted({pair for branches in CHANNELS.values() for pair in branches.items()})
 
 Files = frozenset[tuple[str, str]]
-"""Paths with their text, where that is not as in the repository's first commit."""
+"""Paths with their text, where that is not as in the repository's first commit.
+
+A file that `revert` was asked to take back, and that has been taken back, has no text."""
 
 
 def channels_of(repo, branch):
@@ -38,7 +40,7 @@ def config_in(files):
 
 def passes_ci(files):
     """A `bad` change fails anywhere. Two `uneasy` ones fail together."""
-    names = [path.rpartition("/")[2] for path, _ in files]
+    names = [path.rpartition("/")[2] for path, text in files if text]
     return "bad" not in names and names.count("uneasy") < 2
 
 
@@ -70,6 +72,7 @@ class Pull:
     parent: str | None
     stacked_on: str | None
     """Its parent's branch, while it is aimed at that."""
+    is_sync: bool = False
 
     @property
     def branch(self):
@@ -82,7 +85,8 @@ class Pull:
     @property
     def lacks_fragment(self):
         paths = [path for path, _ in self.files if not path.startswith(".github/")]
-        return bool(paths) and not any(path.startswith(FRAGMENTS) for path in paths)
+        has_one = any(path.startswith(FRAGMENTS) for path in paths)
+        return bool(paths) and not (has_one or self.is_sync)
 
     def approvers(self, writers):
         return {who for who, state in self.reviews if state == "APPROVED"} & writers - {self.author}
@@ -106,6 +110,10 @@ class Moment:
     config: str
     reverted: frozenset[tuple[str, str]]
     marks: dict[str, Marks]
+    admins: frozenset[tuple[str, str]]
+    """Each repository with each of its own."""
+    overridden: dict[str, frozenset[Rule]]
+    """Each pull request whose override stands, with the holds that it covers."""
 
     @property
     def policies(self):
@@ -113,6 +121,12 @@ class Moment:
 
     def with_config(self, config):
         return replace(self, config=config)
+
+    def lacks_fragment(self, ref):
+        return self.pulls[ref].lacks_fragment and ref not in self.overridden
+
+    def may_force(self, login, refs):
+        return all((repo_of(ref), login) in self.admins for ref in refs)
 
     def is_blocked(self, ref):
         """By a label, its title or a policy."""
@@ -248,7 +262,8 @@ class Channel:
         return set(filter(None, map(self.carrier, refs)))
 
     def is_held(self, ref):
-        return bool(self.binding("hold", ref))
+        waived = self.moment.overridden.get(ref, ())
+        return any(it not in waived for it in self.binding("hold", ref))
 
     def carries_held(self, ref):
         """It would bring the files of another pull request, which is held."""
