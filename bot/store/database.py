@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -231,14 +231,23 @@ async def open_database(
         await database.close()
 
 
-async def check_database(url: str) -> None:
-    """Raises `CannotOpenStore` as `open_database` would, but creates and migrates nothing."""
+Found = TypeVar("Found")
+
+
+async def check_database(
+    url: str, read: Callable[[AsyncConnection], Awaitable[Found]]
+) -> Found | None:
+    """Raises `CannotOpenStore` as `open_database` would, but creates and migrates nothing.
+
+    Gives what `read` finds, or None unless the tables are those of this release.
+    """
     database = Database(parse_url(url), Clock(), Effects())
     try:
         if not database.is_sqlite or await asyncio.to_thread(database.file.exists):
             with _explain_failure(database.url):
                 async with database.reading() as connection:
-                    await connection.run_sync(is_current)
+                    return await read(connection) if await connection.run_sync(is_current) else None
+        return None
     finally:
         await database.close()
 

@@ -11,6 +11,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, text
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from bot.store.copies import port_targets
 from bot.store.database import CannotOpenStore, check_database, open_database
 from bot.store.migrations import alembic_config, versions
 from bot.store.tables import all_tables
@@ -65,19 +66,19 @@ async def test_a_store_from_a_later_release_is_refused(database, database_url):
         async with open_database(database_url):
             pass
     with pytest.raises(CannotOpenStore, match="version 9999"):
-        await check_database(database_url)
+        await check_database(database_url, port_targets.list_all)
 
 
 async def test_checking_a_store_changes_nothing(postgresql, tmp_path):
-    await check_database(f"sqlite:///{tmp_path}/new/store.db")
+    await check_database(f"sqlite:///{tmp_path}/new/store.db", port_targets.list_all)
     assert list(tmp_path.iterdir()) == []
     url = await postgresql.new_database(migrated=False)
-    await check_database(url)
+    await check_database(url, port_targets.list_all)
     connection = await asyncpg.connect(url)
     assert await connection.fetch("SELECT FROM pg_tables WHERE schemaname = 'public'") == []
     await connection.close()
     with pytest.raises(CannotOpenStore, match="does not exist"):
-        await check_database(postgresql.url("missing"))
+        await check_database(postgresql.url("missing"), port_targets.list_all)
 
 
 OPEN_WHEN_TOLD = """

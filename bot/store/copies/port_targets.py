@@ -19,5 +19,10 @@ async def names_in(connection: AsyncConnection, repos: Collection[RepoId]) -> fr
     return frozenset(await connection.scalars(query))
 
 
+async def list_all(connection: AsyncConnection) -> list[Branch]:
+    rows = await connection.execute(select(port_targets.c.repo, port_targets.c.branch))
+    return [Branch(*row) for row in rows]
+
+
 async def add(connection: AsyncConnection, branch: Branch) -> None:
     await upsert(connection, port_targets, {"repo": branch.repo, "branch": branch.name})

@@ -9,12 +9,14 @@ from bot.github.client import GitHub
 from bot.github.errors import GitHubError
 from bot.report import doctor as words
 from bot.report.doctor import Diagnosis
+from bot.store.copies import port_targets
 from bot.store.database import CannotOpenStore, check_database
 from bot.work import preflight
 from bot.work.doctor.leftovers import find_leftovers
 from bot.work.doctor.projects import InstalledRepo, examine_projects
 from bot.work.services import github_client
 from bot.work.settings import BadSettings, Settings, load_settings
+from rules.keys import Branch
 
 
 async def examine(
@@ -41,12 +43,13 @@ async def examine(
         yield words.DATA_OK
     except BadSettings as error:
         yield words.failed("data", str(error))
-    yield await _database(settings)
+    store, targets = await _database(settings)
+    yield store
     github = github_client(settings, Clock(), Effects())
     try:
         await preflight.check_app(settings, Clock())
         async for diagnosis in (
-            _leftovers(github, names) if leftovers else _app(github, settings, names)
+            _leftovers(github, names) if leftovers else _app(github, settings, names, targets)
         ):
             yield diagnosis
     except BadSettings as error:
@@ -57,17 +60,18 @@ async def examine(
         await github.close()
 
 
-async def _database(settings: Settings) -> Diagnosis:
+async def _database(settings: Settings) -> tuple[Diagnosis, list[Branch]]:
+    """With the branches that ports have made channels, which only the store knows."""
     try:
-        await check_database(settings.store_url)
+        targets = await check_database(settings.store_url, port_targets.list_all)
     except CannotOpenStore as error:
         setting = "DATABASE_URL" if settings.database_url else "MERGE_TRAIN_DATA"
-        return words.database_failed(setting, str(error))
-    return words.DATABASE_OK
+        return words.database_failed(setting, str(error)), []
+    return words.DATABASE_OK, targets or []
 
 
 async def _app(
-    github: GitHub, settings: Settings, names: Sequence[str]
+    github: GitHub, settings: Settings, names: Sequence[str], targets: Sequence[Branch]
 ) -> AsyncIterator[Diagnosis]:
     app = await github.identity()
     yield words.key_ok(app.slug)
@@ -86,7 +90,7 @@ async def _app(
     reachable: list[InstalledRepo] = []
     for installation in installations:
         yield await _installation(github, installation, reachable)
-    async for diagnosis in examine_projects(github, reachable, names):
+    async for diagnosis in examine_projects(github, reachable, names, targets):
         yield diagnosis
 
 

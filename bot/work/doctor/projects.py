@@ -1,9 +1,9 @@
 """Examines each project's config, and whether the train could land on its branches."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.github import contents, protection, repositories
+from bot.github import contents, protection, refs, repositories
 from bot.github.client import GitHub, RepoApi
 from bot.github.errors import GitHubError, NotFound
 from bot.report import doctor as words
@@ -36,7 +36,10 @@ class InstalledRepo:
 
 
 async def examine_projects(
-    github: GitHub, reachable: Sequence[InstalledRepo], names: Sequence[str]
+    github: GitHub,
+    reachable: Sequence[InstalledRepo],
+    names: Sequence[str],
+    targets: Sequence[Branch],
 ) -> AsyncIterator[Diagnosis]:
     by_name = {each.repo.full_name.lower(): each for each in reachable}
     for name in names:
@@ -52,12 +55,28 @@ async def examine_projects(
     home_of = find_homes(files.values())
     for home in dict.fromkeys(home_of[each.repo.id] for each in chosen):
         membership = membership_of(home, files.values())
+        try:
+            membership = await _with_branches(membership, apis, targets)
+        except GitHubError as error:
+            yield words.no_answer("config", str(error))
         for diagnosis in _examine_config(membership, files[home]):
             yield diagnosis
         channels = [] if membership.problems else membership.project.channels.values()
         for branch in sorted({Branch(*it) for each in channels for it in each.branches.items()}):
             for diagnosis in await _examine_branch(github, apis[branch.repo], membership, branch):
                 yield diagnosis
+
+
+async def _with_branches(
+    membership: Membership, apis: Mapping[RepoId, RepoApi], targets: Sequence[Branch]
+) -> Membership:
+    """Adds the channels that patterns find, and those that ports have made."""
+    repos = membership.project.repos
+    names = frozenset(it.name for it in targets if it.repo in repos)
+    if not (names or any(it.has_pattern for it in membership.config.channels.values())):
+        return membership
+    found = [Branch(repo, it.name) for repo in repos for it in await refs.list_branches(apis[repo])]
+    return membership.with_branches(found, names)
 
 
 async def _read_configs(
