@@ -11,7 +11,13 @@ from rules.globs import matches_name
 from rules.keys import Branch
 
 REPORT_ONLY = "This project is in `mode: report`, so nothing is moved. Set `mode: enforce` first."
+HOLD = "Do-Not-Merge: it has the old branch's commits. Rebase it, and delete this line"
 _ROOM = 60_000
+
+
+def with_hold(body: str) -> str:
+    """It goes first, where nothing that is left open can hide it."""
+    return body if body.startswith(HOLD) else f"{HOLD}\n\n{body}"
 
 
 def which_channel(channels: Sequence[str]) -> str:
@@ -87,6 +93,6 @@ def _carrying(moves: Sequence[PullMove], names: Names) -> str:
     rebase = shlex.join(["git", "rebase", "--onto", f"origin/{first.new}", f"origin/{first.old}"])
     how = f" with {code(rebase)}" if names.may_show(first.pull.repo) else ""
     return (
-        f"⚠️ Would now also land commits of the old branch that the new one lacks: "
-        f"{_refs(moves, names)}. Rebase before queueing{how}."
+        f"⚠️ Held for commits of the old branch that the new one lacks: {_refs(moves, names)}. "
+        f"Rebase{how}, and delete the `Do-Not-Merge:` line at the top of the description."
     )

@@ -45,7 +45,7 @@ No longer queued: app#2. Comment `/merge-train` there to queue again.
 
 An override was for the old branch, and has ended: app#4.
 
-⚠️ Would now also land commits of the old branch that the new one lacks: app#5. Rebase before queueing with `git rebase --onto origin/beta2 origin/beta`.
+⚠️ Held for commits of the old branch that the new one lacks: app#5. Rebase with `git rebase --onto origin/beta2 origin/beta`, and delete the `Do-Not-Merge:` line at the top of the description.
 
 GitHub refused to retarget app#8: `Validation Failed: No commits between beta2 and beta2`.\
 """)

@@ -138,7 +138,9 @@ async def _move(
         return MoveResult.PASSED_OVER
     carries = await _carries_old_commits(context, found.pull, move)
     await lease.renew()
-    await pulls.edit(api, key.number, base=move.new)
+    # In the same edit, so that it is never green there for a policy or for auto-merge.
+    body = words.with_hold(found.pull.body) if carries else None
+    await pulls.edit(api, key.number, base=move.new, body=body)
     await request_refresh(lease.database, key.repo, "pull_request", key.number)
     return MoveResult.CARRIES_OLD_COMMITS if carries else MoveResult.MOVED
 
