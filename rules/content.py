@@ -126,6 +126,7 @@ class CommitMetadata:
     author: str
     committer: str
     is_merge: bool
+    sha: Sha
 
 
 @dataclass(frozen=True, slots=True)

@@ -137,7 +137,7 @@ async def _commits_between(
     span = f"{question.base}..{question.head}"
     listed = await repository.run("rev-list", "--reverse", "--topo-order", span, "--")
     return tuple(
-        CommitMetadata(it.message, it.author.email, it.committer.email, len(it.parents) > 1)
+        CommitMetadata(it.message, it.author.email, it.committer.email, len(it.parents) > 1, it.sha)
         for it in await repository.commits(listed.text.split())
     )
 

@@ -57,9 +57,10 @@ def not_counted(label: str, target: str, by: str | None) -> str:
     return f"The label {code(label)} ports nothing: {why}. A writer can comment {command}."
 
 
-def no_access_to_unit(by: str, repos: Sequence[RepoId], names: Names) -> str:
+def no_access(by: str, repos: Sequence[RepoId], for_unit: bool, names: Names) -> str:
+    why = "this lands as a unit" if for_unit else "a channel takes every branch of its name"
     where = listed([text(names.repo(it)) for it in repos])
     return (
-        f"Nothing was ported: this lands as a unit, and {text(by)} cannot write to {where}. "
+        f"Nothing was ported: {why}, and {text(by)} cannot write to {where}. "
         "Someone who can must set the label."
     )

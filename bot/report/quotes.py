@@ -9,10 +9,12 @@ _LONGEST = 10_000
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ACTS = re.compile(
     r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull|discussions)/(?=\d)"
-    r"|\[(?=(?:skip|ci|no|actions) )|\bskip-(?=checks)|\*\*\*(?=NO_CI)|/(?=merge-train)",
+    r"|\[(?=(?:skip|ci|no|actions) )|\bskip-(?=checks)|\*\*\*(?=NO_CI)|/(?=merge-train)"
+    r"|<!(?=--)",
     re.IGNORECASE,
 )
-"""What GitHub or CI reads even in a commit's message, which has no code blocks."""
+"""What GitHub or CI reads even in a commit's message, which has no code blocks. Also the
+start of a marker, which is left where one comment was written inside another."""
 _WORD_JOINER = "\u2060"
 
 

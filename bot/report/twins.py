@@ -188,7 +188,8 @@ def comment_on_original(outcome: TwinOutcome, request: TwinRequest, names: Names
 def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     again = code(f"/merge-train port {request.target}")
     wording = (_FOLLOW_UPS if outcome.follows else _RESULTS)[outcome.result]
-    if request.landed and outcome.result is TwinResult.UNSEEN_HEAD:
+    is_on_a_pull = request.reply_to and names.snapshot.pull(request.reply_to)
+    if outcome.result is TwinResult.UNSEEN_HEAD and not is_on_a_pull:
         wording = "{it} comes from a fork, and is not merged. Read it, and comment {again} there."
     body = wording.format(
         again=again,

@@ -60,11 +60,13 @@ def find_wanted_ports(
     """Each target as it is written, with the label that names it, or None if a policy does.
 
     `labels` are those that count. After the landing, only a policy that one of them meets does.
+    No policy ports from outside the channels, as that would make one of any feature branch.
     """
     matcher = Matcher(context, pull, _Landed(True, labels))
     wanted: dict[str, str | None] = {
         target: None
         for policy in context.snapshot.membership.config.policies
+        if context.project.channels_of(context.target(pull))
         if policy.port and (just_landed or policy.when.labels) and matcher.allows(policy.when)
         for target in policy.port
     }

@@ -5,18 +5,21 @@ from functools import partial
 from itertools import chain
 from typing import TypedDict
 
-from rules.checks.context import CheckContext
+from rules.checks.context import CheckContext, component_of
 from rules.checks.included_commits import synced_branches
 from rules.checks.lineage import twin_family
 from rules.checks.locations import is_live
 from rules.config.settings import TwinPolicy
+from rules.content import CommitsBetween, Unreadable
 from rules.facts import decide_each
 from rules.findings import Finding, RuleSource, Severity
-from rules.keys import Branch, ChangeKey, PullKey
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
 from rules.twins.backlog import promoted_to, wants_twin
+from rules.twins.branches import is_own_sync
 from rules.twins.findings import (
+    SyncHasOtherWork,
     TracedHunk,
     TracedHunks,
     TwinAdapted,
@@ -54,7 +57,7 @@ class _Compared(TypedDict):
 def twin_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     if not context.channel.name:
         return []
-    finders = (check_reverted_twins, check_undone_reverts, _declared, _undeclared)
+    finders = (check_reverted_twins, check_undone_reverts, _declared, _undeclared, _other_work)
     found = list(chain.from_iterable(decide_each(lambda find: find(context, pull), finders)))
     reverted = {finding.about[0] for finding in found if isinstance(finding, TwinReverted)}
     return [it for it in found if not (isinstance(it, TwinGone) and it.about[0] in reverted)]
@@ -130,6 +133,26 @@ def _origin(context: CheckContext, sets: TwinSets, extra: UnmatchedHunk) -> Pull
     origin = next((key for key, brings in answers if brings is True), None)
     context.read.update(filter(None, [origin]))
     return origin
+
+
+def _other_work(context: CheckContext, pull: Pull) -> list[Finding]:
+    """A sync needs no twin and no fragment. What people push to its branch is not spared them."""
+    if not (pull.is_open and is_own_sync(pull)):
+        return []
+    repo, component = pull.key.repo, component_of(context, pull.key.repo)
+    required_in = component.settings.required_in if component else ()
+    twins = context.snapshot.membership.channel(context.channel.name).twins
+    if twins is not TwinPolicy.REQUIRE and set(context.channel.config_names).isdisjoint(
+        required_in
+    ):
+        return []
+    sources = filter(None, map(context.tip, synced_branches(context, pull)))
+    other = context.own_commits(context.change_of(pull))
+    for commits in context.facts.all(CommitsBetween(repo, tip, pull.head) for tip in sources):
+        if not isinstance(commits, Unreadable):
+            other = other & {it.sha for it in commits if not it.is_merge}
+    about = tuple(CommitKey(repo, sha) for sha in sorted(other)[:_MOST_SHOWN])
+    return [SyncHasOtherWork(pull=pull.key, about=about)] if about else []
 
 
 def _may_be_twin(context: CheckContext, key: PullKey) -> bool:

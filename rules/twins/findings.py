@@ -170,6 +170,14 @@ class TwinMissing(TwinFinding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SyncHasOtherWork(TwinFinding):
+    """The bot's sync has commits that are neither merges nor another channel's."""
+
+    code = "sync_has_other_work"
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
 class TwinFragmentFinding(TwinFinding):
     """A finding about a twin's release fragment."""
 

@@ -67,7 +67,7 @@ def find_follow_up(
 
 def is_follow_up(context: CheckContext, pull: Pull) -> bool:
     """Whether the bot opened it for the branch where its twin has an older, live twin."""
-    if not comes_from(pull, PORT_PREFIX):
+    if not (comes_from(pull, PORT_PREFIX) and pull.author.endswith("[bot]")):
         return False
     twins = (rule.target for rule in context.rules_of(pull.key, RuleKind.TWINS) if rule.target)
     return any(

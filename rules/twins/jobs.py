@@ -176,8 +176,7 @@ def _reason_to_skip(
     if not in_source or not is_live(context, key):
         return TwinResult.NOT_LIVE
     # A twin's branch is the repository's own, so its CI runs with the repository's secrets.
-    unproven = pull is not None and (pull.is_open or (request.landed and not pull.has_merged))
-    if pull and pull.from_fork and unproven and pull.head not in request.seen:
+    if pull and pull.from_fork and not pull.has_merged and pull.head not in request.seen:
         return TwinResult.UNSEEN_HEAD
     return None
 

@@ -50,6 +50,8 @@ class TwinRequest:
         """Whoever set a label is also told why nothing came of it."""
         if self.label and outcome.key == self.landed:
             return outcome.result is not TwinResult.CURRENT
+        if outcome.result is TwinResult.UNSEEN_HEAD and not self.reply_to:
+            return True
         return outcome.key != self.reply_to and outcome.result in _ALWAYS_REPORTED
 
 

@@ -223,6 +223,13 @@ def _missing(finding: findings.TwinMissing, names: Names) -> FindingText:
     return FindingText(title, step=step)
 
 
+@describe_finding.register
+def _other_work(finding: findings.SyncHasOtherWork, names: Names) -> FindingText:
+    found = f"This would land without a twin or a fragment: {names.refs(finding.about)}."
+    step = f"Move that to a pull request of its own. {_IF_WANTED}"
+    return FindingText("Has other work than the sync", found, step)
+
+
 def _other_version(finding: findings.TwinFragmentFinding, names: Names) -> str:
     twin, there = finding.about[0], finding.there
     pull = names.snapshot.pull(twin)

@@ -150,9 +150,13 @@ class _Backports:
                     self.notices[occasion] = words.with_cause(why, label or "")
                 continue
             changes = await targets.changes_on(context, pull, route)
-            others = sorted({it.repo for it in changes} - {self.key.repo})
+            others = sorted(
+                targets.repos_touched(context.snapshot, route, changes) - {self.key.repo}
+            )
             if by and (lacking := [it for it in others if not await self._may_write(by.actor, it)]):
-                why = words.no_access_to_unit(by.actor, lacking, names)
+                why = words.no_access(
+                    by.actor, lacking, any(it.repo in lacking for it in changes), names
+                )
                 self.notices[occasion] = words.with_cause(why, label or "")
                 continue
             marker = f"backport-{self.key.repo}-{self.key.number}-{occasion}"

@@ -40,7 +40,9 @@ async def port(command: CommandContext, args: PortCommand) -> Accepted:
         if isinstance(route, BadTarget):
             raise Declined(bad_target(route, pull, command.names))
         changes = await targets.changes_on(context, pull, route)
-        await command.require_write({key.repo for key in changes} - {post.repo})
+        await command.require_write(
+            targets.repos_touched(context.snapshot, route, changes) - {post.repo}
+        )
         seen = await seen_heads(command, changes)
         name = f"{marker}-{len(requests)}" if requests else marker
         requests[route] = TwinRequest(name, changes, route.source, route.target, pull.key, seen)

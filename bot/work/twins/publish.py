@@ -85,7 +85,8 @@ async def branch_state(lease: Lease, branch: Branch) -> TwinBranchState:
 async def open_pull_from(context: ProjectContext, branch: Branch) -> Pull | None:
     """As GitHub has it now."""
     found = await pulls.list_open(context.resolver.api(branch.repo), head=branch.name)
-    return found[0].pull if found else None
+    # GitHub's filter names only the owner, who may have a fork with a branch of that name.
+    return next((it.pull for it in found if it.pull.head_branch == branch), None)
 
 
 async def set_rules(context: ProjectContext, pull: Pull, rules: str) -> Pull:

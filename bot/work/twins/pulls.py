@@ -9,6 +9,7 @@ from bot.git.errors import UnrelatedHistories
 from bot.github import errors, issues, pulls
 from bot.report import twins as words
 from bot.report.resolutions import twin_rules
+from bot.report.rule_block import not_the_bots
 from bot.store.work import Lease
 from bot.work.context.loader import ProjectContext
 from bot.work.twins.build import TwinBranch, TwinBuilder, pull_with_head
@@ -29,6 +30,7 @@ from rules.checks.context import CheckContext
 from rules.checks.lineage import twin_family
 from rules.keys import Branch, ChangeKey
 from rules.pulls import Pull
+from rules.rulebook.questions import Access
 from rules.twins.jobs import TwinJob, prepare_job, twin_branch_for
 from rules.twins.requests import MOST_COMMITS, RequestKind, TwinOutcome, TwinRequest, TwinResult
 
@@ -58,9 +60,7 @@ async def port_change(
     if await _has_unread_twin(context, lease, twin_branch_for(key, request.target)):
         return None
     context = await with_fresh_tips(context, key.repo)
-    job = await context.resolver.decide(
-        lambda facts: prepare_job(CheckContext(context.snapshot, facts), request, key, below)
-    )
+    job = await _job(context, request, key, below)
     if isinstance(job, TwinOutcome):
         return PortedChange(job)
     original = await _original(context, lease, job)
@@ -91,6 +91,24 @@ async def port_change(
     return PortedChange(
         replace(outcome, rejection=job.rejection, follows=follows, resolved_by=taken), twin
     )
+
+
+async def _job(
+    context: ProjectContext, request: TwinRequest, key: ChangeKey, below: ChangeKey | None
+) -> TwinJob | TwinOutcome:
+    job = await context.resolver.decide(
+        lambda facts: prepare_job(CheckContext(context.snapshot, facts), request, key, below)
+    )
+    if isinstance(job, TwinJob) and job.twin and await _is_an_outsiders(context, job.twin):
+        return TwinOutcome(key, TwinResult.REFUSED, refusal=not_the_bots(job.twin))
+    return job
+
+
+async def _is_an_outsiders(context: ProjectContext, pull: Pull) -> bool:
+    """Anyone can propose a branch that is left over, such as that of a rejected twin."""
+    if pull.author == await context.resolver.login():
+        return False
+    return await context.resolver.access_now(pull.author, pull.key.repo) is not Access.WRITE
 
 
 async def _has_unread_twin(context: ProjectContext, lease: Lease, branch: Branch) -> bool:

@@ -18,7 +18,7 @@ from bot.work.wakeups import request_refresh, wake_project
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import Snapshot
 from rules.encoding import text_digest
-from rules.keys import Branch, ChangeKey, PullKey
+from rules.keys import Branch, ChangeKey, PullKey, RepoId
 from rules.pulls import Pull
 from rules.twins.jobs import with_unit_members
 from rules.twins.requests import TwinRequest
@@ -52,6 +52,15 @@ async def changes_on(context: ProjectContext, pull: Pull, route: Route) -> tuple
         lambda facts: with_unit_members(CheckContext(snapshot, facts, source), pull.key)
     )
     return tuple(found)
+
+
+def repos_touched(snapshot: Snapshot, route: Route, changes: Sequence[ChangeKey]) -> set[RepoId]:
+    """Those of the changes, and those in which a branch would become a channel's."""
+    names = {it.name for it in route.new}
+    joining = (it for it in snapshot.tips if it.name in names)
+    return {it.repo for it in changes} | {
+        it.repo for it in joining if not snapshot.project.channels_of(it)
+    }
 
 
 async def add_channel(connection: AsyncConnection, context: ProjectContext, new: Branch) -> None:
