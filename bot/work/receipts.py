@@ -36,6 +36,8 @@ ADOPT = "/merge-train adopt"
 HELD, RELEASED, ENDED, UNTESTED = "held", "released", "ended", "untested"
 TRANSFERRED = "transferred"
 """Begins a line above a command, which says where the issue was when that ran."""
+UNANSWERED = "unanswered"
+"""A line above a command that the bot accepted with a reaction, and has not answered."""
 WITH_RECEIPT = "kept-"
 """Begins the marker of a notice that has a receipt."""
 

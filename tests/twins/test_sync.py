@@ -1,5 +1,7 @@
 """`/merge-train sync`, against the sandbox."""
 
+import shutil
+
 from inline_snapshot import snapshot
 
 from bot.effects import Effects
@@ -267,3 +269,20 @@ def test_a_landing_that_stopped_halfway_keeps_its_branches_from_being_synced():
     train = Train(branch_holds=(BranchHold(frozenset([Branch(1, "main")]), frozenset()),))
     assert has_part_of_a_unit(train, {Branch(1, "main"), Branch(2, "main")})
     assert not has_part_of_a_unit(train, {Branch(1, "stable")})
+
+
+async def test_a_sync_that_is_lost_with_the_store_is_asked_for_again(world, empty_store, tmp_path):
+    app = await one_repo(world)
+    done, lost = await app.open_issue("Done"), await app.open_issue("Lost")
+    assert (await say(world, done, "sync beta")).startswith("Nothing is behind")
+    lane = world.lanes.pop("port")
+    await lost.comment("/merge-train sync beta")
+    await world.settle()
+    await world.stop()
+    world.lanes["port"] = lane
+    world.env["DATABASE_URL"] = f"sqlite:///{shutil.copy(empty_store, tmp_path / 'new.db')}"
+    await world.start()
+    assert stable(await world.reply(lost)) == snapshot(
+        "The bot's store was lost or restored, and `/merge-train sync beta` could not be brought back. Write it again if it still applies."
+    )
+    assert len(await app.request("GET", f"/issues/{done.number}/comments")) == 2

@@ -54,6 +54,11 @@ _QUEUE = (
 )
 _AUDITS = commands.AuditCommand | commands.NoteCommand
 _PLANS = commands.AdoptCommand | commands.RunCommand
+_ANSWERED_LATER = (
+    *(commands.PortCommand, commands.SyncCommand, commands.RevertCommand),
+    *(commands.ResolveCommand, commands.RotateCommand),
+)
+"""The twins lane answers these once it has done the work."""
 
 
 async def apply_effect(
@@ -121,7 +126,8 @@ async def reconcile_with_replies(
     lines = await parse(command_lines, post.body)
     accepted = "+1" in given and post.state is not PostState.EDITED
     if accepted and itself and not (await comments.last_edit(api, itself.node_id)).at:
-        return _as_receipt(post, lines)
+        unanswered = [] if answers else [f"{receipts.UNANSWERED}\n{line}" for line in lines]
+        return _as_receipt(post, [*lines, *unanswered])
     return replace(post, state=PostState.ANSWERED, body="\n".join(lines))
 
 
@@ -150,9 +156,10 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
         return await replay_receipt_entry(command, meaning)
     if line == receipts.RELEASE:
         return await restore_release(command, meaning)
-    scope = command.snapshot.membership.scope(command.repo)
-    requests = (await parse(parse_comment, line, scope)).requests
-    args = requests[0].command if requests else None
+    if line == receipts.UNANSWERED:
+        was_lost = isinstance(await _parse_line(command, meaning), _ANSWERED_LATER)
+        return Accepted(replies.not_restored(meaning, held=False) if was_lost else "")
+    args = await _parse_line(command, line)
     try:
         if args is None:
             raise Declined("")
@@ -163,6 +170,12 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
     if args is None or is_restriction(args) or isinstance(args, _PLANS):
         return await _hold_for_review(command, args, line)
     return Accepted("")
+
+
+async def _parse_line(command: CommandContext, line: str) -> Command | None:
+    scope = command.snapshot.membership.scope(command.repo)
+    requests = (await parse(parse_comment, line, scope)).requests
+    return requests[0].command if requests else None
 
 
 async def _replay(command: CommandContext, args: Command, meaning: str) -> Accepted:
