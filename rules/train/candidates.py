@@ -35,6 +35,11 @@ class PullMerge:
     by_union: bool = False
     """It conflicts but for `merge=union`, which GitHub's own merge ignores."""
 
+    @property
+    def differs_from_github(self) -> bool:
+        """Whether GitHub would merge it otherwise, so that it needs a combined pull request."""
+        return bool(self.parent_heads) or self.by_union
+
 
 @dataclass(frozen=True, slots=True)
 class CandidatePart:
@@ -69,9 +74,7 @@ class CandidatePart:
     @property
     def is_one_pull(self) -> bool:
         """Whether GitHub would make the same tree by merging a single pull request."""
-        return len(self.nonempty) == 1 and not any(
-            it.parent_heads or it.by_union for it in self.nonempty
-        )
+        return len(self.nonempty) == 1 and not self.nonempty[0].differs_from_github
 
     @property
     def tested_commits(self) -> tuple[Sha, ...]:

@@ -68,7 +68,7 @@ def must_pass_as_is(
     # GitHub's API makes its own commit, unless ours is the head of a combined pull request.
     own = {entry.id for entry in landable_entries(entries, targets)}
     made = [each for each in part.nonempty if each.entry in own]
-    return len(made) > 1 or any(each.parent_heads for each in made)
+    return len(made) > 1 or any(each.differs_from_github for each in made)
 
 
 def _is_one_commit(part: CandidatePart, merge: PullMerge) -> bool:

@@ -248,7 +248,7 @@ def _advance(candidate: Candidate, landed: frozenset[int], made: Mapping[Sha, Sh
         # GitHub's API makes its own commit of the same tree, and one pull request merges on
         # that as well as on ours. A combined one would bring our commit in too: build it anew.
         if len({each.entry for each in kept}) == len(kept) and not any(
-            it.parent_heads or it.by_union for it in kept
+            it.differs_from_github for it in kept
         ):
             base = made.get(base, base)
         parts.append(replace(part, base=base, merges=kept))

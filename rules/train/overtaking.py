@@ -58,9 +58,7 @@ def may_be_overtaken(candidate: Candidate, part: CandidatePart, targets: BranchT
         return False
     # Through the API, it would be the head of a combined pull request.
     combined = len({it.entry for it in part.nonempty}) < len(part.nonempty)
-    return target.batches or not (
-        combined or any(it.parent_heads or it.by_union for it in part.merges)
-    )
+    return target.batches or not (combined or any(it.differs_from_github for it in part.merges))
 
 
 def parts_to_rebase(candidate: Candidate, targets: BranchTargets) -> list[CandidatePart]:
