@@ -130,6 +130,10 @@ class Format(ABC):
         """Whether the tool asks for a fragment when this file changes."""
         return True
 
+    def can_explain(self, fragment: str, paths: Collection[str]) -> bool:
+        """Whether the fragment at this path can be the one for a change to `paths`."""
+        return True
+
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
         """Whether a change to `paths`, which `deletes` fragments or not, is a release."""
         return False

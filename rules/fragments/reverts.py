@@ -82,10 +82,15 @@ def find_reverted(facts: Facts, diff: FragmentDiff, change: Change, tip: Sha) ->
         for path, it in own
         if earlier.taken_back_by(it) or (path in paths and not (it.added or it.removed))
     }
-    exact = [path for path, it in touching.items() if it.added <= earlier.removed]
-    # Resolving a revert's conflict can bring new lines.
-    is_resolved = len(exact) < len(touching) and _says_revert(facts, change, tip)
-    return frozenset({*undone, *(touching if is_resolved else exact)})
+    exact = {
+        path
+        for path, it in touching.items()
+        if it.added <= earlier.removed and it.removed <= earlier.added
+    }
+    # Resolving a revert's conflict can change other lines, but only in the change's own files.
+    resolved = (touching.keys() & paths) - exact
+    is_resolved = bool(resolved) and _says_revert(facts, change, tip)
+    return frozenset({*undone, *exact, *(resolved if is_resolved else ())})
 
 
 def _says_revert(facts: Facts, change: Change, tip: Sha) -> bool:

@@ -68,6 +68,14 @@ class TowncrierPackages(Format):
         about = (*filter(None, [self._name(folder)]), *fragment.about)
         return replace(fragment, id=self.named_id(path), about=about)
 
+    def can_explain(self, fragment: str, paths: Collection[str]) -> bool:
+        """The top's can be about anything, and any package's about files that are in none."""
+        folder, packages = self._package_of(fragment)[0], dict(self.packages)
+        return any(
+            is_within(folder, path) or _innermost(packages, path) in (None, self.directory)
+            for path in paths
+        )
+
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
         return any(package.is_release(package, paths, deletes) for _, package in self.packages)
 

@@ -94,8 +94,7 @@ def _judge(
         return FragmentVerdict(sort_problems(f for f in faults if f.code != FragmentCode.DROPPED))
     taken_back = reverted()
     faults = [f for f in faults if f.code != FragmentCode.DROPPED or f.path not in taken_back]
-    adds = any(fragment.suffices for fragment in diff.added)
-    if adds or not target.required or is_exempt(component.settings, source.labels):
+    if not target.required or is_exempt(component.settings, source.labels):
         return FragmentVerdict(sort_problems(faults))
     unexplained = [
         path
@@ -103,7 +102,11 @@ def _judge(
         if after.format.concerns(path) and not matches_any(component.settings.exempt_paths, path)
         if path not in taken_back
     ]
-    if not unexplained:
+    code = [path for path in unexplained if not after.format.covers(path)]
+    adds = (
+        it.suffices and (not code or after.format.can_explain(it.path, code)) for it in diff.added
+    )
+    if any(adds) or not unexplained:
         return FragmentVerdict(sort_problems(faults))
     draft = after.format.draft(source, unexplained, after.ids.keys() | before.ids.keys())
     missing = file_problem(FragmentCode.MISSING, draft.path)

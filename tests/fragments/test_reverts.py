@@ -88,3 +88,22 @@ RESOLVED = GONE | {CODE: numbered("a", l6="resolved")}
 async def test_what_is_more_or_less_than_a_revert(repo, edits, message, expected):
     repo.commit("main", CHANGED | NEWS)
     assert await judged(repo, edits, message=message) == expected
+
+
+@pytest.mark.parametrize(
+    ("edits", "message", "expected"),
+    [
+        ({"other": "new work\n"}, "Revert it", ["missing"]),
+        ({"other": None}, "Take it out", ["missing"]),
+        ({CODE: None}, "Take it out", ["missing"]),
+        ({"other": "more\n"}, "Take it out", []),
+    ],
+    ids=["another file rewritten", "or deleted", "more of its own file", "a line that had moved"],
+)
+async def test_a_line_in_common_excuses_no_other_work(repo, edits, message, expected):
+    repo.commit("main", {"other": "more\n"})
+    repo.commit("main", {"earlier": "work\n"})
+    repo.commit("main", {CODE: OLD[CODE] + "import os\nimport re\n"} | NEWS)
+    repo.commit("main", {"later": "work\n"})
+    repo.commit("main", {"other": "import os\nmore\n"})
+    assert await judged(repo, GONE | OLD | edits, message=message) == expected

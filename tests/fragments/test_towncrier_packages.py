@@ -35,6 +35,12 @@ CASES = {
     "its own": (OWN, "client/changes/2.ui", []),
     "another package's type": (OWN, "client/changes/2.doc", ["missing", "unknown_type"]),
     "another package's folder": (OWN, "client/newsfragments/2.ui", ["missing"]),
+    "in another package": (OWN, "server/newsfragments/2.doc", ["missing"]),
+    "shared, in another package": (
+        NAMED | {"server/news/.gitkeep": ""},
+        "server/news/2.doc",
+        ["missing"],
+    ),
     "its own, below others": (OWN | {"towncrier.toml": TABLE}, "client/changes/2.ui", []),
 }
 
