@@ -7,6 +7,7 @@ from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind, TrainEvent
+from rules.train.state import Train
 
 _LEFT = (EventKind.DROPPED, EventKind.STRANDED)
 _STUCK = (EventKind.PAUSED, EventKind.STALLED, EventKind.FROZEN)
@@ -23,7 +24,7 @@ class Mentions:
 
 
 def find_mentions(
-    event: TrainEvent, told: Sequence[PullKey], pulls: Mapping[PullKey, Pull]
+    event: TrainEvent, told: Sequence[PullKey], pulls: Mapping[PullKey, Pull], train: Train
 ) -> dict[PullKey, Mentions]:
     """`told` are the pull requests that get a comment. Each person is mentioned on only one."""
     cause = event.cause
@@ -35,7 +36,15 @@ def find_mentions(
     own = [key for key in told if any(key in entry.pulls for entry in event.entries)] or told
     first = cause.pull if cause and cause.pull in own else own[0]
     assert first
-    writers = tuple(dict.fromkeys(it.by for it in event.entries)) or tuple(authors.values())
+    # A stop names no entry, and its pull request may be a stranger's or the bot's own.
+    landing = (
+        entry
+        for intent in train.landings
+        if cause and cause.branch in intent.order
+        for entry in train.entries_in(intent.candidate)
+    )
+    asked = event.entries or landing
+    writers = tuple(dict.fromkeys(it.by for it in asked)) or tuple(authors.values())
     found, named = {first: Mentions(writers)}, set[str]()
     for key in sorted(authors, key=lambda it: it != first) if event.kind in _LEFT else ():
         if authors[key] not in named:

@@ -8,6 +8,7 @@ from rules.keys import PullKey
 from tests.plans.stories import ask, fenced, kept, open_plan, said, states, verdict
 from tests.support.replies import stable
 from tests.train.stories import add_ci, builds, ci_finishes, config, one_repo, state, two_repos
+from tests.train.test_mentions import mentioned
 
 
 async def test_a_failed_step_stops_only_what_needs_it(world):
@@ -213,6 +214,7 @@ async def test_sign_offs_hold_only_for_the_commits_that_were_posted(world):
     await pull.merge()
     landed = await app.tip("main")
     await world.settle()
+    assert mentioned(await issue.bot_comments()) == ["@maintainer"]
     await app.commit("main", {"later.txt": "x\n"})
     assert f"signed off for [app@{landed[:8]}]" in await ask(world, issue, "sign-off image")
 

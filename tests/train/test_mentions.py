@@ -64,6 +64,23 @@ async def test_a_pause_mentions_those_who_wait(world):
     assert "The train is paused" in "".join(await pulls[1].bot_comments())
 
 
+async def test_a_stall_mentions_who_queued_it_once(world):
+    app = await one_repo(world, required_checks="[absent]", start_timeout="1m")
+    pull = await app.by(world.contributor).open_pull("Feature")
+    await queue(world, pull)
+    for _ in range(2):
+        await world.advance(61)
+    assert await mentions(world, pull) == [["@maintainer"]]
+
+
+async def test_a_stopped_channel_mentions_who_queued_the_landing(world):
+    app = await one_repo(world, landing="api")
+    pull = await app.by(world.outsider).open_pull("Feature", fork=True)
+    world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
+    await queue(world, pull)
+    assert await mentions(world, pull) == [["@maintainer"]]
+
+
 async def test_half_of_a_landing_mentions_who_queued_it_and_keeps_its_receipt(world):
     app, lib = await two_repos(world)
     first = await lib.open_pull("First")

@@ -87,7 +87,7 @@ async def _notify(
     pulls = (it for it in notices.recipients(event) if it.repo in context.copy.repos)
     rendered = {pull: _render_notice(context, event, pull) for pull in pulls}
     told = [pull for pull, (body, _) in rendered.items() if body]
-    mentions = find_mentions(event, told, context.snapshot.pulls)
+    mentions = find_mentions(event, told, context.snapshot.pulls, train)
     for pull, (body, last) in rendered.items():
         if body:
             marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
