@@ -19,6 +19,8 @@ from bot.sandbox.driver import Repository
 from bot.work.doctor import beliefs, trial
 from bot.work.doctor.scratch_repo import TrialRefused
 from bot.work.settings import load_settings
+from tests.public import surface
+from tests.public.test_surface import TRIAL_JSON
 
 
 class NoWaiting(Clock):
@@ -260,6 +262,17 @@ async def test_a_branch_that_someone_has_used_or_that_will_not_go_is_named(sandb
     assert left.endswith("/check may be left. Delete it, which closes its pull request.")
 
 
+async def test_a_branch_that_someone_has_proposed_stays(sandbox, scratch, run):
+    async def propose():
+        (branch,) = set(await scratch.branches()) - {"main"}
+        await scratch.request("POST", "/pulls", {"title": "Mine", "head": branch, "base": "main"})
+
+    sandbox.faults.before("POST .*/check-runs", propose)
+    report = await run("check_replaced")
+    assert len(await scratch.pulls()) == 1
+    assert report.left[0].endswith("/check is left, as someone else has used it.")
+
+
 async def test_an_interrupt_cleans_up_and_still_reports(sandbox, scratch):
     async def interrupt():
         process.send_signal(signal.SIGINT)
@@ -275,6 +288,8 @@ async def test_an_interrupt_cleans_up_and_still_reports(sandbox, scratch):
     )
     report = json.loads((await process.communicate())[0])
     ended.set()
+    shown = {" ".join(filter(None, it)) for it in surface.printed_json("doctor --trial", report)}
+    assert shown == TRIAL_JSON
     assert (process.returncode, report["healthy"], report["left"]) == (1, False, [])
     assert [it["result"] for it in report["beliefs"]] == ["held"] * 2 + ["not_tried"] * 7
     assert report["beliefs"][2] == snapshot(

@@ -11,7 +11,7 @@ from typer.main import get_command
 
 import bot.report.findings  # noqa: F401 (it imports every kind of finding)
 from bot import cli
-from bot.report import checks, doctor, locks
+from bot.report import checks, doctor, locks, trial
 from bot.report.schema import config_schema
 from bot.report.site import documents, labels
 from bot.web.server import build_app
@@ -147,6 +147,8 @@ def codes():
         "patch": verification.PatchOutcome,
         "disposition": lock.Disposition,
         "doctor": doctor.Level,
+        "belief": trial.Belief,
+        "trial": trial.BeliefResult,
         "lint": problems.ProblemCode,
         "fragment": FragmentCode,
     }

@@ -10,6 +10,7 @@ from tests.support.commands import merge_train  # noqa: F401
 from tests.support.repos import Repo, numbered
 
 PINNED = set((Path(__file__).parent / "surface.txt").read_text().splitlines())
+TRIAL_JSON = {line for line in PINNED if line.startswith("json doctor --trial ")}
 
 
 def assert_as_pinned(found, *kinds):
@@ -80,4 +81,5 @@ def test_each_commands_json_and_exit_status(merge_train, repo, tmp_path, monkeyp
         for path, kind in surface.printed_json(line.split()[0], ran.json):
             types[path].add(kind)
     found = (" ".join([path, *sorted(kinds - {None})]) for path, kinds in types.items())
-    assert_as_pinned(found, "json")
+    # A trial needs a GitHub, so tests/install/test_trial.py compares its lines.
+    assert_as_pinned([*found, *TRIAL_JSON], "json")

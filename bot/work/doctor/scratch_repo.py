@@ -125,7 +125,7 @@ class ScratchRepo:
             merged = await pulls.list_closed(self.api, limit=len(self.numbers) + 1)
             own = (it.pull.merge_commit for it in merged if it.number in self.numbers)
             self.commits.update(filter(None, own))
-        for found in await pulls.list_open(self.api) if self.numbers else ():
+        for found in await pulls.list_open(self.api):
             if found.user != self.app.login:
                 self.in_use |= {found.base.ref, found.head.ref}
         for branch in sorted(self.branches):
