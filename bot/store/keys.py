@@ -65,7 +65,7 @@ KEYS: dict[type, str] = {
     record.RepoLabel: "name url private",
     record.LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
-    Breakage: "config first_config old red seen",
+    Breakage: "config first_config old red seen installed_at",
     FragmentBaseline: "commit settings",
     KnownHead: "pull head base target commits paths copied",
     KnownChannels: "home current former renames",

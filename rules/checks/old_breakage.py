@@ -36,6 +36,8 @@ class Breakage:
     """Broken now, and not old."""
     seen: frozenset[str] = frozenset()
     """All that was ever red, or old and then mended. None of it can be old again."""
+    installed_at: datetime | None = None
+    """When the App first came. A suspension or a new installation does not move it."""
 
 
 def breakage_key(finding: Finding, shared: bool) -> str | None:

@@ -17,6 +17,10 @@ from tests.support.world import CONFIG
 from tests.train.stories import add_ci, state
 
 HOUR = 3600
+WITH_BETA = """\
+repos: {app: acme/app}
+channels: {main: {branches: {app: main}}, beta: {branches: {app: beta}}}
+"""
 
 
 @pytest.fixture
@@ -188,8 +192,7 @@ async def test_a_repository_and_a_channel_that_come_later_start_quietly(world, t
     world.sandbox.select(app)
     assert await tip(world, app) == "success"
     await lose_store(world, tmp_path)
-    channels = "channels: {main: {branches: {app: main}}, beta: {branches: {app: beta}}}"
-    await app.commit("main", {CONFIG: f"repos: {{app: acme/app}}\n{channels}\n"})
+    await app.commit("main", {CONFIG: WITH_BETA})
     assert [await tip(world, app, it) for it in ("main", "beta")] == ["success"] * 2
     assert "before the install" in (await world.tip_check(app, "beta")).summary
     assert (said(world), await old.bot_comments(), await tip(world, lib)) == ([], [], "success")
@@ -220,6 +223,55 @@ async def test_what_was_red_under_the_last_release_stays_red(world, tmp_path):
     assert (await tip(world, app), len(said(world))) == ("failure", 1)
     await lose_store(world, tmp_path, days=3)
     assert (await tip(world, app), len(said(world))) == ("failure", 1)
+
+
+async def test_a_suspension_makes_no_breakage_old(world):
+    app = await world.repo()
+    await app.branch("beta")
+    await world.advance(HOUR)
+    await app.open_pull("Need", base="beta")
+    await (await app.open_pull("User", body="Depends on #1", base="beta")).merge()
+    for change in (world.sandbox.suspend, world.sandbox.unsuspend):
+        await world.advance(HOUR)
+        await (await app.open_pull("Other")).comment("Hello")
+        await world.sweep()
+        change()
+        await world.settle()
+    await world.advance(HOUR)
+    await app.commit("beta", {"a.txt": "a\n"})
+    await app.commit("main", {CONFIG: WITH_BETA})
+    assert await tip(world, app, "beta") == "failure"
+
+
+async def test_a_branch_that_is_cut_from_a_red_one_is_red(world, before):
+    app = await before.create_repo("app")
+    need = await broken_long_ago(app)
+    await install(world)
+    mend = await app.cherry_pick("main", await need.head())
+    await world.settle()
+    await app.revert("main", mend)
+    await app.branch("beta")
+    await app.commit("main", {CONFIG: WITH_BETA})
+    assert [await tip(world, app, it) for it in ("main", "beta")] == ["failure"] * 2
+
+
+async def test_a_transferred_issue_does_not_date_the_install(world):
+    lib = await world.repo("lib")
+    asked = await lib.open_issue("Release", "")
+    await world.command(asked, "/merge-train freeze a moment")
+    reply = (await lib.request("GET", f"/issues/{asked.number}/comments"))[-1]["body"]
+    with world.unheard():
+        app = await world.maintainer.create_repo("app")
+        moved = await app.open_issue("Release", "")
+        await moved.by(world.sandbox.as_app()).comment(reply)  # A transfer keeps it as it is.
+        world.sandbox.select(app, False)
+    pull = await app.open_pull("Old")
+    await pull.comment("/merge-train hold long ago")
+    await world.advance(HOUR)
+    world.sandbox.select(app)
+    assert (await world.check(pull)).conclusion == "success"
+    assert await pull.bot_comments() == []
+    world.take_replies()
 
 
 THEN = datetime(2026, 1, 1, tzinfo=UTC)

@@ -7,6 +7,7 @@ the tips as they were at the installation. The tip's check lists it, which outla
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 
 from bot.github import activity, checks
@@ -19,7 +20,7 @@ from rules.checks import old_breakage as rules
 from rules.checks.old_breakage import Breakage
 from rules.checks.tips import TipVerdict, channel_branches, judge_tip
 from rules.encoding import text_digest
-from rules.keys import Branch, Sha
+from rules.keys import Branch, RepoId, Sha
 from rules.pulls import BranchPush
 
 _MARKER = re.compile(r"<!-- merge-train:before-install ([0-9a-f ]+|unknown) -->")
@@ -44,7 +45,7 @@ async def judge_tips(
 ) -> list[JudgedTip]:
     """It stores nothing. The checks lane does, together with the comment on what is new."""
     async with database.reading() as connection:
-        known = await stored.breakage_in(connection, {branch.repo for branch in branches})
+        known = await stored.breakage_in(connection, context.copy.repos.keys())
     return [await _judge(context, it, known) for it in await context.judge_tips(branches)]
 
 
@@ -72,7 +73,9 @@ async def _judge(
     first = all(it.first_config == config for b, it in all_known.items() if b.repo == branch.repo)
     last_red, was_red = len(known.red) if known else len(broken), False
     if known is None:
-        known = Breakage(config, config)
+        known = Breakage(
+            config, config, installed_at=_installed_at(context, branch.repo, all_known)
+        )
         if broken and first and (last := await _last_check(context, branch, verdict.tip)):
             commit, run = last
             known, is_settled = replace(known, old=_listed_in(run) or frozenset()), True
@@ -81,7 +84,7 @@ async def _judge(
     at_install = frozenset[str]()
     if not is_settled and broken - known.old - known.seen:
         findings = (it for it in verdict.findings if rules.may_predate_install(it, first))
-        at_install = await _broken_at_install(context, branch)
+        at_install = await _broken_at_install(context, branch, all_known)
         at_install &= rules.breakage_keys(findings, shared)
     now = rules.update_breakage(known, config, broken, at_install)
     verdict = rules.with_old_breakage(verdict, now.old, shared)
@@ -108,37 +111,55 @@ async def _last_check(
     return None
 
 
-async def _broken_at_install(context: ProjectContext, branch: Branch) -> frozenset[str]:
-    snapshot = context.snapshot
-    own = await _tip_at_install(context, branch) or await _cut_from(context, branch)
+async def _broken_at_install(
+    context: ProjectContext, branch: Branch, all_known: dict[Branch, Breakage]
+) -> frozenset[str]:
+    snapshot, seen = context.snapshot, set[str]()
+    if (own := await _tip_at_install(context, branch, all_known)) is None:
+        own = await _cut_from(context, branch, all_known)
+        # Cutting or renaming a red branch must not make a green one.
+        seen = {key for b, it in all_known.items() if b.repo == branch.repo for key in it.seen}
     if own is None:
         return frozenset()
     tips = {**snapshot.tips, branch: own}
     for other in channel_branches(snapshot):
         if other != branch:
-            tips[other] = await _tip_at_install(context, other) or tips[other]
+            tips[other] = await _tip_at_install(context, other, all_known) or tips[other]
     then = replace(snapshot, tips=tips, baselines={})
     verdict = await context.resolver.decide(partial(judge_tip, then, branch))
-    return rules.breakage_keys(verdict.findings, is_shared(context, branch))
+    return rules.breakage_keys(verdict.findings, is_shared(context, branch)) - seen
 
 
-async def _cut_from(context: ProjectContext, branch: Branch) -> Sha | None:
+async def _cut_from(
+    context: ProjectContext, branch: Branch, all_known: dict[Branch, Breakage]
+) -> Sha | None:
     """For a branch that is newer than the installation: the default branch as it was then."""
     default = Branch(branch.repo, context.snapshot.project.repos[branch.repo].default_branch)
-    commit = await _tip_at_install(context, default) if default != branch else None
+    commit = await _tip_at_install(context, default, all_known) if default != branch else None
     mirror, tip = context.resolver.mirror(branch.repo), context.snapshot.tips[branch]
     return commit if commit and await mirror.is_ancestor(commit, tip) else None
 
 
-async def _tip_at_install(context: ProjectContext, branch: Branch) -> Sha | None:
-    cursors, tip = context.copy.repos[branch.repo].cursors, context.copy.tips.get(branch)
-    if not (tip and cursors and cursors.installed_at):
+async def _tip_at_install(
+    context: ProjectContext, branch: Branch, all_known: dict[Branch, Breakage]
+) -> Sha | None:
+    moment, tip = _installed_at(context, branch.repo, all_known), context.copy.tips.get(branch)
+    if not (tip and moment):
         return None
     pushes = await _pushes(context, branch)
     whole = len(pushes) < activity.LATEST_PUSHES
-    found = rules.tip_at(cursors.installed_at, tip.commit, pushes, whole)
+    found = rules.tip_at(moment, tip.commit, pushes, whole)
     # The bot knows the pusher only of a push since then, which the list does not show yet.
     return None if found == tip.commit and tip.pusher else found
+
+
+def _installed_at(
+    context: ProjectContext, repo: RepoId, all_known: dict[Branch, Breakage]
+) -> datetime | None:
+    """As it was first stored, since the cursors start again whenever the App comes back."""
+    cursors = context.copy.repos[repo].cursors
+    first = (it.installed_at for branch, it in all_known.items() if branch.repo == repo)
+    return next(first, cursors.installed_at if cursors else None)
 
 
 async def _pushes(context: ProjectContext, branch: Branch) -> list[BranchPush]:

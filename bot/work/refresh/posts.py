@@ -36,9 +36,10 @@ async def read_comments(batch: RefreshBatch) -> None:
         listed += [each for each in old if each.created_at < since]
         since = min([since, *(each.created_at for each in old)])
         # Where the bot has spoken, it was there for all that was written afterwards.
-        spoken = (each.created_at for each in listed if each.user == own)
+        here = _without_transferred(batch, listed)
+        spoken = (each.created_at for each in here if each.user == own)
         batch.since = min([batch.since, *spoken])
-        batch.since = await _first_reaction(batch, listed) or batch.since
+        batch.since = await _first_reaction(batch, here) or batch.since
     unread = await unread_posts(batch.database, own, batch.before, listed, since)
     try:
         found = await _commands_from_receipts(batch, [it for it in unread if it.user == own])
@@ -61,6 +62,18 @@ async def read_comments(batch: RefreshBatch) -> None:
     expected = batch.scope.comments - {post for kind, post in batch.settled if kind == "comment"}
     if max(expected, default=0) > max((each.id for each in listed), default=0):
         batch.request_early_sweep()
+
+
+def _without_transferred(batch: RefreshBatch, listed: list[IssueComment]) -> list[IssueComment]:
+    """Leaves out an issue's comments up to its last receipt from another repository."""
+    elsewhere: dict[int, datetime] = {}
+    for each in sorted(listed, key=lambda it: it.created_at):
+        sent = parse_bot_comment(each, batch.app.login)
+        if sent and sent.receipt and sent.receipt.was_transferred(batch.repo_id):
+            elsewhere[each.number] = each.created_at
+    return [
+        it for it in listed if it.number not in elsewhere or it.created_at > elsewhere[it.number]
+    ]
 
 
 async def _first_reaction(batch: RefreshBatch, listed: list[IssueComment]) -> datetime | None:
