@@ -215,12 +215,16 @@ def _pause(
 
 
 def follow_forced_tip(train: Train, pause: QueuePause, tip: Sha | None) -> TrainUpdate:
-    """An untested tip stays so wherever it moves. With no `tip`, the branch has gone."""
+    """An untested tip stays so wherever it moves. With no `tip`, the branch has gone for good.
+
+    An empty one keeps the pause, with no probe, for a branch that may come back to a channel.
+    """
     if pause not in train.pauses or tip == pause.tip:
         return TrainUpdate(train)
     if not pause.is_untested:
         return _resume(train, pause)
-    return TrainUpdate(_with_pause(train, pause.branch, replace(pause, tip=tip) if tip else None))
+    kept = None if tip is None else replace(pause, tip=tip)
+    return TrainUpdate(_with_pause(train, pause.branch, kept))
 
 
 def _resume(train: Train, pause: QueuePause, passed: Candidate | None = None) -> TrainUpdate:

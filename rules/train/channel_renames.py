@@ -1,16 +1,17 @@
-"""Keeps freezes and holds on their branches when channels are renamed, moved or taken over.
+"""Keeps freezes, holds and untested tips through channels that are renamed, moved or taken over.
 
 The same goes for freezes that are replayed after a lost store, as the config may have changed.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from rules.channels import KnownChannels, successor_channels
-from rules.keys import Branch, RepoId, Sha
+from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.project import Channel, Project
 from rules.train.events import TrainUpdate
 from rules.train.state import BranchHold, Freeze, Train
+from rules.train.untested import pause_in_case
 
 FormerChannel = tuple[str, Branch | None]
 """A channel as it was: its name, and a branch that no other channel had."""
@@ -48,6 +49,10 @@ def follow_renames(
                 )  # Its branch is in no channel here, and keeps the old name.
         holds += _holds_on(repo, trains[was.home]) if joined else []
         holds = [_extend_hold(hold, repo, was, project) for hold in holds]
+        for branch, pulls in _forced_onto(repo, trains[was.home]):
+            heirs = _successor_branches({branch}, repo, was, project)
+            heirs = heirs | {branch} if joined else heirs - {branch}
+            train = pause_in_case(train, heirs, pulls).train
     gone = renamed - project.channels.keys()
     kept = tuple(freeze for name, freeze in freezes.items() if name not in gone)
     return replace(train, freezes=kept, branch_holds=tuple(dict.fromkeys(holds)))
@@ -73,14 +78,28 @@ def _holds_on(repo: RepoId, train: Train) -> list[BranchHold]:
 def _extend_hold(
     hold: BranchHold, repo: RepoId, was: KnownChannels, project: Project
 ) -> BranchHold:
-    moved = {
+    moved = _successor_branches(hold.branches, repo, was, project)
+    return replace(hold, branches=hold.branches | moved)
+
+
+def _forced_onto(repo: RepoId, train: Train) -> list[tuple[Branch, frozenset[PullKey]]]:
+    """Its branches that have not passed CI since a forced landing, or are about to get one."""
+    found = [(it.branch, it.forced) for it in train.pauses if it.forced]
+    forced = (it.candidate for it in train.landings if it.candidate.untested)
+    found += [(part.branch, frozenset(it.pulls)) for it in forced for part in it.parts]
+    return [(branch, pulls) for branch, pulls in found if branch.repo == repo]
+
+
+def _successor_branches(
+    branches: Container[Branch | None], repo: RepoId, was: KnownChannels, project: Project
+) -> set[Branch]:
+    return {
         new
         for old in was.current
-        if old.branch_in(repo) in hold.branches
+        if old.branch_in(repo) in branches
         for channel in successor_channels(old.name, repo, was, project)
         if (new := channel.branch_in(repo))
     }
-    return replace(hold, branches=hold.branches | moved)
 
 
 def find_successors(former: FormerChannel, project: Project) -> list[Channel]:

@@ -80,9 +80,8 @@ def _scopes(place: QueuePosition, pull: PullKey) -> str:
 
 def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) -> str:
     alarms = [freeze.reason for freeze in train.freezes]
-    alarms += [hold.reason for hold in train.branch_holds] + [
-        pause.reason for pause in train.pauses
-    ]
+    alarms += [hold.reason for hold in train.branch_holds]
+    alarms += [it.reason for it in train.pauses if names.snapshot.project.channels_of(it.branch)]
     parts = [advise_from_elsewhere(explain(it, names), "a pull request") for it in alarms]
     for channel in dict.fromkeys(place.entry.channel for place in places):
         here = [place for place in places if place.entry.channel == channel]

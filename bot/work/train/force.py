@@ -32,12 +32,16 @@ async def force(command: CommandContext, args: ForceCommand) -> Accepted:
 
 async def follow_forced_tips(run: TrainRun) -> None:
     """Asks git where each paused branch is, as the copies may lack the forced landing."""
+    project, tips = run.snapshot.project, run.snapshot.tips
     for pause in run.train.pauses:
         branch = pause.branch
         if not pause.forced or branch.repo in run.snapshot.git_down:
             continue
-        if not run.snapshot.project.channels_of(branch):
-            await run.change(follow_forced_tip, pause, None)
-        elif run.snapshot.tips.get(branch) != pause.tip:
+        if not project.channels_of(branch):
+            # It may come back to a channel, and a project that it has joined takes the pause along.
+            deleted = branch.repo in project.repos and branch not in tips
+            await run.change(follow_forced_tip, pause, None if deleted else "")
+        elif tips.get(branch) != pause.tip:
             async with run.deferring_outage():
-                await run.change(follow_forced_tip, pause, await read_ref(run.context, branch))
+                tip = await read_ref(run.context, branch)
+                await run.change(follow_forced_tip, pause, tip or "")

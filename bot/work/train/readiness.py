@@ -20,7 +20,8 @@ async def update_readiness(run: TrainRun) -> None:
     """Asks the gate about each entry. Only the branches' tips and protection are read afresh."""
     train = run.train
     await run.facts.read(run.context, _likely_outdated(run) - run.facts.fresh.keys())
-    forced = {pause.branch for pause in train.pauses if pause.forced}
+    channels_of = run.snapshot.project.channels_of
+    forced = {it.branch for it in train.pauses if it.forced and channels_of(it.branch)}
     for branch in sorted(forced.union(*(entry.branches for entry in train.entries))):
         if branch in run.snapshot.tips:
             await _read_target(run, branch)
