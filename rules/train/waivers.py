@@ -1,27 +1,63 @@
 """Judges who may waive a hold, and lists what is waived for a unit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from rules.checks.blocks import HeldByPolicy, InheritedBlock
 from rules.checks.exclusions import Excluded
 from rules.checks.holds import Held
-from rules.checks.verdicts import PullVerdict
-from rules.facts import Facts
+from rules.checks.snapshot import Snapshot
+from rules.checks.verdicts import PullVerdict, judge_pull
+from rules.facts import Facts, decide_each
 from rules.findings import Finding
 from rules.keys import ChangeKey, PullKey
-from rules.rulebook.rule import Rule
+from rules.rulebook.rule import Rule, RuleIndex
 from rules.train.approvals import find_change_authors
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.gate_input import GateInput
-from rules.train.questions import IsAdmin, MayWrite, require
+from rules.train.questions import IsAdmin, MayWrite, UnknownFact, require
 from rules.vocabulary import RuleKind
 
+_INHERITING = (RuleKind.TWINS, RuleKind.INCLUDES, RuleKind.SUPERSEDES)
 
-def may_lift(given: GateInput, user: str, rules: Iterable[Rule], facts: Facts) -> bool:
-    """False if one is someone else's hold on the user's own change, and they are no admin."""
+
+def may_lift(
+    given: GateInput,
+    user: str,
+    rules: Iterable[Rule],
+    facts: Facts,
+    inherited: Mapping[PullKey, Iterable[Finding]] | None = None,
+) -> bool:
+    """False if one is someone else's hold on the user's own change, and they are no admin.
+
+    The same goes for the holds that are `inherited` through them.
+    """
     held = [rule.subject for rule in rules if _is_others_hold(rule, user)]
-    return not _is_barred(given, user, held, facts)
+    return not _is_barred(given, user, held, facts) and all(
+        may_waive(given, user, key, found, facts) for key, found in (inherited or {}).items()
+    )
+
+
+def find_inherited_through(
+    snapshot: Snapshot, rules: Collection[Rule], facts: Facts
+) -> dict[PullKey, list[Finding]]:
+    """The findings that open pull requests would lose with the rules that link them to others."""
+    every = snapshot.rulebook.index.rules
+    ended = [rule for rule in rules if rule.kind in _INHERITING]
+    linked = {end for rule in ended for end in rule.ends}
+    links = [set(rule.ends) for rule in every if rule.kind in _INHERITING]
+    while more := {end for ends in links if ends & linked for end in ends} - linked:
+        linked |= more
+    index = RuleIndex(rule for rule in every if rule not in ended)
+    without = replace(snapshot, rulebook=replace(snapshot.rulebook, index=index))
+
+    def lost(key: PullKey) -> tuple[PullKey, list[Finding]]:
+        kept = {it.identity for it in judge_pull(without, key, facts).findings}
+        now = judge_pull(snapshot, key, facts).findings
+        return key, [it for it in now if it.identity not in kept]
+
+    return dict(decide_each(lost, [it.key for it in snapshot.open_pulls if it.key in linked]))
 
 
 def may_waive(
@@ -65,6 +101,21 @@ def find_override_waits(given: GateInput, verdict: PullVerdict, facts: Facts) ->
     if not may_waive(given, override.by, key, waived, facts):
         return [Cause(ReasonCode.OWN_OVERRIDE, pull=key, names=(override.by,))]
     return []
+
+
+def without_own_override(
+    given: GateInput, verdict: PullVerdict, facts: Facts
+) -> tuple[PullVerdict, bool]:
+    """For its check, which the merge button trusts. Also says whether the rights were known."""
+    waived = [finding for finding in verdict.findings if finding.waived]
+    override, known = verdict.override, True
+    try:
+        if override is None or may_waive(given, override.by, verdict.key, waived, facts):
+            return verdict, known
+    except UnknownFact:
+        known = False
+    blocking = tuple(replace(it, waived=False) for it in verdict.findings)
+    return replace(verdict, override=None, findings=blocking).with_findings(), known
 
 
 def describe_override(key: PullKey, by: str, why: str, waived: Iterable[Finding]) -> Cause:

@@ -171,10 +171,38 @@ async def test_an_author_has_no_way_round_someone_elses_hold(world):
     await app.grant(world.contributor, "admin")
     assert "Waived" in await world.command(pull, "/merge-train override fine")
     await app.grant(world.contributor, "push")
+    await world.sweep()
+    assert await blocked(world, pull) == [True], "The merge button must wait, as the train does."
     await queue(world, pull)
     assert "is no admin there" in await world.status_comment(pull)
     await world.command(pull, "/merge-train override agreed", by=world.maintainer)
     assert await state(pull) == "merged"
+
+
+async def test_an_author_cannot_forget_the_rule_that_brings_a_hold_and_the_history_has_all(world):
+    app = await one_repo(world)
+    held = await app.open_pull("Held")
+    mine = await app.by(world.contributor).open_pull("Mine")
+    await world.command(mine, "/merge-train includes #1\n/merge-train pairs-with #1")
+    await world.command(held, "/merge-train hold not yet")
+    assert await blocked(world, mine) == [True]
+    for it in ("forget includes #1", "forget"):
+        assert "someone else's hold" in await world.command(mine, f"/merge-train {it}")
+    assert "Forgotten" in await world.command(mine, "/merge-train forget pairs-with #1")
+    await world.command(held, "/merge-train unhold")
+    assert "Forgotten" in await world.command(mine, "/merge-train forget includes #1")
+    await world.command(held, f"/merge-train landed {await app.tip()}")
+    async with Visitor(world) as visitor:
+        events = (await visitor.json(f"{APP}/history"))["events"][::-1]
+    assert [told(it) for it in events] == snapshot(
+        [
+            "held ['app#1'] by maintainer: app#1 is held (“not yet”).",
+            "forgotten ['app#2', 'app#1'] by contributor: Taken back: app#2 pairs with app#1.",
+            "unheld ['app#1'] by maintainer: Taken back: app#1 is held (“not yet”).",
+            "forgotten ['app#2', 'app#1'] by contributor: Taken back: app#2 includes app#1.",
+            "marked_landed ['app#1'] by maintainer: app#1 landed as app@<sha>.",
+        ]
+    )
 
 
 async def test_a_queued_unit_stops_when_its_override_is_forgotten_even_unheard(world):

@@ -1,4 +1,4 @@
-"""Follows the reviews of the pull requests that the bot opened, for their checks."""
+"""Keeps authors from passing their own checks, by a review of the bot's copy or an override."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -13,6 +13,8 @@ from rules.pulls import Pull
 from rules.train.approvals import is_opened_by_bot
 from rules.train.questions import MayReview, ReviewsOn
 from rules.train.self_approval import ApprovalsUnknown, check_self_approval
+from rules.train.state import Train
+from rules.train.waivers import without_own_override
 
 
 class ApprovalWatcher:
@@ -37,7 +39,7 @@ class ApprovalWatcher:
         due = {key for key, when in self._due.items() if when <= now}
         self._due = {key: when for key, when in self._due.items() if key not in due}
         pulls = filter(None, map(context.snapshot.pull, sorted(news | due)))
-        found = [pull for pull in pulls if pull.is_open and is_opened_by_bot(pull)]
+        found = [it for it in pulls if it.is_open and (is_opened_by_bot(it) or it.key in due)]
         self._due |= {pull.key: now + LAG_SECONDS for pull in found if pull.key in news}
         if found:
             access = [it for it in self._cache.answers if isinstance(it, MayReview)]
@@ -64,4 +66,14 @@ class ApprovalWatcher:
                     result[verdict.key] = verdict.with_findings(finding)
                 if isinstance(finding, ApprovalsUnknown):
                     self._due.setdefault(verdict.key, clock.monotonic() + POLL_SECONDS)
+        for verdict in [it for it in result.values() if it.override]:
+            # Nothing is cached, as an admin's new override must count at once.
+            judge = partial(
+                without_own_override, gate_input(context, Train(), {}, clock.now()), verdict
+            )
+            (result[verdict.key], known), _ = await FactReader(database, FactCache()).decide(
+                context, judge
+            )
+            if not known:
+                self._due.setdefault(verdict.key, clock.monotonic() + POLL_SECONDS)
         return list(result.values())

@@ -28,7 +28,7 @@ from rules.rulebook.references import ReferenceResolver, affected_repos
 from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind, TrainEvent
-from rules.train.waivers import may_lift
+from rules.train.waivers import find_inherited_through, may_lift
 from rules.vocabulary import Likeness, Reference, RuleKind
 
 _DECLARED = {RuleKind.HOLD: EventKind.HELD, RuleKind.LANDED_AS: EventKind.MARKED_LANDED}
@@ -96,9 +96,8 @@ async def forget(
     if not rules:
         raise Declined(reply)
     await _require_write(command, rules)
-    lift = partial(may_lift, user=command.author, rules=rules)
-    if command.post.state is not PostState.RECEIPT and not await decide_now(command, lift):
-        raise Declined(decisions.OTHERS_HOLD)
+    if command.post.state is not PostState.RECEIPT:
+        await _require_may_lift(command, rules)
 
     async def store(connection: AsyncConnection) -> None:
         ids, now = [each.id for each in found], command.lease.clock.now()
@@ -160,6 +159,14 @@ async def _adapted_heads(
 async def _require_write(command: CommandContext, rules: Sequence[Rule]) -> None:
     repos = {repo for rule in rules for repo in affected_repos(rule, command.snapshot.membership)}
     await command.require_write(repos - {command.repo})
+
+
+async def _require_may_lift(command: CommandContext, rules: Sequence[Rule]) -> None:
+    through = partial(find_inherited_through, command.snapshot, rules)
+    inherited = await command.context.resolver.decide(through)
+    lift = partial(may_lift, user=command.author, rules=rules, inherited=inherited)
+    if not await decide_now(command, lift):
+        raise Declined(decisions.OTHERS_HOLD)
 
 
 async def _names_with_targets(command: CommandContext, rules: Sequence[Rule]) -> Names:
