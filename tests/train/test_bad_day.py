@@ -107,7 +107,8 @@ main is not released as `v1`, and no tag is made:
         assert [it["code"] for it in channel["alerts"]] == ["untested", "untested"]
         await ci_finishes(world)
         assert "**Landed**" in await world.reply(feature)
-        assert "Released" in await world.command(feature, "/merge-train release v1")
+        assert "Releasing" in await world.command(feature, "/merge-train release v1")
+        assert "Released" in await world.reply(feature)
         events = (await visitor.json(f"{APP}/history"))["events"][::-1]
         assert "logins fail" in (await visitor.get(f"{APP}/history?kind=landed")).text
         landing = next(it for it in events if it["kind"] == "landed")
