@@ -138,6 +138,10 @@ class Format(ABC):
         """Whether a change to `paths`, which `deletes` fragments or not, is a release."""
         return False
 
+    def outside_release(self, paths: Collection[str], deletes: bool) -> frozenset[str]:
+        """Those of a release's `paths` that it does not excuse."""
+        return frozenset()
+
 
 def unused_name(stem: str, taken: Collection[str]) -> str:
     candidates = (stem if count == 1 else f"{stem}-{count}" for count in range(1, len(taken) + 2))

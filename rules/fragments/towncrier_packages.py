@@ -79,6 +79,17 @@ class TowncrierPackages(Format):
     def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
         return any(package.is_release(package, paths, deletes) for _, package in self.packages)
 
+    def outside_release(self, paths: Collection[str], deletes: bool) -> frozenset[str]:
+        """Those of packages that are not released. The top's release can be of them all."""
+        packages = dict(self.packages)
+        released = [name for name, it in self.packages if it.is_release(it, paths, deletes)]
+        return frozenset(
+            path
+            for path in paths
+            if _innermost(packages, path) not in (None, self.directory)
+            and not any(is_within(folder, path) for folder in released)
+        )
+
     def draft(
         self, source: DraftSource, paths: Collection[str], taken: Collection[str]
     ) -> FragmentDraft:

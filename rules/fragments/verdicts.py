@@ -90,17 +90,18 @@ def _judge(
     faults = [*diff.validity_faults(), *diff.frozen_faults()]
     if source.number:
         faults = [_suggest_number(fault, source.number) for fault in faults]
-    if after.format.is_release(before.format, diff.paths, bool(diff.deleted)):
-        return FragmentVerdict(sort_problems(f for f in faults if f.code != FragmentCode.DROPPED))
-    taken_back = reverted()
-    faults = [f for f in faults if f.code != FragmentCode.DROPPED or f.path not in taken_back]
+    deletes, released = bool(diff.deleted), frozenset[str]()
+    if after.format.is_release(before.format, diff.paths, deletes):
+        released = diff.paths - after.format.outside_release(diff.paths, deletes)
+    excused = released if released == diff.paths else released.union(reverted())
+    faults = [f for f in faults if f.code != FragmentCode.DROPPED or f.path not in excused]
     if not target.required or is_exempt(component.settings, source.labels):
         return FragmentVerdict(sort_problems(faults))
     unexplained = [
         path
         for path in diff.paths_without_repairs
         if after.format.concerns(path) and not matches_any(component.settings.exempt_paths, path)
-        if path not in taken_back
+        if path not in excused
     ]
     code = [path for path in unexplained if not after.format.covers(path)]
     adds = (

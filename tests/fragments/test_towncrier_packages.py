@@ -100,3 +100,21 @@ def test_the_command_finds_a_package_s_fragments(tmp_path, monkeypatch, merge_tr
     monkeypatch.chdir(tmp_path / folder)
     found = merge_train("fragments", "--format", "towncrier", "--json").json
     assert (len(found["files"]), [it["code"] for it in found["findings"]]) == (2, ["unknown_type"])
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        (CODE | {"uv.lock": "new"}, []),
+        ({"server/code.py": "new"}, ["missing"]),
+        (CODE | {"server/code.py": "new", "uv.lock": "new"}, ["missing"]),
+        ({"server/code.py": "new", "server/newsfragments/2.doc": "New."}, []),
+        ({"server/code.py": "new", "server/NEWS.rst": "2"}, []),
+        ({"server/code.py": "new", "NEWS.rst": "2"}, []),
+        ({"server/newsfragments/1.feature": None}, ["missing", "~dropped"]),
+    ],
+)
+def test_a_release_excuses_no_other_package(edits, expected):
+    base = SHARED | {"client/newsfragments/1.feature": "Shown."}
+    release = {"client/newsfragments/1.feature": None, "client/NEWS.rst": "2"}
+    assert flaws(judge(base, release | edits, "towncrier").faults) == expected
