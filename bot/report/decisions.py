@@ -10,6 +10,7 @@ from rules.keys import PullKey
 from rules.rulebook.rule import Rule
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
+from rules.train.untested import IN_DOUBT
 from rules.vocabulary import RuleKind
 
 OTHERS_HOLD = (
@@ -42,6 +43,20 @@ def _rule(cause: Cause, names: Names) -> str:
     source = RuleSource(SourceKind.COMMAND, subject.repo)
     rule = Rule(RuleKind(kind), subject, next(iter(target), None), source, channels=tuple(channels))
     return f"{names.rule(rule, titled=False)}{_why(cause, names)}."
+
+
+def _untested(cause: Cause, names: Names) -> str:
+    where, pulls = branch(cause, names), names.refs(cause.others)
+    why = (
+        f"{where} may be untested: the forced unit of {pulls} was closed in the queue, and the "
+        "bot cannot rule out that it had landed."
+        if cause.detail == IN_DOUBT
+        else f"{where} is **not tested** since `force` was used on {pulls}."
+    )
+    return (
+        f"{why} {TIP_IS_NEXT} The bot tries every half hour, and at once after "
+        "`/merge-train retry` on a queued pull request."
+    )
 
 
 def _force_refused(cause: Cause, names: Names) -> str:
@@ -79,11 +94,7 @@ EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         "An admin of each of the unit's repositories must write it."
     ),
     ReasonCode.FORCE_REFUSED: _force_refused,
-    ReasonCode.UNTESTED: lambda c, n: (
-        f"{branch(c, n)} is **not tested** since `force` was used on {n.refs(c.others)}. "
-        f"{TIP_IS_NEXT} The bot tries every half hour, and at once after `/merge-train retry` on a "
-        "queued pull request."
-    ),
+    ReasonCode.UNTESTED: _untested,
 }
 
 

@@ -179,7 +179,7 @@ def apply_readiness(train: Train, readiness: Mapping[EntryId, Readiness]) -> Tra
 def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpdate:
     closed = found.drop_cause and found.drop_cause.code is ReasonCode.CLOSED
     if entry.forced and (found.present or closed):  # A restored store may lack its landing.
-        train = pause_in_case(train, entry.branches, entry.pulls).train
+        train = pause_in_case(train, entry.branches, entry.pulls, bool(closed)).train
     if found.present:
         done = emit(train.without_entries([entry]), TrainEvent(EventKind.PRESENT, (entry,)))
         return done.then(release_holds, entry.pulls)

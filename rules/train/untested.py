@@ -8,9 +8,12 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.events import TrainUpdate
 from rules.train.state import QueuePause, Train
 
+IN_DOUBT = "closed"
+"""The detail of a pause for a unit that was closed, and most likely never landed."""
+
 
 def pause_untested(
-    train: Train, tips: Mapping[Branch, Sha], pulls: Iterable[PullKey]
+    train: Train, tips: Mapping[Branch, Sha], pulls: Iterable[PullKey], closed: bool = False
 ) -> TrainUpdate:
     """It takes the place of any pause or doubt there, as those were about an earlier tip."""
     old = {pause.branch: pause for pause in train.pauses}
@@ -24,12 +27,14 @@ def pause_untested(
     for branch, tip in tips.items():
         earlier = old[branch].forced if branch in old else frozenset()
         cause = Cause(ReasonCode.UNTESTED, branch, others=tuple(sorted(earlier | forced)))
+        if closed and (not earlier or old[branch].cause.detail == IN_DOUBT):
+            cause = replace(cause, detail=IN_DOUBT)
         old[branch] = QueuePause(branch, tip, cause, frozenset(), forced=earlier | forced)
     return TrainUpdate(replace(train.with_entries(fresh), pauses=tuple(old.values())))
 
 
 def pause_in_case(
-    train: Train, branches: Collection[Branch], pulls: Iterable[PullKey]
+    train: Train, branches: Collection[Branch], pulls: Iterable[PullKey], closed: bool = False
 ) -> TrainUpdate:
     """For a forced unit whose landing the store may have missed. The lane finds the tips."""
-    return pause_untested(train, dict.fromkeys(sorted(branches), ""), pulls)
+    return pause_untested(train, dict.fromkeys(sorted(branches), ""), pulls, closed)

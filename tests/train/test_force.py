@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from bot.report.names import Names
+from bot.report.train.causes import explain
 from rules.checks.verdicts import judge_pull
 from rules.config.settings import LandingMode, TrainSettings
 from rules.facts import Facts
@@ -19,6 +21,7 @@ from rules.train.gate import Blocked, may_land
 from rules.train.gate_input import GateInput
 from rules.train.pins import pin_unit, read_pull_facts
 from rules.train.protection import merge_requirements
+from rules.train.queueing import Readiness, apply_readiness
 from rules.train.state import Train
 from rules.train.untested import pause_in_case
 from tests.checks.model import REPO
@@ -145,3 +148,15 @@ def test_a_forced_tip_is_released_only_once_its_probe_has_passed():
     assert judge_tip_ci(replace(tip, probed=bare)) is None
     pauses = pause_in_case(Train(), [MAIN], [IT]).train.pauses
     assert judge_tip_ci(replace(tip, probed=bare, pauses=pauses)).kind is ObstacleKind.UNTESTED
+
+
+@pytest.mark.parametrize(
+    ("landed", "said"), [(False, "may be untested"), (True, "is **not tested**")]
+)
+def test_closing_a_forced_pull_request_claims_no_landing(landed, said):
+    entry = FakeProject().unit(APP, **FORCED)
+    train = pause_in_case(Train((entry,)), [APP] * landed, [IT]).train
+    closed = Readiness(drop_cause=Cause(ReasonCode.CLOSED, pull=min(entry.pulls)))
+    (pause,) = apply_readiness(train, {entry.id: closed}).train.pauses
+    assert pause.is_untested
+    assert said in explain(pause.reason, Names(MODEL.snapshot, "https://github.test", REPO))
