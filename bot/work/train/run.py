@@ -53,6 +53,8 @@ class TrainMemory:
     """The last that the gate turned away with no change to the queue."""
     outdated_since: dict[Subject, dict[OutdatedCopy | None, float]] = field(default_factory=dict)
     """Since when each copy has been outdated. None stands for any unknown fact."""
+    refreshes: dict[tuple[OutdatedCopy, int], float] = field(default_factory=dict)
+    """When each was lately asked for, at that revision of its repository's copies."""
     merges: LRUCache[object, PullMerge] = field(default_factory=lambda: LRUCache(2000))
     """Speculation and bisection ask for the same merges again and again."""
     async_merges: dict[tuple[Branch, Sha], str] = field(default_factory=dict)
@@ -81,7 +83,6 @@ class TrainRun:
     targets: dict[Branch, BranchTarget] = field(default_factory=dict)
     undecided: set[EntryId] = field(default_factory=set)
     """The gate cannot decide on these yet. They keep their place, and take no step in this run."""
-    refresh_requested: set[OutdatedCopy] = field(default_factory=set)
     again_in: float | None = None
     deferred_error: Exception | None = None
     max_entry_id: EntryId = field(init=False)

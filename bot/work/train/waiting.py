@@ -9,6 +9,7 @@ from rules.train.causes import Cause
 from rules.train.entries import QueueEntry
 from rules.train.gate import Stale
 from rules.train.questions import Unknown
+from rules.train.staleness import OutdatedCopy
 
 WAIT_SECONDS = 5.0
 _GRACE_SECONDS = 60.0
@@ -27,8 +28,7 @@ async def wait(
         if it.repo not in run.context.copy.repos:
             await run.context.reload(afresh=True)
             run.run_again_in(0)
-        elif it.event and it not in run.refresh_requested:
-            run.refresh_requested.add(it)
+        elif it.event and _may_request_refresh(run, it):
             await run.request_refresh(it.repo, it.event, it.number, it.comment)
     now, waits = run.lease.clock.monotonic(), run.memory.outdated_since
     before = waits.get(subject, {})
@@ -38,6 +38,14 @@ async def wait(
     run.leave_undecided(entries, min(max(waited, least), POLL_SECONDS))
     unknown = Unknown(oldest.repo, "copies") if oldest else stale.unknown
     return unknown.cause if unknown and waited >= _GRACE_SECONDS else None
+
+
+def _may_request_refresh(run: TrainRun, copy: OutdatedCopy) -> bool:
+    """A refresh may wake this lane, so one that has changed nothing is repeated only later."""
+    now, revision = run.lease.clock.monotonic(), run.context.copy.revisions[copy.repo]
+    recent = {key: at for key, at in run.memory.refreshes.items() if now - at < WAIT_SECONDS}
+    run.memory.refreshes = {(copy, revision): now} | recent
+    return (copy, revision) not in recent
 
 
 async def wait_and_comment(
