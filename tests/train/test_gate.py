@@ -62,7 +62,7 @@ async def require_a_check(world, app, pull, review):
 
 @pytest.mark.parametrize("objection", [hold, freeze, cancel, request_changes, fail_a_rerun])
 async def test_an_objection_that_comes_while_the_push_fails_stops_it(world, objection):
-    app, pull, review = await approved_and_testing(world)
+    app, pull, review = await approved_and_testing(world, retries=0)
     child = await app.open_pull("Child", base=pull.branch)
     await world.settle()
     world.allow_errors()
@@ -74,6 +74,20 @@ async def test_an_objection_that_comes_while_the_push_fails_stops_it(world, obje
     await world.recover()
     assert (await updates(app), await state(pull)) == ([], "open")
     assert (await child.get())["base"]["ref"] == pull.branch
+    world.take_replies()
+
+
+async def test_a_rerun_that_fails_while_the_push_fails_lands_only_after_a_new_run(world):
+    app, pull, review = await approved_and_testing(world)
+    world.allow_errors()
+    world.faults.fail(APP_PUSH, 502, times=None)
+    await ci_finishes(world)
+    world.sandbox.ci.hold()
+    await fail_a_rerun(world, app, pull, review)
+    await world.recover()
+    assert (await updates(app), len({it.sha for it in builds(world)})) == ([], 2)
+    await ci_finishes(world)
+    assert await state(pull) == "merged"
     world.take_replies()
 
 

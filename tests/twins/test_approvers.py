@@ -142,6 +142,7 @@ async def test_so_does_the_port_of_a_bare_commit_and_unread_reviews_block(world)
   *From the description of app#2, line 1.*\
 """)
 
+    world.allow_errors()  # The audit shows the twin's reviews, so it waits for them.
     fault = world.faults.fail(r"GET .*/reviews", times=None)
     await twin.by(world.contributor).approve()
     assert await verdict(world, twin) == (BLOCKED, "Its approvals cannot be judged")
@@ -202,7 +203,7 @@ async def test_the_check_is_not_green_at_the_moment_when_the_author_approves(wor
     assert stable(await world.command(twin, "/merge-train status")) == snapshot("""\
 ### Order to merge in: canonical
 
-1. **app#2 “\\[canonical\\] Speed up”** (Needs an approval from someone else)
+1. **app#2 “Speed up \\[canonical\\]”** (Needs an approval from someone else)
 
 ### Order to merge in: beta
 
