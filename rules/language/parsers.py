@@ -201,7 +201,7 @@ def port(arguments: Arguments) -> Command:
     words = [it.strip("`.") for it in text.replace(",", " ").split()]
     words = [it for it in words if it and it != "and"]
     if words[_MOST_TARGETS:]:
-        raise _unexpected(words[_MOST_TARGETS])
+        raise ParseError(Problem(ProblemCode.TOO_MANY_ENTRIES, key="port", limit=_MOST_TARGETS))
     spelt = (
         clauses.parse_channel(it, scope) if clauses.is_channel(it, scope) else it for it in words
     )

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from bot.report.problems import explain_problem
 from rules.language import commands as c
 from rules.language.comments import ParsedComment, contains_command, parse_comment
 from rules.language.syntax import SYNTAXES
@@ -201,3 +202,11 @@ def test_a_command_whose_words_are_hidden_is_never_a_bare_add(rest):
     comment = parse_comment(f"/merge-train {rest}", VLLM)
     assert comment.requests == ()
     assert comment.problems
+
+
+def test_too_many_targets_of_a_port_are_refused_with_the_limit():
+    targets = " ".join(f"release/1.{number}" for number in range(21))
+    (problem,) = parse_comment(f"/merge-train port {targets}", VLLM).problems
+    assert explain_problem(problem) == (
+        "`port` goes past the limit of 20 entries. Remove some, or split it."
+    )
