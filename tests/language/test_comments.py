@@ -208,5 +208,5 @@ def test_too_many_targets_of_a_port_are_refused_with_the_limit():
     targets = " ".join(f"release/1.{number}" for number in range(21))
     (problem,) = parse_comment(f"/merge-train port {targets}", VLLM).problems
     assert explain_problem(problem) == (
-        "`port` goes past the limit of 20 entries. Remove some, or split it."
+        "`/merge-train port` goes past the limit of 20 entries. Remove some, or split it."
     )
