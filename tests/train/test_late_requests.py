@@ -58,3 +58,21 @@ async def test_a_late_label_undoes_neither_a_priority_nor_a_cancel_elsewhere_in_
     world.take_replies()
     await world.sweep()
     assert "only after a later command" in await world.reply(two)
+
+
+async def test_a_label_put_back_while_the_app_is_suspended_gets_an_answer(world):
+    _, pull = await opened(world)
+    await label(world, pull)
+    train = world.lanes.pop("train")  # So the entry is still there when the labelling is read.
+    world.sandbox.suspend()
+    await world.settle()
+    await pull.unlabel(LABEL)
+    await pull.label(LABEL)
+    skip(world, 2)
+    world.sandbox.unsuspend()
+    assert stable(await world.reply(pull)) == snapshot(
+        "Nothing was queued, as the label `merge-train` was added before the bot could act on it. It comes off now. Add it again to queue this pull request."
+    )
+    world.lanes["train"] = train
+    await world.sweep()
+    assert "removed the label" in await world.reply(pull)

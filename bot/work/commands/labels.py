@@ -60,8 +60,7 @@ async def _require_standing(command: CommandContext) -> None:
         raise Declined("")
     if post.state is PostState.OUT_OF_REACH:
         reports = command.snapshot.membership.config.mode is EnforcementMode.REPORT
-        queued = (await load_train(command)).entries_with(command.thread)
-        raise Declined("" if reports or queued else words.TOO_OLD)
+        raise Declined("" if reports or await _stays_queued(command) else words.TOO_OLD)
     if not command.is_by_named_app:
         if post.author.endswith("[bot]"):
             await _decline_once(command, words.app_not_named(post.author))
@@ -71,6 +70,21 @@ async def _require_standing(command: CommandContext) -> None:
             )
     if command.pull is None or not command.pull.is_open:
         raise Declined(words.NOT_OPEN)
+
+
+async def _stays_queued(command: CommandContext) -> bool:
+    """Whether it is queued, and no removal of the label is about to take it out."""
+    resolver, key = command.context.resolver, command.thread
+    pins = [
+        member.label or LabelPin(entry.at.replace(microsecond=0))
+        for entry in (await load_train(command)).entries_with(key)
+        for member in entry.members
+        if member.pull == key and not entry.trial
+    ]
+    if not pins:
+        return False
+    history = label_history((await activity.timeline(resolver.api(key.repo), key.number)).labels)
+    return not removed_by(history, pins[0], await resolver.login())
 
 
 async def _decline_once(command: CommandContext, reply: str) -> NoReturn:

@@ -9,7 +9,7 @@ from tests.simulation.oracle.records import Command, Said
 from tests.simulation.oracle.truth import repo_of
 
 _PIN = re.compile(r" at `([0-9a-f]{8})`")
-_IN_LINE = re.compile(rf"{re.escape(phrases.PLACE)}(queued|being)")
+_IN_LINE = re.compile(rf"{re.escape(phrases.PLACE)}(queued|forced|being)")
 
 
 @dataclass(frozen=True, eq=False)
