@@ -18,7 +18,7 @@ class IssueState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Issue:
+class IssueFacts:
     """An issue, as far as the rules care. Its number is one of the pull requests' series."""
 
     key: PullKey
@@ -33,5 +33,5 @@ class Issue:
 class NeededIssue:
     """An issue that a rule needs, and whether its closing can be taken at its word."""
 
-    issue: Issue
+    issue: IssueFacts
     closed_with_right: bool = False

@@ -10,7 +10,7 @@ from bot.github.client import RepoApi
 from bot.github.errors import InvalidRequest, NotFound
 from bot.github.models import GHOST, GitHubModel, Labels, Login, Text
 from bot.github.repositories import confirm_missing, empty_if_pulls_disabled
-from rules.issues import Issue, IssueState
+from rules.issues import IssueFacts, IssueState
 from rules.keys import PullKey
 
 _CLOSED_AS = {
@@ -53,15 +53,15 @@ async def get(repo: RepoApi, number: int) -> GitHubIssue | None:
     return issue if issue.repository_url.lower().endswith(f"/{repo.full_name.lower()}") else None
 
 
-async def read_state(repo: RepoApi, key: PullKey) -> Issue:
+async def read_state(repo: RepoApi, key: PullKey) -> IssueFacts:
     found = await get(repo, key.number)
     if found is None:
-        return Issue(key, IssueState.GONE)
+        return IssueFacts(key, IssueState.GONE)
     if found.state == "open":
-        return Issue(key, IssueState.OPEN, found.title, found.user)
+        return IssueFacts(key, IssueState.OPEN, found.title, found.user)
     state = _CLOSED_AS.get(found.state_reason, IssueState.NOT_PLANNED)
     closer = "" if found.closed_by == GHOST else found.closed_by
-    return Issue(key, state, found.title, found.user, closer)
+    return IssueFacts(key, state, found.title, found.user, closer)
 
 
 async def list_updated(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rules.checks.context import CheckContext
 from rules.findings import Finding, Severity
-from rules.issues import Issue, IssueState, NeededIssue
+from rules.issues import IssueFacts, IssueState, NeededIssue
 from rules.rulebook.rule import Rule
 
 
@@ -12,7 +12,7 @@ from rules.rulebook.rule import Rule
 class IssueFinding(Finding):
     """The base of findings about a need on an issue."""
 
-    issue: Issue
+    issue: IssueFacts
     rule: Rule
 
 

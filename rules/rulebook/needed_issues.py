@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from rules.facts import Facts, decide_each
-from rules.issues import Issue, IssueState, NeededIssue
+from rules.issues import IssueFacts, IssueState, NeededIssue
 from rules.keys import PullKey, RepoId
 from rules.project import Project
 from rules.pulls import Pull
@@ -34,7 +34,7 @@ def find_needed_issues(
     return {it.issue.key: it for it in decide_each(look_up, readable) if it}
 
 
-def _closed_with_right(issue: Issue, project: Project, facts: Facts) -> bool:
+def _closed_with_right(issue: IssueFacts, project: Project, facts: Facts) -> bool:
     """Anyone may close an issue that they opened. For another's, it takes a role there."""
     if issue.state is not IssueState.COMPLETED or not issue.closed_by:
         return False

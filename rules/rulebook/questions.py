@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
 from rules.facts import Question
-from rules.issues import Issue
+from rules.issues import IssueFacts
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
@@ -52,7 +52,7 @@ class FindPull(Question[Pull | NoPull]):
 
 
 @dataclass(frozen=True, slots=True)
-class FindIssue(Question[Issue]):
+class FindIssue(Question[IssueFacts]):
     """An issue that a rule needs."""
 
     key: PullKey

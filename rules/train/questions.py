@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from rules.facts import Facts, Question
-from rules.issues import Issue
+from rules.issues import IssueFacts
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription
 from rules.pulls import BranchPush, LabelEvent, Pull, Retarget
@@ -75,7 +75,7 @@ class PullOf(LiveQuestion[Pull | None]):
 
 
 @dataclass(frozen=True, slots=True)
-class IssueOf(LiveQuestion[Issue]):
+class IssueOf(LiveQuestion[IssueFacts]):
     """A needed issue as GitHub has it now."""
 
     subject = "pulls"

@@ -5,7 +5,7 @@ from bot.report.markdown import text
 from bot.report.names import Names
 from rules.checks.issues import IssueCompleted, NeedsIssue
 from rules.findings import Severity
-from rules.issues import Issue, IssueState
+from rules.issues import IssueFacts, IssueState
 
 _REPLACE = "Name what takes its place, or take back the rule."
 _ENDINGS = {
@@ -15,7 +15,7 @@ _ENDINGS = {
 }
 
 
-def _closing(issue: Issue, names: Names) -> str:
+def _closing(issue: IssueFacts, names: Names) -> str:
     shown = issue.closed_by and names.may_show(issue.key.repo)
     by = f" by {text(issue.closed_by)}" if shown else ""
     return f"{names.titled(issue.key)} was closed as completed{by}."

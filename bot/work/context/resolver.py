@@ -26,7 +26,7 @@ from bot.work.failures import OUTAGE_GRACE, GitDown, GitOutages
 from bot.work.services import open_mirror, repo_api
 from rules import content
 from rules.facts import Answer, Facts, Question
-from rules.issues import Issue
+from rules.issues import IssueFacts
 from rules.keys import RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
@@ -258,7 +258,7 @@ class FactResolver:
         async with self._sources.database.transaction() as connection:
             return await pull_copies.store_fetched(connection, found.pull)
 
-    async def _find_issue(self, question: FindIssue) -> Issue:
+    async def _find_issue(self, question: FindIssue) -> IssueFacts:
         return await issues.read_state(self.api(question.key.repo), question.key)
 
     async def _standing_reviews(self, question: StandingReviews) -> tuple[StandingReview, ...]:
