@@ -86,8 +86,8 @@ class TowncrierPackages(Format):
         return frozenset(
             path
             for path in paths
-            if _innermost(packages, path) not in (None, self.directory)
-            and not any(is_within(folder, path) for folder in released)
+            if self.directory not in released
+            and _innermost(packages, path) not in (None, self.directory, *released)
         )
 
     def draft(

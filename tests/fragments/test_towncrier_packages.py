@@ -118,3 +118,9 @@ def test_a_release_excuses_no_other_package(edits, expected):
     base = SHARED | {"client/newsfragments/1.feature": "Shown."}
     release = {"client/newsfragments/1.feature": None, "client/NEWS.rst": "2"}
     assert flaws(judge(base, release | edits, "towncrier").faults) == expected
+
+
+def test_a_release_excuses_no_package_inside_it():
+    inner = {"client/plugin/NEWS.rst": "1", "client/plugin/newsfragments/1.feature": "Shown."}
+    edits = {"client/NEWS.rst": "2", "client/plugin/code.py": "new"}
+    assert flaws(judge(SHARED | inner, edits, "towncrier").faults) == ["missing"]
