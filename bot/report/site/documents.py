@@ -4,7 +4,7 @@ They are a public contract: a field is never removed or retyped, and a new one n
 Codes are plain strings, so that an older `merge-train status` can read a newer server.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 Markdown = str
@@ -61,6 +61,11 @@ class SitePull(SiteLinkedRef):
     urgent: bool
     dropped: bool
     channels: tuple[str, ...]
+    reason: str | None = field(default=None, kw_only=True)
+    """The code of the finding, or of the train's reason, that the headline words."""
+    next_step: Markdown = field(default="", kw_only=True)
+    needs_person: bool = field(default=False, kw_only=True)
+    """Something is wrong or missing, and stays so until someone acts on this pull request."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,12 +41,14 @@ class PullStates:
         last, verdict = self.stored.get(pull.key), self.verdict(pull.key)
         aimed = tuple(channel.name for channel in self.builder.project.channels_of(pull.base))
         findings = verdict.findings if verdict else ()
+        state = self._state(pull, verdict)
+        first = next(iter(_blockers(verdict)), None) if verdict else None
         return SitePull(
             **fields_of(self.builder.ref(pull.key)),
             author=pull.author,
             head=pull.head,
             base=pull.base.name,
-            state=self._state(pull, verdict),
+            state=state,
             conclusion=verdict.conclusion.value if verdict else None,
             headline=verdict.headline if verdict else "",
             urgent=any(finding.severity is Severity.URGENT for finding in findings),
@@ -54,6 +56,9 @@ class PullStates:
             channels=aimed or (last.channels if last else ()),  # A stack's are its bottom's.
             mates=self.builder.refs(key for key in (last.unit if last else ()) if key != pull.key),
             prerequisites=self.builder.refs(last.follows if last else ()),
+            reason=first.code if first else None,
+            next_step=first.step if first else "",
+            needs_person=state == "failing",
         )
 
     @cached_property
