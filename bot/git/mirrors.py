@@ -13,9 +13,10 @@ from weakref import WeakValueDictionary
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.errors import DamagedRepository
+from bot.git.readers import Generation, generation_of
 from bot.git.remote import PARTIAL_CLONE_CONFIG, DiscardToken, PauseBeforeRetry, Remote, TokenSource
 from bot.git.repository import GitRepository, init_bare
-from bot.git.runner import DEFAULT_OPTIONS, TIMEOUT_SECONDS, Git, GitResult, RunOptions
+from bot.git.runner import Git, RunOptions
 from rules.keys import RepoId
 
 _MAX_PACKS = 50
@@ -24,8 +25,7 @@ _GC_OPTIONS = RunOptions(
     {**PARTIAL_CLONE_CONFIG, "gc.pruneExpire": "1.day.ago", "pack.threads": "1"}
 )
 
-_Generation = tuple[int, int] | None
-_generations_used: ContextVar[dict[Path, _Generation]] = ContextVar("generations_used")
+_generations_used: ContextVar[dict[Path, Generation]] = ContextVar("generations_used")
 
 
 @contextmanager
@@ -44,35 +44,19 @@ def detect_wiped_mirrors() -> Iterator[None]:
 class Mirror(GitRepository):
     """A repository that is made on first use, and again after it was wiped or found damaged."""
 
-    async def try_run(
-        self,
-        *arguments: str,
-        stdin: bytes = b"",
-        options: RunOptions = DEFAULT_OPTIONS,
-        seconds: float = TIMEOUT_SECONDS,
-    ) -> GitResult:
+    @asynccontextmanager
+    async def _in_use(self) -> AsyncIterator[None]:
         if not self.path.exists():
             self._create()
-        generation = self._generation()
+        generation = generation_of(self.path)
         try:
-            result = await super().try_run(
-                *arguments, stdin=stdin, options=options, seconds=seconds
-            )
+            yield
         except DamagedRepository:
             await self.discard()
             raise
         first_used = _generations_used.get({}).setdefault(self.path, generation)
-        if not first_used == generation == self._generation():
+        if not first_used == generation == generation_of(self.path):
             raise DamagedRepository(f"the mirror {self.path.name} was wiped while it was in use")
-        return result
-
-    def _generation(self) -> _Generation:
-        """Tells this mirror from one that any process made later in the same place."""
-        try:
-            found = (self.path / "HEAD").stat()
-        except OSError:
-            return None
-        return found.st_ino, found.st_mtime_ns
 
     def _create(self) -> None:
         # Renamed into place, so that another process never sees half of it.
@@ -90,6 +74,7 @@ class Mirror(GitRepository):
         await asyncio.to_thread(shutil.rmtree, aside, ignore_errors=True)
         with suppress(OSError):  # Someone else has just done so.
             self.path.rename(aside)
+        self.git.readers.close(self.path)
         await asyncio.to_thread(shutil.rmtree, aside, ignore_errors=True)
 
     @asynccontextmanager
@@ -138,6 +123,10 @@ class Mirrors:
     async def discard(self, repo: RepoId) -> None:
         """Delete the mirror of a repository that is no longer ours to read."""
         await self._mirror(repo).discard()
+
+    def close(self) -> None:
+        """End the processes that are kept for reading."""
+        self.git.readers.close_all()
 
     def _mirror(self, repo: RepoId) -> Mirror:
         return self._in_use.setdefault(repo, Mirror(self.git, self._root / f"{repo}.git"))

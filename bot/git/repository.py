@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ PULLS_REFSPEC = "+refs/pull/*/head:refs/pull/*/head"
 SUBMODULE_MODE = "160000"
 
 _FETCH_SECONDS = 3600.0
+_MOST_SEEN = 10_000
 _FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--stdin")
 _LIST_MISSING = ("rev-list", "--objects", "--missing=print", "--quiet", "--stdin")
 _NOT_THERE = re.compile(r"(?:not our ref|unadvertised object) ([0-9a-f]{40})")
@@ -55,6 +57,12 @@ def _as_commit(revision: str) -> str:
     return revision if revision.startswith(":/") else f"{revision}^{{commit}}"
 
 
+def _undamaged(result: GitResult) -> GitResult:
+    if _DAMAGE.search(result.stderr):
+        raise result.failure(DamagedRepository)
+    return result
+
+
 async def retry_if_damaged(work: Callable[[], Awaitable[Result]]) -> Result:
     """Do the work, and once more if it met a damaged mirror, which has started afresh since."""
     try:
@@ -80,10 +88,8 @@ class GitRepository:
         seconds: float = TIMEOUT_SECONDS,
     ) -> GitResult:
         """Run git here. Only damage raises; the caller reads the exit status."""
-        result = await self.git.run(self.path, arguments, stdin, options, seconds)
-        if _DAMAGE.search(result.stderr):
-            raise result.failure(DamagedRepository)
-        return result
+        async with self._in_use():
+            return _undamaged(await self.git.run(self.path, arguments, stdin, options, seconds))
 
     async def run(
         self, *arguments: str, stdin: bytes = b"", options: RunOptions = DEFAULT_OPTIONS
@@ -124,9 +130,17 @@ class GitRepository:
         return result.status == 0
 
     async def commits(self, shas: Sequence[Sha]) -> list[GitCommit]:
-        await self.require_commits(shas)
-        found = await self.read(shas)
+        found = await self._read_commits(shas)
+        if found is None:
+            await self.require_commits(shas)
+            found = await self.read(shas)
         return [output.parse_commit(sha, each) for sha, each in zip(shas, found, strict=True)]
+
+    async def _read_commits(self, shas: Sequence[Sha]) -> list[bytes] | None:
+        """None unless all are here, as they nearly always are."""
+        found = await self._contents(list(filter(is_sha, shas)))
+        commits = [each[1] for each in found if each and each[0] == "commit"]
+        return commits if len(commits) == len(shas) else None
 
     async def files_under(self, commit: Sha, path: str = "") -> list[TreeEntry]:
         """Every file at or below `path`, with paths from the root."""
@@ -155,8 +169,9 @@ class GitRepository:
 
     async def blobs(self, shas: Sequence[Sha], limit: int) -> list[bytes | TooLarge | Unreadable]:
         """Each blob's content, unless it has more than `limit` bytes."""
-        await self.fetch_blobs(shas)
         sizes = await self.sizes(shas, "blob")
+        if absent := set(shas) - sizes.keys():
+            sizes |= await self.sizes(absent - await self.fetch_blobs(absent), "blob")
         small = [sha for sha, size in sizes.items() if size <= limit]
         read = dict(zip(small, await self.read(small), strict=True))
         return [
@@ -168,9 +183,22 @@ class GitRepository:
         """The size of each that is here, and is of that type."""
         if not (wanted := sorted(filter(is_sha, set(shas)))):
             return {}
-        listed = await self.run("cat-file", "--batch-check", "--buffer", stdin=encode_lines(wanted))
-        found = output.parse_headers(listed.data)
-        return {each[0]: each[2] for each in found if each and each[1] == kind}
+        seen = self.git.readers.get(self.path).seen[kind]
+        found = output.parse_headers(await self._cat_file(b"info ", map(encode, wanted)))
+        sizes = {each[0]: each[2] for each in found if each and each[1] == kind}
+        if len(seen) + len(sizes) > _MOST_SEEN:
+            seen.clear()
+        seen.difference_update(wanted)
+        seen.update(islice(sizes, _MOST_SEEN))
+        return sizes
+
+    async def lacking(self, shas: Iterable[Sha], kind: str) -> set[Sha]:
+        """Those that are not here, or are of another type. Git is asked only about new ones."""
+        if not (wanted := set(shas)):
+            return wanted
+        async with self._in_use():
+            unseen = wanted - self.git.readers.get(self.path).seen[kind]
+        return unseen - (await self.sizes(unseen, kind)).keys()
 
     async def read(self, shas: Sequence[Sha]) -> list[bytes]:
         """The raw content of objects that are known to be here."""
@@ -182,10 +210,16 @@ class GitRepository:
     async def _contents(self, names: Sequence[str]) -> list[tuple[str, bytes] | None]:
         if not names:
             return []
-        encoded = [encode(name) for name in names]
-        stdin = b"\0".join([*encoded, b""])
-        result = await self.run("cat-file", "--batch", "--buffer", "-z", stdin=stdin)
-        return output.parse_contents(result.data, encoded)
+        # A NUL would end the command. No path holds one, and the empty name finds nothing either.
+        encoded = [b"" if "\0" in name else encode(name) for name in names]
+        return output.parse_contents(await self._cat_file(b"contents ", encoded), encoded)
+
+    async def _cat_file(self, command: bytes, names: Iterable[bytes]) -> bytes:
+        async with self._in_use():
+            result = _undamaged(await self.git.cat_file(self.path, [command + it for it in names]))
+        if result.status:
+            raise result.failure()
+        return result.data
 
     async def remote_refs(self, *patterns: str) -> dict[str, Sha]:
         """What the remote's refs are right now. A pattern is a full name, or ends in `*`."""
@@ -243,17 +277,14 @@ class GitRepository:
     async def _fetch_missing(
         self, wanted: set[Sha], kind: str, refspecs: Sequence[str], config: Mapping[str, str]
     ) -> set[Sha]:
-        async def lacking(shas: set[Sha]) -> set[Sha]:
-            return shas - (await self.sizes(shas, kind)).keys()
-
-        missing = await lacking(wanted)
+        missing = await self.lacking(wanted, kind)
         if not missing or self.remote is None:
             return missing
         async with self.fetch_lock():
             # Whoever held the lock may have fetched them.
-            if missing := await lacking(missing):
+            if missing := await self.lacking(missing, kind):
                 await self._fetch(refspecs, filter(is_sha, missing), config)
-        return await lacking(missing)
+        return await self.lacking(missing, kind)
 
     async def _fetch(
         self, refspecs: Sequence[str], shas: Iterable[Sha], config: Mapping[str, str]
@@ -291,3 +322,7 @@ class GitRepository:
     def fetch_lock(self) -> AbstractAsyncContextManager[None]:
         """Held while fetching. Reading needs no lock, as git only ever adds objects."""
         return self._fetching
+
+    def _in_use(self) -> AbstractAsyncContextManager[None]:
+        """Entered around each use of the repository's files."""
+        return nullcontext()

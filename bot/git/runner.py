@@ -16,7 +16,8 @@ from typing import BinaryIO, TypeVar
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.git.errors import GitError, GitMissing, GitTimeout
-from bot.git.processes import communicate
+from bot.git.processes import communicate, exchange
+from bot.git.readers import ObjectReader, ObjectReaders
 
 Result = TypeVar("Result")
 SendRequest = Callable[[bytes], Awaitable[bytes | None]]
@@ -27,6 +28,9 @@ OLDEST_GIT = (2, 39)
 TIMEOUT_SECONDS = 600.0
 _MAX_PROCESSES = 16
 _END_MARKER = b"\nover\n"
+_CAT_FILE = ("cat-file", "--batch-command", "--buffer", "-z")
+# Git reports this name missing, which ends each reply. No file's content can foresee it.
+_NO_SUCH_NAME = b"?" + os.urandom(16).hex().encode()
 _INSTALL = "Install git {}.{} or newer, and put it on PATH.".format(*OLDEST_GIT)
 
 # What git needs to start and to reach a remote. Some hosts install it under their own prefix.
@@ -80,6 +84,13 @@ def without_credentials(text: str) -> str:
     return _USER_IN_URL.sub("", text)
 
 
+def _readable(errors: bytes, secrets: Sequence[str] = ()) -> str:
+    text = without_credentials(errors.decode(errors="replace").strip())
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return text
+
+
 @dataclass(frozen=True, slots=True)
 class RunOptions:
     """What one run needs beyond its arguments. Nothing here shows in a process list."""
@@ -117,6 +128,7 @@ class Git:
 
     def __init__(self, clock: Clock | None = None, effects: Effects | None = None) -> None:
         self.clock = clock or Clock()
+        self.readers = ObjectReaders(self.clock)
         self._effects = effects or Effects()
         self._slots = asyncio.Semaphore(_MAX_PROCESSES)
 
@@ -138,10 +150,38 @@ class Git:
             process = _start(arguments, _environment(directory, options), options.folder)
             talk = communicate(process, stdin)
             data, errors = await self._finish(process, talk, command, seconds)
-        stderr = without_credentials(errors.decode(errors="replace").strip())
-        for secret in options.secrets:
-            stderr = stderr.replace(secret, "***")
-        return GitResult(command, process.returncode, data, stderr)
+        return GitResult(command, process.returncode, data, _readable(errors, options.secrets))
+
+    async def cat_file(self, directory: Path, commands: Sequence[bytes]) -> GitResult:
+        """Run commands of `cat-file --batch-command` in the repository's long-lived process."""
+        request = b"\0".join([*commands, b"info " + _NO_SUCH_NAME, b"flush", b""])
+        async with self._effects.performing(Effect("git", "cat-file", writes=False)):
+            reader = self.readers.get(directory)
+            async with reader.turn, self._slots:
+                was_running = reader.process is not None
+                result = await self._ask(directory, reader, request)
+                if was_running and (result.status or result.stderr):
+                    # The fault may be the old process's alone. A new one's word counts.
+                    result = await self._ask(directory, reader, request)
+        return result
+
+    async def _ask(self, directory: Path, reader: ObjectReader, request: bytes) -> GitResult:
+        if reader.outdated:
+            reader.stop()
+        process = reader.process = reader.process or _start(
+            _CAT_FILE, _environment(directory, DEFAULT_OPTIONS), DEFAULT_OPTIONS.folder
+        )
+        healthy = False
+        try:
+            talk = exchange(process, request, _NO_SUCH_NAME + b" missing\n")
+            data, errors = await self._finish(process, talk, "cat-file", TIMEOUT_SECONDS)
+            # Git tells of a damaged pack only once, and then reports its objects missing.
+            healthy = data is not None and not errors
+        finally:
+            if not healthy or reader.outdated or not self.readers.is_open(directory, reader):
+                reader.stop()
+        status = 0 if data is not None else process.returncode or 1
+        return GitResult("cat-file", status, data or b"", _readable(errors))
 
     @asynccontextmanager
     async def batch_process(
@@ -154,7 +194,7 @@ class Git:
         command = arguments[0]
         turn = asyncio.Lock()
 
-        async def exchange(request: bytes) -> bytes | None:
+        async def send(request: bytes) -> bytes | None:
             if requests.is_closing():
                 return None
             # Sent at once, so that git has its next task while the last reply is being used.
@@ -166,7 +206,7 @@ class Git:
 
         async def ask(request: bytes) -> bytes | None:
             async with self._effects.performing(Effect("git", command, writes=False)), self._slots:
-                return await self._finish(process, exchange(request), command, TIMEOUT_SECONDS)
+                return await self._finish(process, send(request), command, TIMEOUT_SECONDS)
 
         async with _wide_pipe() as (replies, inlet):
             with inlet:

@@ -73,8 +73,7 @@ class _BorrowedRepository(GitRepository):
     """Reads a clone's objects. If its remote is out of reach, what it lacks is simply missing."""
 
     async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
-        wanted = set(shas)
-        return wanted - (await self.sizes(wanted, "commit")).keys()
+        return await self.lacking(shas, "commit")
 
     async def fetch_blobs(self, shas: Iterable[Sha]) -> set[Sha]:
         wanted = set(shas)
@@ -89,10 +88,11 @@ class _BorrowedRepository(GitRepository):
 async def open_source(git: Git, where: str) -> AsyncIterator[SourceRepository]:
     with TemporaryDirectory(prefix="merge-train-") as folder:
         init_bare(Path(folder))
-        if _URL.match(where):
-            yield await _fetch(git, Path(folder), where)
-        else:
-            yield await _borrow(git, Path(folder), where)
+        opening = _fetch if _URL.match(where) else _borrow
+        try:
+            yield await opening(git, Path(folder), where)
+        finally:
+            git.readers.close(Path(folder))
 
 
 async def _fetch(git: Git, work: Path, url: str) -> SourceRepository:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 
 from bot.clock import Clock
@@ -63,7 +63,7 @@ async def open_services(
     async with open_database(settings.store_url, clock, effects) as database:
         github = github_client(settings, clock, effects)
         try:
-            mirrors = Mirrors(settings.data / "mirrors", clock, effects)
-            yield Services(settings, clock, effects, database, github, mirrors)
+            with closing(Mirrors(settings.data / "mirrors", clock, effects)) as mirrors:
+                yield Services(settings, clock, effects, database, github, mirrors)
         finally:
             await github.close()
