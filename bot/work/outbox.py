@@ -63,7 +63,7 @@ async def _send(context: ProjectContext, lease: Lease, entry: UnsentMessage) -> 
         if message.reaction and not message.body:  # A reply says it all, and each costs a creation.
             await comments.react(api, *message.reaction)
         if message.body and not (entry.tried and await _was_sent(context, api, message)):
-            body = posting.with_marker(await with_mentions(context, message), message.marker)
+            body = posting.comment_body(await with_mentions(context, message), message.marker)
             async with lease.transaction() as connection:
                 await outbox.mark_tried(connection, entry)
             if isinstance(message.to, int):

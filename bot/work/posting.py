@@ -14,6 +14,7 @@ from bot.github.client import RepoApi
 from bot.github.errors import InvalidRequest, NotFound, RequestRefused
 from bot.github.rate_limits import WritePriority, write_priority
 from bot.report.checks import FALLBACK_CHECK_TEXT
+from bot.report.glossary import with_glossary
 from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.store import command_posts, posted
 from bot.store.posted import PostedKey, PostedState
@@ -97,7 +98,7 @@ async def upsert_comment(
     rest_url: str | None = None,
 ) -> bool:
     """Creates or edits the one comment of this name. True if it had to ask or write."""
-    slot, body = PostedKey(repo, f"#{number}", name), with_marker(markdown, name, rest_url)
+    slot, body = PostedKey(repo, f"#{number}", name), comment_body(markdown, name, rest_url)
     last = await _last_posted(lease, slot)
     if last.digest == text_digest(body) or (last == _NO_COMMENT and not create):
         return False
@@ -172,9 +173,11 @@ def marker_of(name: str) -> str:
     return f"<!-- merge-train:{name} -->\n"
 
 
-def with_marker(markdown: str, name: str, rest_url: str | None = None) -> str:
+def comment_body(markdown: str, name: str, rest_url: str | None = None) -> str:
+    """The comment as GitHub gets it: marked, cut to size, and with our words explained."""
     marker = marker_of(name)
-    return marker + truncate(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
+    room = GITHUB_TEXT_BYTES - len(marker.encode())
+    return with_glossary(marker + truncate(markdown, rest_url, room))
 
 
 async def _last_posted(lease: Lease, slot: PostedKey) -> PostedState:
@@ -190,6 +193,8 @@ async def _record(lease: Lease, slot: PostedKey, state: PostedState) -> None:
 async def _write_check(
     api: RepoApi, slot: PostedKey, run_id: int | None, content: CheckContent
 ) -> checks.CheckRun:
+    # The digest leaves the footnote out, so that no check is written again only to gain it.
+    content = replace(content, summary=with_glossary(content.summary, content.title))
     try:
         # Annotations can only be added to a run, so one that has any is never edited.
         editable = None if content.annotations else run_id

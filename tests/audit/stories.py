@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.replies import stable
+from tests.support.replies import stable, without_glossary
 from tests.support.repos import numbered
 
 MARKER = "<!-- merge-train:audit -->\n"
@@ -18,7 +18,7 @@ async def audit_issue(world, repo):
 async def comment_on(world, issue):
     await world.settle()
     (comment,) = [body for body in await issue.bot_comments() if body.startswith(MARKER)]
-    return comment.removeprefix(MARKER)
+    return without_glossary(comment).removeprefix(MARKER)
 
 
 async def audit_of(world, issue):

@@ -2,6 +2,8 @@
 
 import re
 
+from tests.support.replies import without_glossary
+
 MARKER = "<!-- merge-train:plan -->\n"
 
 
@@ -21,7 +23,7 @@ async def kept(world, issue):
     await world.settle()
     world.take_replies()
     (found,) = [body for body in await issue.bot_comments() if body.startswith(MARKER)]
-    return found.removeprefix(MARKER)
+    return without_glossary(found).removeprefix(MARKER)
 
 
 async def states(world, issue):
@@ -35,7 +37,7 @@ async def said(world, thread, opening):
     await world.settle()
     world.take_replies()
     bodies = (body.partition("-->\n")[2] for body in await thread.bot_comments())
-    return [body for body in bodies if body.startswith(opening)]
+    return [without_glossary(body) for body in bodies if body.startswith(opening)]
 
 
 async def ask(world, issue, command, by=None):
@@ -46,7 +48,7 @@ async def ask(world, issue, command, by=None):
     world.take_replies()
     marker = f"<!-- merge-train:reply-comment-{comment['id']} -->\n"
     (reply,) = [body for body in await issue.bot_comments() if body.startswith(marker)]
-    return reply.removeprefix(marker).partition("\n\n<!-- merge-train receipt")[0]
+    return without_glossary(reply).removeprefix(marker).partition("\n\n<!-- merge-train receipt")[0]
 
 
 async def verdict(world, pull):

@@ -21,7 +21,7 @@ from bot.work.lanes import make_lanes
 from bot.work.settings import load_settings
 from tests.support.clocks import SkippingClock
 from tests.support.jitter import Jitter
-from tests.support.replies import MENTIONS
+from tests.support.replies import MENTIONS, without_glossary
 
 CONFIG = ".github/merge-train.yml"
 STATUS_MARKER = "<!-- merge-train:status"
@@ -310,11 +310,12 @@ def is_echo(delivery):
 def _check(run):
     if run is None:
         return None
-    return Check(run["conclusion"], run["output"]["title"], run["output"]["summary"], run)
+    summary = without_glossary(run["output"]["summary"])
+    return Check(run["conclusion"], run["output"]["title"], summary, run)
 
 
 def _visible(markdown):
-    return re.sub(rf"{MENTIONS}|<!-- merge-train.*?-->", "", markdown).strip()
+    return re.sub(rf"{MENTIONS}|<!-- merge-train.*?-->", "", without_glossary(markdown)).strip()
 
 
 @asynccontextmanager
