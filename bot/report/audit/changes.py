@@ -1,11 +1,11 @@
 """Renders one repository's sections of an audit: its tips, its changes, and its files."""
 
 import re
-from collections.abc import Sequence
+from functools import cache
 
 from bot.report.audit.blocks import Block, Bullets, Heading, TableBlock
 from bot.report.audit.links import links, with_notes
-from bot.report.audit.references import abridged, commit, commits, ref, repo_name, unlinked
+from bot.report.audit.references import abridged, commit, commits, ref, repo_name, short_ref
 from bot.report.markdown import code, counted, link, text
 from rules.audit import record
 from rules.audit.comparison import AuditStatus
@@ -132,15 +132,16 @@ def _why_not_needed(audit: record.Audit, entry: record.AuditEntry) -> str:
     return "changes nothing" if is_empty else "none of its lines differ now"
 
 
-def files_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
+def files_section(audit: record.Audit, part: record.RepoAudit, *, linked: bool) -> list[Block]:
     if not part.differences:
         return []
     keys: dict[Sha, ChangeKey] = {sha: e.key for e in part.entries for sha in e.commits}
     remaining = set(part.remaining)
 
-    def traced(shas: Sequence[Sha]) -> str:
+    @cache
+    def traced(shas: tuple[Sha, ...]) -> str:
         changes = dict.fromkeys(keys.get(sha) or CommitKey(part.repo, sha) for sha in shas)
-        return abridged([unlinked(key) for key in changes], 6)
+        return abridged([short_ref(audit, key, linked=linked) for key in changes], 6)
 
     rows = [
         (

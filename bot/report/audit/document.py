@@ -13,6 +13,8 @@ from rules.vocabulary import Reference
 
 _MOST_REMAINING = 20
 _MOST_UNPORTED = 10
+_MOST_FILES_LINKED = 50
+"""In a comment, where more links would take the room of the files themselves."""
 
 
 def audit_blocks(audit: Audit) -> list[Block]:
@@ -21,7 +23,8 @@ def audit_blocks(audit: Audit) -> list[Block]:
 
 def audit_comment(audit: Audit, rest_url: str | None, limit: int = GITHUB_TEXT_BYTES) -> str:
     """The audit as a comment. If it is too long, lists of files go; the verdict and plan stay."""
-    body, ending = as_markdown(_body(audit)), "\n\n" + as_markdown(_ending(audit))
+    few = sum(len(part.differences) for part in audit.parts) <= _MOST_FILES_LINKED
+    body, ending = as_markdown(_body(audit, link_files=few)), "\n\n" + as_markdown(_ending(audit))
     room = limit - len(ending.encode())
     if room >= limit // 2:
         return truncate(body, rest_url, room) + ending
@@ -30,7 +33,7 @@ def audit_comment(audit: Audit, rest_url: str | None, limit: int = GITHUB_TEXT_B
     return truncate(body, rest_url, limit - len(ending)) + ending
 
 
-def _body(audit: Audit) -> list[Block]:
+def _body(audit: Audit, *, link_files: bool = True) -> list[Block]:
     compared = [part for part in audit.parts if not part.obstacle]
     blocks: list[Block] = [
         Heading(1, f"Audit: {code(audit.source)} against {code(audit.target)}"),
@@ -47,19 +50,29 @@ def _body(audit: Audit) -> list[Block]:
         blocks += [Heading(2, "No changes"), Bullets(tips)]
     blocks += [*surroundings.shared_section(audit), *surroundings.open_section(audit)]
     for part in compared:
-        blocks += files_section(audit, part)
+        blocks += files_section(audit, part, linked=link_files)
     return blocks
+
+
+def _is_blind(audit: Audit) -> bool:
+    """There was something to compare, and none of it could be."""
+    return bool(audit.parts or audit.withheld) and all(part.obstacle for part in audit.parts)
 
 
 def _verdict(audit: Audit) -> str:
     source, target = code(audit.source), code(audit.target)
+    if not audit.parts and not audit.withheld:
+        return f"**Nothing was compared.** No repository keeps {source} apart from {target}."
+    if _is_blind(audit):
+        return f"**Nothing could be compared.** It is not known what {target} lacks of {source}."
     lacking = sum(len(part.lacking) for part in audit.parts)
     head = f"{target} lacks {counted(lacking, 'change') if lacking else 'no change'} of {source}"
-    if audit.withheld or any(part.obstacle for part in audit.parts):
+    in_part = audit.withheld or any(part.obstacle for part in audit.parts)
+    if in_part:
         head += ", in the repositories that are compared here"
     every = [each for part in audit.parts for each in part.differences]
     if not every:
-        return f"**{head}.** No file differs."
+        return f"**{head}.** No file differs{' in those' if in_part else ''}."
     open_ = [each for each in every if not each.expected]
     shares = {
         f"traced to {source}": sum(bool(each.ahead) for each in open_),
@@ -93,6 +106,8 @@ def _ending(audit: Audit) -> list[Block]:
         blocks.append(f"The order in which to bring these to {target}.{advice * audit.of_channels}")
         # Only what is inside a block gets copied, and a plan is known by its fence.
         blocks.append(CodeBlock("markdown", code_block(plan_to_yaml(as_plan(audit)), FENCE)))
+    elif _is_blind(audit):
+        blocks.append("There is no plan, as nothing could be compared.")
     else:
         blocks.append(f"There is nothing to merge into {target}.")
     if audit.of_channels and audit.unported:

@@ -20,9 +20,14 @@ def repo_name(audit: Audit, repo: RepoId) -> str:
 def ref(audit: Audit, key: ChangeKey) -> str:
     if isinstance(key, CommitKey):
         return commit(audit, key.repo, key.sha, named=True)
-    where = repo_label(audit, key.repo)
-    label = f"{text(where.name)}#{key.number}"
-    return link(label, f"{where.url}/pull/{key.number}") if where.url else label
+    return _linked(audit, key, f"{repo_name(audit, key.repo)}#{key.number}")
+
+
+def _linked(audit: Audit, key: ChangeKey, label: str) -> str:
+    # A short id keeps the address short too, and GitHub counts a comment's bytes.
+    path = f"pull/{key.number}" if isinstance(key, PullKey) else f"commit/{key.sha[:12]}"
+    url = repo_label(audit, key.repo).url
+    return link(label, f"{url}/{path}") if url else label
 
 
 def typed(audit: Audit, key: ChangeKey) -> str:
@@ -32,19 +37,18 @@ def typed(audit: Audit, key: ChangeKey) -> str:
 
 
 def commit(audit: Audit, repo: RepoId, sha: Sha, *, named: bool = False) -> str:
-    where = repo_label(audit, repo)
-    label = code(f"{where.name}@{sha[:8]}" if named else sha[:8])
-    # A short id keeps the address short too, and GitHub counts a comment's bytes.
-    return link(label, f"{where.url}/commit/{sha[:12]}") if where.url else label
+    label = code(f"{repo_label(audit, repo).name}@{sha[:8]}" if named else sha[:8])
+    return _linked(audit, CommitKey(repo, sha), label)
 
 
 def commits(audit: Audit, repo: RepoId, shas: Sequence[Sha]) -> str:
     return abridged([commit(audit, repo, sha) for sha in shas], 3)
 
 
-def unlinked(key: ChangeKey) -> str:
-    """A short reference with no link, for long lists within one repository's section."""
-    return code(f"#{key.number}" if isinstance(key, PullKey) else key.sha[:8])
+def short_ref(audit: Audit, key: ChangeKey, *, linked: bool) -> str:
+    """A reference without its repository, for long lists within that one's section."""
+    label = code(f"#{key.number}" if isinstance(key, PullKey) else key.sha[:8])
+    return _linked(audit, key, label) if linked else label
 
 
 def files(paths: Sequence[str], most: int = 3) -> str:
