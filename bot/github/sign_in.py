@@ -33,13 +33,14 @@ class SignIn:
     callback: str | None
     """None: the first of the App's callback URLs."""
 
-    def authorize_url(self, state: str, verifier: str) -> str:
+    def authorize_url(self, state: str, verifier: str, choose_account: bool) -> str:
         digest = hashlib.sha256(verifier.encode()).digest()
         query = {
             **self._client,
             "state": state,
             "code_challenge": base64.urlsafe_b64encode(digest).decode().rstrip("="),
             "code_challenge_method": "S256",
+            **({"prompt": "select_account"} if choose_account else {}),
         }
         return f"{self.github.web_url}/login/oauth/authorize?{urlencode(query)}"
 

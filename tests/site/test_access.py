@@ -1,14 +1,17 @@
 """Who sees a project, and signing in."""
 
+import asyncio
 import re
 
 import jwt
 from yarl import URL
 
+from bot.web.site import access
 from bot.web.site.access import ACCESS_SECONDS, MODE_SECONDS, SESSION_SECONDS
+from bot.work.settings import load_settings
 from tests.site.visiting import APP, Visitor, find_changes
 from tests.support.sandbox import checked_sandbox
-from tests.support.world import CONFIG, running_world
+from tests.support.world import CONFIG, running_bot, running_world
 
 PATHS = ("", "/pulls/app/1", "/plans/app/1", "/audit/main", "/history", "/history/1/locks/app")
 SESSION = "merge-train-session"
@@ -24,11 +27,12 @@ async def mixed_project(world):
     return app, lib
 
 
-async def assert_does_not_exist(visitor, **options):
+async def assert_does_not_exist(visitor, status=404, **options):
     for path in (f"{api}{APP}{rest}" for api in ("", "/api") for rest in PATHS):
         hidden = await visitor.get(path, **options)
         absent = await visitor.get(path.replace("acme/app", "acme/zzz"), **options)
-        assert hidden.status == absent.status == 404
+        is_route = "locks" not in path or path.startswith("/api")
+        assert hidden.status == absent.status == (status if is_route else 404)
         assert hidden.text == absent.text.replace("zzz", "app")
     assert "acme/app" not in (await visitor.get("/", **options)).text
     assert "acme/app" not in (await visitor.get("/api/projects", **options)).text
@@ -64,7 +68,7 @@ async def test_access_is_asked_once_a_minute_and_is_denied_while_github_is_down(
 
     world.clock.skip(ACCESS_SECONDS)
     outage = world.faults.fail(r"GET .*/permission", 502, times=None)
-    assert (await visitor.get(APP)).status == 404
+    assert (await visitor.get(APP)).status == 503
     outage.end()
     assert (await visitor.get(APP)).status == 200
 
@@ -72,6 +76,36 @@ async def test_access_is_asked_once_a_minute_and_is_denied_while_github_is_down(
         await app.grant(world.outsider, None)
     world.clock.skip(ACCESS_SECONDS)
     assert (await visitor.get(APP)).status == 404
+
+
+async def test_an_outage_is_told_alike_for_projects_that_exist_and_that_do_not(
+    world, visitor, monkeypatch
+):
+    await world.repo("app", private=True)
+    await world.repo("open")
+    await visitor.sign_in(world.outsider)
+    # Only this repository's question fails, as under one installation's rate limit.
+    outage = world.faults.fail(r"GET /repos/acme/app/.*/permission", 502, times=None)
+    await assert_does_not_exist(visitor, 503)
+    listed = await visitor.json("/projects")
+    assert ([it["name"] for it in listed["projects"]], listed["complete"]) == (["acme/open"], False)
+    assert "GitHub is not answering" in (await visitor.get("/")).text
+    assert (await visitor.get("/projects/acme/open")).status == 200
+    async with Visitor(world) as stranger:
+        await assert_does_not_exist(stranger)
+    outage.end()
+
+    with monkeypatch.context() as patched:
+        patched.setattr(access, "ANSWER_SECONDS", 0.05)
+        answered = asyncio.Event()
+        world.faults.before(r"GET .*/permission", answered.wait)
+        assert (await visitor.get(APP)).status == 503
+        answered.set()
+
+    # A refusal that will last is no outage.
+    world.faults.fail(r"GET .*/permission", 403, message="The IP allow list forbids it", times=None)
+    await assert_does_not_exist(visitor)
+    assert (await visitor.json("/projects"))["complete"]
 
 
 async def test_a_server_in_private_mode_has_no_public_projects(tmp_path, world_store):
@@ -110,7 +144,7 @@ async def test_a_sign_in_counts_only_in_the_browser_that_began_it(world, visitor
         assert (await other.get(callback)).status == 400
         # The state is right, but the code was given for another verifier.
         swapped = own.update_query(code=URL(callback).query["code"])
-        assert (await other.get(str(swapped))).status == 502
+        assert (await other.get(str(swapped))).status == 400
         assert (await other.sign_in(None)).status == 403
         assert "Sign out" not in (await other.get("/")).text
 
@@ -126,7 +160,7 @@ async def test_a_session_is_signed_holds_no_token_and_ends(world, visitor):
     assert {"HttpOnly", "SameSite=Lax"} <= set(cookie.split("; "))
     signed = re.search("=(.*?);", cookie)[1]
     claims = jwt.decode(signed, options={"verify_signature": False})
-    assert claims.keys() == {"id", "login", "until"}
+    assert claims.keys() == {"id", "login", "session", "until"}
 
     async with Visitor(world) as other:
 
@@ -138,6 +172,32 @@ async def test_a_session_is_signed_holds_no_token_and_ends(world, visitor):
             assert await status(wrong) == 404
         world.clock.skip(SESSION_SECONDS)
         assert await status(signed) == 404
+
+
+async def test_a_cookie_is_worthless_once_its_session_has_ended(world, visitor, tmp_path):
+    await world.repo("app", private=True)
+
+    async def sign_in(browser):
+        cookies = (await browser.sign_in(world.maintainer)).headers.getall("Set-Cookie")
+        return next(it for it in cookies if it.startswith(SESSION)).partition(";")[0]
+
+    async def signed_in(bot):
+        async with Visitor(world) as copier:
+            pages = [await copier.get(f"{bot.url}/", headers={"Cookie": it}) for it in cookies]
+        return ["Sign out" in page.text for page in pages]
+
+    async with Visitor(world) as phone:
+        cookies = [await sign_in(visitor), await sign_in(visitor), await sign_in(phone)]
+    async with running_bot(load_settings(world.env), world.clock, lanes={}) as replica:
+        assert await signed_in(replica) == [False, True, True]
+        await visitor.get("/logout", "POST")
+        assert await signed_in(replica) == [False, False, True]
+    await world.restart()
+    assert await signed_in(world.bot) == [False, False, True]
+
+    lost = world.env | {"DATABASE_URL": f"sqlite:///{tmp_path}/new.db"}
+    async with running_bot(load_settings(lost), world.clock, lanes={}) as anew:
+        assert await signed_in(anew) == [False, False, False]
 
 
 async def test_behind_https_and_a_path_the_links_and_cookies_follow(world, visitor):
@@ -157,4 +217,6 @@ async def test_behind_https_and_a_path_the_links_and_cookies_follow(world, visit
     del world.env["GITHUB_CLIENT_SECRET"]
     await world.restart()
     assert "Sign in" not in (await visitor.get("/")).text
-    assert "GITHUB_CLIENT_SECRET" in (await visitor.get("/login")).text
+    for path in ("/login", "/login/callback", "/projects/acme/zzz"):
+        page = (await visitor.get(path)).text
+        assert page.count("GITHUB_CLIENT_SECRET") == page.count("All projects") == 1

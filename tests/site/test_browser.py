@@ -11,8 +11,10 @@ import pytest
 import pytest_asyncio
 from dotenv import dotenv_values
 from playwright.async_api import async_playwright, expect
+from yarl import URL
 
 from benchmarks import site_project
+from bot.web.site.access import ACCESS_SECONDS
 from bot.work.settings import load_settings
 from tests.site.visiting import APP, HOSTILE, LANES, VLLM, allow_sign_in
 from tests.support.sandbox import checked_sandbox
@@ -168,6 +170,77 @@ async def test_a_member_signs_in_and_an_outsider_is_refused(world, new_page):
         await expect(page.locator("h1")).to_contain_text(heading)
         await page.get_by_role("button", name="Sign out").click()
         await expect(page.locator("main")).to_contain_text("No project is here")
+
+
+async def test_a_private_page_says_that_github_is_down_and_recovers(world, new_page):
+    app = await world.repo("app", private=True)
+    await app.open_pull("The secret kernel")
+    await world.settle()
+    allow_sign_in(world)
+    page = await new_page()
+    await page.clock.install()
+    await page.goto(f"/login?next={APP}/pulls/app/1")
+    await page.get_by_role("button", name="Sign in as contributor").click()
+    await expect(page.get_by_role("status")).to_have_text("Live")
+    plain = await new_page(
+        java_script_enabled=False, storage_state=await page.context.storage_state()
+    )
+
+    outage = world.faults.fail("GET .*/permission", 502, times=None)
+    world.clock.skip(ACCESS_SECONDS)
+    await page.clock.fast_forward(POLL_MS)
+    await expect(page.locator("h1")).to_have_text("GitHub is not answering")
+    assert "secret" not in await page.content()
+    assert (await plain.goto(page.url)).status == 503
+    await expect(plain.locator("meta[http-equiv=refresh]")).to_have_count(1)
+
+    outage.end()
+    await page.clock.fast_forward(POLL_MS)
+    await expect(page.locator("h1")).to_contain_text("The secret kernel")
+    await link(plain, "Try now").click()
+    await expect(plain.locator("h1")).to_contain_text("The secret kernel")
+
+
+async def test_every_failed_sign_in_leads_on_to_the_page_that_was_wanted(world, new_page):
+    app = await world.repo("app", private=True)
+    await app.open_pull("The secret kernel")
+    await world.settle()
+    allow_sign_in(world)
+    page = await new_page()
+
+    async def press(button, words):
+        await page.get_by_role("button", name=button).click()
+        await expect(page.locator("main")).to_contain_text(words)
+
+    await page.goto(f"{APP}/pulls/app/1")
+    await expect(page.locator("main")).to_contain_text("outside collaborators cannot")
+    await link(page, "Sign in with GitHub").click()
+    await press("Cancel", "was cancelled on GitHub")
+
+    await link(page, "Sign in with GitHub").click()
+    await page.context.clear_cookies()
+    await press("Sign in as contributor", "has expired")
+
+    await link(page, "Sign in with GitHub").click()
+    callback = URL(f"{world.bot.url}/login/callback")
+    await page.goto(str(callback.with_query(state=URL(page.url).query["state"], code="old")))
+    await expect(page.locator("main")).to_contain_text("did not confirm who you are")
+
+    await link(page, "Sign in with GitHub").click()
+    outage = world.faults.fail("GET /user$", 502, times=None)
+    await press("Sign in as contributor", "GitHub is not answering")
+    outage.end()
+
+    await link(page, "Sign in with GitHub").click()
+    await press("Sign in as outsider", "You are signed in as outsider")
+    await link(page, "Use another account").click()
+    assert URL(page.url).query["prompt"] == "select_account"
+    await press("Sign in as contributor", "The secret kernel")
+
+    copied = await page.context.cookies()
+    await press("Sign out", "No project is here")
+    await page.context.add_cookies(copied)
+    assert (await page.goto(APP)).status == 404
 
 
 async def test_with_100_pull_requests_each_dot_is_beside_a_title_of_full_size(world, new_page):

@@ -183,6 +183,8 @@ class SiteProjects:
     """The projects that a visitor may see."""
 
     projects: tuple[SiteProjectSummary, ...]
+    complete: bool = True
+    """False while GitHub cannot say whether the visitor may see some others."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -135,12 +135,3 @@ NOT_FOUND = "There is nothing here, or nothing that you may read."
 NO_AUDIT_YET = "The bot has yet to compare these channels. Come back in a minute."
 BAD_SINCE = "`since` takes a day, such as 2026-03-31. Leave it out for the last release."
 BAD_BEFORE = "`before` must be the id of an event. Leave it out to start from the newest."
-NO_SIGN_IN = (
-    "Signing in is not set up. Whoever runs this server must set GITHUB_CLIENT_ID and "
-    "GITHUB_CLIENT_SECRET."
-)
-STALE_SIGN_IN = "This sign-in has expired, or began in another browser. Sign in again."
-DECLINED_SIGN_IN = "GitHub did not sign you in. Public projects need no sign-in."
-FAILED_SIGN_IN = (
-    "GitHub did not confirm who you are. Sign in again. If this goes on, the server's log says why."
-)

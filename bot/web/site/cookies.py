@@ -1,4 +1,4 @@
-"""Signed cookies. They hold no token, and the server keeps no sessions."""
+"""Signed cookies. They hold no token."""
 
 import hmac
 from dataclasses import dataclass

@@ -6,11 +6,11 @@ import secrets
 
 from aiohttp import web
 
-from bot.github.errors import GitHubError
+from bot.github.errors import GitHubError, RequestRefused
 from bot.github.sign_in import SignIn
-from bot.report.site import labels
+from bot.report.site import access as words
 from bot.web.site.cookies import SignedCookie
-from bot.web.site.visits import Site, SiteError, Visit
+from bot.web.site.visits import SignInFailed, Site, Visit
 
 _SECONDS_TO_SIGN_IN = 600
 _OWN_PAGE = re.compile(r"/projects/[!-\[\]-~]{1,1000}")
@@ -18,46 +18,58 @@ _log = logging.getLogger(__name__)
 
 
 async def start_sign_in(visit: Visit) -> web.Response:
-    # Not from the clock's generator, whose numbers can be foretold.
-    state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
-    wanted = visit.request.query.get("next", "")
-    target = wanted if _OWN_PAGE.fullmatch(wanted) else "/"
-    response = _redirect(_flow(visit.site).authorize_url(state, verifier))
-    attempt = {"state": state, "verifier": verifier, "next": target}
-    _attempt_cookie(visit.site).put(response, attempt)
+    target = _own_page(visit.request.query.get("next", ""))
+    # Not from the clock's generator, whose numbers can be foretold. The page travels in the state,
+    # so that a second attempt finds it even after the cookie has gone.
+    state, verifier = secrets.token_urlsafe(24) + target, secrets.token_urlsafe(48)
+    # GitHub would sign the same account in again without asking.
+    choose_account = visit.visitor.user is not None
+    response = _redirect(_flow(visit.site, target).authorize_url(state, verifier, choose_account))
+    _attempt_cookie(visit.site).put(response, {"state": state, "verifier": verifier})
     return response
 
 
 async def finish_sign_in(visit: Visit) -> web.Response:
     site, query = visit.site, visit.request.query
-    flow, attempt = _flow(site), _attempt_cookie(site).get(visit.request)
-    state = query.get("state", "").encode(errors="replace")
-    if attempt is None or not secrets.compare_digest(state, attempt["state"].encode()):
-        raise SiteError(400, labels.STALE_SIGN_IN)
+    state = query.get("state", "")
+    target = _own_page("/" + state.partition("/")[2])
+    flow, attempt = _flow(site, target), _attempt_cookie(site).get(visit.request)
+    response, given = _redirect(site.root + target), state.encode(errors="replace")
+    if attempt is None or not secrets.compare_digest(given, attempt["state"].encode()):
+        if visit.visitor.user:  # They went back, or have signed in in another tab.
+            return response
+        raise SignInFailed(400, words.STALE_SIGN_IN, target)
+    if query.get("error") == "access_denied":
+        raise SignInFailed(403, words.DECLINED_SIGN_IN, target)
     if not query.get("code"):
-        raise SiteError(403, labels.DECLINED_SIGN_IN)
+        _log.warning("A sign-in failed: GitHub said %r", query.get("error", "")[:100])
+        raise SignInFailed(400, words.FAILED_SIGN_IN, target)
     try:
         user = await flow.user(query["code"], attempt["verifier"])
     except GitHubError as error:
         _log.warning("A sign-in failed: %s", error)
-        raise SiteError(502, labels.FAILED_SIGN_IN) from None
-    response = _redirect(site.root + attempt["next"])
+        if isinstance(error, RequestRefused):
+            raise SignInFailed(400, words.FAILED_SIGN_IN, target) from None
+        raise SignInFailed(503, words.UNANSWERED_SIGN_IN, target) from None
     _attempt_cookie(site).clear(response)
-    site.access.session.put(response, user.model_dump())
+    await site.access.start_session(response, user, visit.visitor)
     return response
 
 
 async def sign_out(visit: Visit) -> web.Response:
     response = _redirect(f"{visit.site.root}/")
-    if visit.visitor.user:  # Another site's form comes without the cookie, and signs nobody out.
-        visit.site.access.session.clear(response)
+    await visit.site.access.end_session(response, visit.visitor)
     return response
 
 
-def _flow(site: Site) -> SignIn:
+def _own_page(wanted: str) -> str:
+    return wanted if _OWN_PAGE.fullmatch(wanted) else "/"
+
+
+def _flow(site: Site, target: str) -> SignIn:
     settings = site.services.settings
     if not (settings.github_client_id and settings.github_client_secret):
-        raise SiteError(404, labels.NO_SIGN_IN)
+        raise SignInFailed(404, words.NO_SIGN_IN, target)
     public = settings.merge_train_public_url
     return SignIn(
         site.services.github,

@@ -1,10 +1,8 @@
 """The site's routes: each page, and the same as JSON under `/api`."""
 
-import asyncio
 import re
 from dataclasses import fields
 from functools import partial
-from itertools import compress
 
 from aiohttp import web
 
@@ -13,8 +11,7 @@ from bot.report.site.documents import SiteHistory, SiteProjects
 from bot.report.site.filters import ProjectFilters, match_choice
 from bot.store import locks as audit_locks
 from bot.store import train_history
-from bot.store.copies import repo_copies
-from bot.store.copies.projects import ProjectCopy, load_project
+from bot.store.copies.projects import ProjectCopy
 from bot.web.site import audit, login, overview, pulls, train
 from bot.web.site.overview import load_overview
 from bot.web.site.refs import load_ref_builder, project_summary
@@ -60,15 +57,9 @@ def add_site(app: web.Application, services: Services) -> None:
 
 
 async def _projects(visit: Visit) -> web.Response:
-    async with visit.services.database.reading() as connection:
-        homes = await repo_copies.home_ids(connection)
-    loaded = [await load_project(visit.services.database, home) for home in homes]
-    copies = list(filter(None, loaded))
-    admitted = await asyncio.gather(
-        *(visit.site.access.may_view(visit.visitor, it) for it in copies)
-    )
-    visible = (project_summary(visit.site, copy) for copy in compress(copies, admitted))
-    return await visit.reply(SiteProjects(tuple(visible)), "projects")
+    copies, complete = await visit.site.access.visible_projects(visit.visitor)
+    visible = (project_summary(visit.site, copy) for copy in copies)
+    return await visit.reply(SiteProjects(tuple(visible), complete), "projects")
 
 
 async def _project(visit: Visit) -> web.Response:

@@ -15,6 +15,7 @@ from pydantic_core import to_json
 from yarl import URL
 
 from bot.report.markdown import printable
+from bot.report.site import access as words
 from bot.report.site import labels
 from bot.report.site.filters import BadFilter
 from bot.report.site.pages import render
@@ -29,6 +30,7 @@ _MOST_DOCUMENTS = 64
 _KEPT_SECONDS = 10
 """For what a lane stores in the middle of a long run."""
 ASSETS = {"site.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_RETRY_SECONDS = 10
 _KEPT_BYTES = 16 * 2**20
 _HEADERS = {
     "Content-Security-Policy": (
@@ -83,6 +85,18 @@ class SiteError(Exception):
         self.status = status
 
 
+class SignInFailed(SiteError):
+    """Ends a sign-in with a page from which to try again. `onward` is the page that was wanted."""
+
+    def __init__(self, status: int, message: str, onward: str) -> None:
+        super().__init__(status, message)
+        self.onward = onward
+
+
+class GitHubDown(Exception):
+    """Ends a request with a page that waits for GitHub to say what the visitor may see."""
+
+
 @cache
 def asset(name: str) -> bytes:
     return files("bot.web.site").joinpath("static", name).read_bytes()
@@ -124,9 +138,13 @@ class Site:
         self, route: Callable[["Visit"], Awaitable[web.Response]]
     ) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
-            visit = Visit(self, request, self.access.visitor(request))
+            visit = Visit(self, request, await self.access.visitor(request))
             try:
                 response = await route(visit)
+            except GitHubDown:
+                response = visit.outage_reply()
+            except SignInFailed as error:
+                response = visit.error_reply(error.status, str(error), error.onward)
             except SiteError as error:
                 response = visit.error_reply(error.status, str(error))
             except BadFilter as error:
@@ -162,9 +180,13 @@ class Visit:
         async with self.services.database.reading() as connection:
             homes = [copy.home for copy in await repo_copies.by_name(connection, [name])]
         copy = await load_project(self.services.database, homes[0]) if homes and homes[0] else None
-        if copy is None or not await self.site.access.may_view(self.visitor, copy):
-            raise SiteError
-        return copy
+        admitted = copy is not None and await self.site.access.may_view(self.visitor, copy)
+        if copy and admitted:
+            return copy
+        # If only projects that exist were met with the outage, it would give their names away.
+        if admitted is None or await self.site.access.is_any_unknown(self.visitor):
+            raise GitHubDown
+        raise SiteError
 
     async def reply(self, document: object, template: str, **more: Any) -> web.Response:
         if self.wants_json:
@@ -180,16 +202,26 @@ class Visit:
             body=body, content_type=content_type, charset="utf-8", headers={"ETag": tag}
         )
 
-    def error_reply(self, status: int, message: str) -> web.Response:
+    def error_reply(self, status: int, message: str, onward: str | None = None) -> web.Response:
         if self.wants_json:
             return web.json_response({"error": message}, status=status)
-        page = render("refusal", status=status, message=message, **self._base_values())
+        values = self._base_values(onward) | {"onward": onward, "no_sign_in": words.NO_SIGN_IN}
+        page = render("refusal", status=status, message=message, **values)
         return web.Response(text=page, status=status, content_type="text/html")
 
-    def _base_values(self) -> dict[str, Any]:
+    def outage_reply(self) -> web.Response:
+        # By the second header, an open page tells this from a proxy's 503.
+        headers = {"Retry-After": str(_RETRY_SECONDS), "Merge-Train-Outage": "github"}
+        if self.wants_json:
+            return web.json_response({"error": words.GITHUB_DOWN}, status=503, headers=headers)
+        page = render("outage", retry_seconds=_RETRY_SECONDS, **self._base_values())
+        return web.Response(text=page, status=503, content_type="text/html", headers=headers)
+
+    def _base_values(self, onward: str | None = None) -> dict[str, Any]:
         settings, root = self.services.settings, self.site.root
         here = printable(self.request.rel_url.raw_path_qs)
-        target = f"?next={quote(here)}" if here.startswith("/projects/") else ""
+        onward = onward or here
+        target = f"?next={quote(onward)}" if onward.startswith("/projects/") else ""
         can_sign_in = settings.github_client_id and settings.github_client_secret
         return {
             "root": root,

@@ -75,8 +75,11 @@ async function update() {
     headers: tag ? { "If-None-Match": tag } : {},
     signal: AbortSignal.timeout(SLOWEST_MS),
   });
-  // The session or the access has ended, and the page that says so has no script.
-  if (response.status === 404) return location.reload();
+  // The session or the access has ended, or GitHub has gone or come back. Nothing of this page may stay.
+  const outage = response.headers.has("Merge-Train-Outage");
+  const waiting = document.getElementById("outage") !== null;
+  if (outage && waiting) return;
+  if (outage || response.status === 404 || (waiting && response.status < 500)) return location.reload();
   if (response.status === 304) return;
   if (!response.ok) throw new Error(response.statusText);
   show(await response.text());
