@@ -172,7 +172,7 @@ class Generator:
         self._land(changes.get(event, before), "More work")
 
     def _draft(self, number: int, several: bool) -> list[Change]:
-        """One to three commits. A later one may mend an earlier one's lines."""
+        """One to three commits. A later one may fix an earlier one's lines."""
         slots = [self._free.pop() for _ in range(self._random.randint(1, 4))]
         first = {slot: self._edit(self._main.lines(slot)) for slot in slots}
         if self._random.random() < 0.25:

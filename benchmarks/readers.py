@@ -83,7 +83,7 @@ def _fragments(load: Callable[[_Files], Format], texts: Mapping[str, str]) -> st
     except ParseError as refusal:
         return _worded([refusal.problem])
     assert folder.format.globs
-    folder.format.draft(DraftSource("Mend it", "author", 1), ["packages/a/code"], ())
+    folder.format.draft(DraftSource("Fix it", "author", 1), ["packages/a/code"], ())
     return _worded(fault for path in folder.entries for fault in folder.fragment(path).faults)
 
 
@@ -95,7 +95,7 @@ def _worded(found: Iterable[Problem]) -> str:
 
 def lil(fields: str) -> str:
     """`fields` are written after those that a fragment needs."""
-    needed = {"schema": SCHEMA, "id": "app-1", "category": "fix", "summary": "Mend it"}
+    needed = {"schema": SCHEMA, "id": "app-1", "category": "fix", "summary": "Fix it"}
     opening = json.dumps(needed | {"models": ["all"], "compatibility": "-", "authors": ["a"]})
     return _fragments(
         lambda _: LilFormat("app"), {".lil/changes/app-1.json": opening[:-1] + fields + "}"}

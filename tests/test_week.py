@@ -95,7 +95,7 @@ async def test_a_week(world):
 
     with world.unheard():  # One sweep is cheaper than their webhooks.
         kernel = await team.opens(b12x, "beta", "New kernel", {"attention": "kernel\n"})
-        leak = await team.opens(b12x, "main", "Mend a leak", {"cache": "tight\n"})
+        leak = await team.opens(b12x, "main", "Fix a leak", {"cache": "tight\n"})
         unit = "Take-With: b12x#1\nDepends-On: b12x#1"
         user = await team.opens(vllm, "beta", "Use the kernel", {"attention": "fast\n"}, unit)
         risky = await team.opens(vllm, "beta", "Skip a lock", {"cache": "racy\n"})
@@ -113,7 +113,7 @@ async def test_a_week(world):
     await team.merges(risky, tuning)
     assert (await world.check(image)).title == snapshot("Needs vllm#1 in canonical")
 
-    # Tuesday: the unit gets its twins. A reviewer mends one, and that goes back to beta.
+    # Tuesday: the unit gets its twins. A reviewer fixes one, and that goes back to beta.
     assert await team.says(user, "port") == snapshot("""\
 Opened 2 twins for 2 changes.
 
@@ -222,7 +222,7 @@ Retargeted 1 pull request of beta. Their rules, twins and plans hold.
             "vllm beta": ("fast checked 32 capped safe", "#1 #2 #3 #8 #9 #10"),
             "vllm beta2": ("fast checked 32 capped safe", "#4 #7 #11"),
             "vllm main": ("fast checked 32 capped safe", "#4 #7 #11 #6"),
-            "b12x v1.0": ("kernel 8 tight", ["Mend a leak", "New kernel"]),
+            "b12x v1.0": ("kernel 8 tight", ["Fix a leak", "New kernel"]),
             "b12x beta": ("kernel 8 tight", "#1 #4"),
             "b12x beta2": ("kernel 8 tight", "#2 #3"),
             "b12x main": ("kernel 8 tight", "#2 #3"),

@@ -40,7 +40,7 @@ def doctor(
     env_file: EnvFile = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the settings, the App, its configs and branch protection, and say what to mend.
+    """Check the settings, the App, its configs and branch protection, and say what to fix.
 
     Exits with 1 if a check fails, or a belief of the trial has not held.
     """

@@ -32,13 +32,13 @@ def move_store(
 def _check_source(file: Path) -> None:
     from bot.store.transfer import is_in_use
 
-    cure = "Give merge-train.db in the server's data folder."
+    fix = "Give merge-train.db in the server's data folder."
     if not file.is_file():
-        raise BadInput(f"{file} is not a file. {cure}")
+        raise BadInput(f"{file} is not a file. {fix}")
     try:
         busy = is_in_use(file)
     except sqlite3.Error as error:
-        raise BadInput(f"{file} is not a merge-train store ({error}). {cure}") from None
+        raise BadInput(f"{file} is not a merge-train store ({error}). {fix}") from None
     if busy:
         raise BadInput(f"{file} is in use. Stop the server, or its next commands would be lost.")
 
@@ -77,4 +77,4 @@ async def _copy(file: Path, url: str) -> dict[str, int]:
             "Give a new database, on which no server has run."
         ) from None
     except DBAPIError as error:
-        raise BadInput(f"Nothing was copied: {error.orig}. Mend that, and try again.") from None
+        raise BadInput(f"Nothing was copied: {error.orig}. Fix that, and try again.") from None

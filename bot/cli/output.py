@@ -13,7 +13,7 @@ BAD_INPUT = 2
 
 
 class BadInput(Exception):
-    """Ends the command with status 2 and no traceback. The message names the cause and the cure."""
+    """Ends the command with status 2 and no traceback. The message names the cause and the fix."""
 
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]

@@ -225,7 +225,7 @@ class Git:
                 await self._finish(process, ending, command, TIMEOUT_SECONDS)
 
     async def check_version(self) -> None:
-        """Raises `GitMissing`, with the cure, unless a recent enough git is installed."""
+        """Raises `GitMissing`, with the fix, unless a recent enough git is installed."""
         found = re.search(r"(\d+)\.(\d+)", (await self.run(None, ["version"])).text)
         if not found or (int(found[1]), int(found[2])) < OLDEST_GIT:
             raise GitMissing(f"git {found[0] if found else 'here'} is too old. {_INSTALL}")

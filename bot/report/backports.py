@@ -37,8 +37,8 @@ def bad_target(bad: BadTarget, pull: Pull, names: Names) -> str:
             f"{code(bad.written)} is in no channel, and is the branch of the open "
             f"{names.ref(bad.head_of)}. To port to it, list it under `channels:` in the config."
         )
-    cure = f"Did you mean {code(bad.suggestion)}?" if bad.suggestion else "Create the branch first."
-    return f"There is no channel or branch {code(bad.written)}. {cure}"
+    fix = f"Did you mean {code(bad.suggestion)}?" if bad.suggestion else "Create the branch first."
+    return f"There is no channel or branch {code(bad.written)}. {fix}"
 
 
 def with_cause(body: str, label: str) -> str:

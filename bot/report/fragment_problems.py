@@ -18,7 +18,7 @@ _FROZEN = (
     "{found} may have been published, so it cannot be %s. "
     "Restore it byte for byte, and say what changed in a new fragment."
 )
-_JSON_CURES = {
+_JSON_FIXES = {
     "Expecting property name enclosed in double quotes": (
         "Put keys in double quotes, and remove any comment or comma before a closing brace."
     ),
@@ -60,11 +60,11 @@ def _missing_field(fault: Problem) -> str:
 
 
 def _wrong_type(fault: Problem) -> str:
-    cure = "Give it a value, or leave it out." if fault.found == "null" else "Correct it."
-    cure = f"Write {code(fault.suggestion)}." if fault.suggestion else cure
+    fix = "Give it a value, or leave it out." if fault.found == "null" else "Correct it."
+    fix = f"Write {code(fault.suggestion)}." if fault.suggestion else fix
     return (
         f"{_subject(fault)} has {code(fault.found, 80)} where it needs "
-        f"{_TYPE_NAMES[fault.expected[0]]}. {cure}"
+        f"{_TYPE_NAMES[fault.expected[0]]}. {fix}"
     )
 
 
@@ -83,13 +83,13 @@ def _bad_id(fault: Problem) -> str:
 
 def _no_credit(fault: Problem) -> str:
     numbers = code(f'"pull_requests": [{fault.suggestion}]')
-    cure = f"Add {numbers}" if fault.suggestion else "Put a number in `pull_requests`"
-    return f"It names no pull request and no author. {cure}, or a name in `authors`."
+    fix = f"Add {numbers}" if fault.suggestion else "Put a number in `pull_requests`"
+    return f"It names no pull request and no author. {fix}, or a name in `authors`."
 
 
 def _not_a_pull(fault: Problem) -> str:
-    cure = f"This one's number is {fault.suggestion}." if fault.suggestion else "Correct it."
-    return f"{code(fault.found, 30)} is not a pull request of this repository. {cure}"
+    fix = f"This one's number is {fault.suggestion}." if fault.suggestion else "Correct it."
+    return f"{code(fault.found, 30)} is not a pull request of this repository. {fix}"
 
 
 def _requires_absent(fault: Problem) -> str:
@@ -137,13 +137,13 @@ _WORDINGS: Mapping[FragmentCode, Wording] = {
     ),
     FragmentCode.BAD_JSON: lambda p: (
         f"This is not valid JSON ({text(p.found.removesuffix(' at'))}). "
-        + _JSON_CURES.get(p.found, "Mend the syntax on this line.")
+        + _JSON_FIXES.get(p.found, "Fix the syntax on this line.")
     ),
     FragmentCode.BAD_YAML: lambda p: (
         f"This is not one valid YAML document ({text(p.found)}). "
         "Indent with spaces, and quote text that starts with `@` or holds `: `."
     ),
-    FragmentCode.BAD_TOML: lambda p: f"This is not valid TOML ({text(p.found)}). Mend this line.",
+    FragmentCode.BAD_TOML: lambda p: f"This is not valid TOML ({text(p.found)}). Fix this line.",
     FragmentCode.CODE_FENCE: "It starts with a code fence. Remove the fence's two lines.",
     FragmentCode.ODD_SPACE: "This line holds a no-break space. Type an ordinary one in its place.",
     FragmentCode.ODD_LINE_ENDS: "Its lines end in CR alone. Save it with LF or CRLF.",
@@ -245,14 +245,14 @@ _WORDINGS: Mapping[FragmentCode, Wording] = {
 
 
 def explain_fragment_problem(fault: Problem) -> str:
-    """The cause and the cure, in inline Markdown, without the file and the line."""
+    """The cause and the fix, in inline Markdown, without the file and the line."""
     words = fill_in(_WORDINGS[FragmentCode(fault.code)], fault, choices=_choices(fault)).strip()
     if fault.level is ProblemLevel.INHERITED:
         return f"{words} The base has this fault too, so it does not block this change."
     if fault.level is ProblemLevel.RESTORED:
         return f"{words} It is put back as it was, so it does not block this change."
     if fault.level is ProblemLevel.OBSTACLE and fault.code is not FragmentCode.UNREADABLE:
-        return f"Fragments cannot be checked until this is mended on the base. {words}"
+        return f"Fragments cannot be checked until this is fixed on the base. {words}"
     return words
 
 

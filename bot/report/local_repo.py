@@ -39,12 +39,12 @@ def missing_object(sha: Sha) -> str:
 
 
 def no_commit(option: str, revision: str, close: Sequence[str], shallow: bool) -> str:
-    cure = "Give a branch, a tag or a commit id that it has, or fetch that first."
+    fix = "Give a branch, a tag or a commit id that it has, or fetch that first."
     if close:
-        cure = f"Did you mean {close[0]}?"
+        fix = f"Did you mean {close[0]}?"
     elif shallow:
-        cure = f"It is a shallow clone. {_UNSHALLOW}"
-    return f"{option} {revision} names no commit in the repository. {cure}"
+        fix = f"It is a shallow clone. {_UNSHALLOW}"
+    return f"{option} {revision} names no commit in the repository. {fix}"
 
 
 def tag_or_branch(option: str, name: str) -> str:

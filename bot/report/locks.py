@@ -87,7 +87,7 @@ def _explain(problem: Problem) -> str:
     expected = _EXPECTED.get(last, "text")
     match problem.code:
         case LockCode.NOT_JSON:
-            return f"This is not valid JSON ({text(problem.found)}). Mend that line."
+            return f"This is not valid JSON ({text(problem.found)}). Fix that line."
         case LockCode.MISSING:
             return f"{field} is missing. It must be {expected}."
         case LockCode.WRONG_VALUE:

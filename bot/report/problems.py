@@ -87,26 +87,26 @@ def _missing_reason(problem: Problem) -> str:
 
 
 def _unknown_channel(problem: Problem) -> str:
-    cure = f"Use {_choices(problem)}." if problem.expected else "Declare it under `channels:`."
+    fix = f"Use {_choices(problem)}." if problem.expected else "Declare it under `channels:`."
     named = f", which {code(problem.key)} names" if problem.key else ""
-    return f"There is no channel {code(problem.found)}{named}. {suggest(problem, cure)}"
+    return f"There is no channel {code(problem.found)}{named}. {suggest(problem, fix)}"
 
 
 def _bad_yaml(problem: Problem) -> str:
     cause = "".join(problem.expected)
     if "\t" in problem.found or "\\t" in cause:
-        cure = "Indent with spaces, not tabs."
+        fix = "Indent with spaces, not tabs."
     elif problem.found.startswith("```"):
-        cure = "Remove the code fence that was copied with it."
+        fix = "Remove the code fence that was copied with it."
     elif "mapping values" in cause or "cannot start any token" in cause or "alias" in cause:
-        cure = "Check its indentation, and quote a value that holds `: ` or starts with `@` or `*`."
+        fix = "Check its indentation, and quote a value that holds `: ` or starts with `@` or `*`."
     elif "[bot]" in problem.found and "'['" in cause:
-        cure = 'Put each App\'s login in quotes, as in `"renovate[bot]"`.'
+        fix = 'Put each App\'s login in quotes, as in `"renovate[bot]"`.'
     elif "another document" in cause:
-        cure = "Remove the `---` that starts a second document."
+        fix = "Remove the `---` that starts a second document."
     else:
-        cure = "Check its indentation, and that each bracket and quote is closed."
-    return f"This is not valid YAML{f' ({text(cause)})' if cause else ''}. {cure}"
+        fix = "Check its indentation, and that each bracket and quote is closed."
+    return f"This is not valid YAML{f' ({text(cause)})' if cause else ''}. {fix}"
 
 
 def _unquoted_hash(problem: Problem) -> str:

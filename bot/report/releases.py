@@ -221,13 +221,13 @@ _REASONS = {
         f"{code(f'{PREFIX} status')} shows what it waits for."
     ),
     ObstacleKind.TIP_CHECK: (
-        f"{code(TIP_CHECK)} fails on {{branch}}, at {{tip}}. Mend what that check names."
+        f"{code(TIP_CHECK)} fails on {{branch}}, at {{tip}}. Fix what that check names."
     ),
     ObstacleKind.CHECKS_UNSET: (
         "Nothing says which checks {branch} must pass. List them in `train.required_checks`, or "
         "write `[]` there for none."
     ),
-    ObstacleKind.CHECKS_FAILED: "CI failed on {branch}, at {tip}{detail}. Mend or re-run it.",
+    ObstacleKind.CHECKS_FAILED: "CI failed on {branch}, at {tip}{detail}. Fix or re-run it.",
     ObstacleKind.CHECKS_PENDING: (
         "CI has not passed on {branch}, at {tip}{detail}. Wait for it, run it on that commit, or "
         "land the next change by the train."
@@ -246,7 +246,7 @@ _REASONS = {
         "and workflows."
     ),
     ObstacleKind.NOTES_UNREADABLE: (
-        "The notes of {branch} cannot be read at {tip}{detail}. Mend that first."
+        "The notes of {branch} cannot be read at {tip}{detail}. Fix that first."
     ),
     ObstacleKind.BOT_FAULT: (
         "The bot failed to write the text for {branch}. Its operator can see why in the log."

@@ -18,7 +18,7 @@ UNREADABLE = "Nothing was opened: some commits cannot be fetched, or share no hi
 _STAYS_HELD = "Any part of the unit that is open already stays held until then."
 FAILED = (
     "This failed through a fault of the bot, which was logged for its operator. "
-    f"Ask again once that is mended. {_STAYS_HELD}"
+    f"Ask again once that is fixed. {_STAYS_HELD}"
 )
 KEEPS_COMMITS = "The commits that people pushed there are kept."
 _RESULTS = {
@@ -83,7 +83,7 @@ def nothing_behind(request: TwinRequest) -> str:
 
 def no_such_branch(branch: Branch, names: Names) -> str:
     return (
-        f"Nothing was synced: {names.branch(branch)} does not exist. Create it, or mend the config."
+        f"Nothing was synced: {names.branch(branch)} does not exist. Create it, or fix the config."
     )
 
 

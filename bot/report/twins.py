@@ -24,7 +24,9 @@ from rules.twins.requests import (
 
 MERGES_SUBJECT = "Apply what the original's merge commits changed"
 
-_FRAGMENTS_SUBJECT = "Take over mended release fragments"
+_FRAGMENTS_SUBJECT = "Copy the fixed release fragments"
+_FORMER_FRAGMENTS_SUBJECT = "Take over mended release fragments"
+"""An earlier release wrote this, on twins that may still be open."""
 _LONGEST_TITLE = 256
 _RESULTS = {
     TwinResult.OPENED: "Opened {twins}, the twin of {it} in {target}.",
@@ -164,7 +166,9 @@ def fragments_commit_message(original: str) -> str:
 
 
 def is_fragments_commit(message: str) -> bool:
-    return message.startswith(fragments_commit_message(""))
+    subject, _, body = message.partition("\n\n")
+    is_ours = subject in (_FRAGMENTS_SUBJECT, _FORMER_FRAGMENTS_SUBJECT)
+    return is_ours and body.startswith("Ported-from: ")
 
 
 def reply(outcomes: Sequence[TwinOutcome], request: TwinRequest, names: Names) -> str:
@@ -215,9 +219,9 @@ def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     resolution = _resolution(outcome, request, names)
     if not names.may_show(outcome.key.repo):
         return sentences(body, resolution)
-    if outcome.mended:
-        mended = describe_files(outcome.mended)
-        body = sentences(body, f"It has {mended} as mended in {text(request.source)}.")
+    if outcome.fixed:
+        fixed = describe_files(outcome.fixed)
+        body = sentences(body, f"It has {fixed} as fixed in {text(request.source)}.")
     if outcome.refusal:
         return f"{body}\n\n{code_block(outcome.refusal[:2000])}"
     if outcome.clash is None:

@@ -127,13 +127,13 @@ def missing_commits(gone: Sequence[MissingCommit], shallow: bool = False) -> str
         f"{each.commit} ({f'pinned for #{each.pr}' if each.pr else code(each.field or 'head')})"
         for each in gone[:_MOST_FILES]
     ]
-    cure = (
+    fix = (
         "It is a shallow clone: run `git fetch --unshallow` in it."
         if shallow
         else "Check that `--repo` is the right one. A clone may lack pull requests and old heads: "
         "give the URL instead, or run `git fetch origin <commit id>`."
     )
-    return f"the repository has no commit {listed(named, 'or')}. {cure}"
+    return f"the repository has no commit {listed(named, 'or')}. {fix}"
 
 
 def which_component(components: Iterable[str], wanted: str | None) -> str:

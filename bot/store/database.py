@@ -36,7 +36,7 @@ _prepared = cache(text)
 
 
 class CannotOpenStore(Exception):
-    """The store cannot be opened. The message follows "The database", with cause and cure."""
+    """The store cannot be opened. The message follows "The database", with cause and fix."""
 
 
 class StoreGone(Exception):
@@ -208,14 +208,14 @@ def _explain_failure(url: URL) -> Iterator[None]:
         raise CannotOpenStore(f"is from a later release: {error}. Upgrade merge-train.") from None
     except Exception as error:  # Each driver has several families of its own.
         cause = str(getattr(error, "orig", error)).partition("\n")[0] or "no answer in time"
-        cure = (
+        fix = (
             "Check that it is a SQLite file, in a folder that this user may write to."
             if url.drivername == "sqlite"
             else "Check that the server runs, and the URL's host, name, user and password."
         )
         if isinstance(error, ssl.SSLCertVerificationError):
-            cure = "Use the host name in its certificate, and give its root with sslrootcert=FILE."
-        raise CannotOpenStore(f"cannot be opened: {cause.rstrip('.')}. {cure}") from error
+            fix = "Use the host name in its certificate, and give its root with sslrootcert=FILE."
+        raise CannotOpenStore(f"cannot be opened: {cause.rstrip('.')}. {fix}") from error
 
 
 @asynccontextmanager

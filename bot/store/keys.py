@@ -156,7 +156,8 @@ KEYS: dict[type, str] = {
     Rejection: "twin by url",
     TwinStep: "key after",
     TwinOutcome: """
-        key result twins stacked_on mended keeps_others clash refusal rejection follows resolved_by
+        key result twins stacked_on mended=fixed keeps_others clash refusal rejection follows
+        resolved_by
     """,
     TwinConflict: "files branch onto head commits replaces collides_with builds_on",
     Reference: "repo number commit",

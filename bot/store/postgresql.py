@@ -48,8 +48,8 @@ def connect_arguments(url: URL) -> dict[str, Any]:
     query = {name: values[-1] for name, values in url.normalized_query.items()}
     for name, allowed in _SUPPORTED_VALUES.items():
         if name in query and query[name] not in allowed:
-            cure = f"Use {' or '.join(allowed)}" if allowed else "Remove it"
-            raise ValueError(f"sets {name} in a way that the driver cannot honour. {cure}")
+            fix = f"Use {' or '.join(allowed)}" if allowed else "Remove it"
+            raise ValueError(f"sets {name} in a way that the driver cannot honour. {fix}")
     query |= _tls(url, query)
     if fallback := query.pop("fallback_application_name", None):
         query.setdefault("application_name", fallback)

@@ -25,7 +25,7 @@ class Monitoring:
     lanes: Collection[str]
 
     async def health(self, request: web.Request) -> web.Response:
-        """Check the database alone: a restart would not mend GitHub, and webhooks must go on."""
+        """Check the database alone: a restart would not fix GitHub, and webhooks must go on."""
         try:
             async with asyncio.timeout(_HEALTH_SECONDS):
                 await self.services.database.require_intact()

@@ -80,7 +80,7 @@ class GitOutages:
 
 
 def report_or_raise(error: Exception, what: str) -> None:
-    """Raises the error again if waiting may cure it. Otherwise reports it, and work goes on."""
+    """Raises the error again if waiting may fix it. Otherwise reports it, and work goes on."""
     if isinstance(error, _TRANSIENT) and not isinstance(error, IntegrityError):
         raise error
     count_error(what)

@@ -1,4 +1,4 @@
-"""What must hold before the server starts. Each check raises `BadSettings`, with the cure."""
+"""What must hold before the server starts. Each check raises `BadSettings`, with the fix."""
 
 import asyncio
 import logging

@@ -14,7 +14,7 @@ from yarl import URL
 from bot.store.urls import parse_url, sqlite_url
 
 _GITHUB = "https://github.com"
-_KEY_CURE = "Generate a private key on the App's settings page, and give the whole .pem file."
+_KEY_FIX = "Generate a private key on the App's settings page, and give the whole .pem file."
 _DISKLESS_HOSTS = {
     "DYNO": "Heroku",
     "GAE_ENV": "App Engine",
@@ -131,7 +131,7 @@ def _private_key(environment: Mapping[str, str]) -> str:
     if inline and path:
         raise BadSettings("GITHUB_PRIVATE_KEY and GITHUB_PRIVATE_KEY_FILE are both set. Unset one.")
     if not (inline or path):
-        raise BadSettings(f"GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE is not set. {_KEY_CURE}")
+        raise BadSettings(f"GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE is not set. {_KEY_FIX}")
     pem = _repair_pem(inline or _read_key_file(path))
     try:
         # Its numbers are checked when it first signs. Doing so here too would slow the start.
@@ -140,7 +140,7 @@ def _private_key(environment: Mapping[str, str]) -> str:
         key = None
     if not isinstance(key, RSAPrivateKey):
         name = "GITHUB_PRIVATE_KEY" if inline else "GITHUB_PRIVATE_KEY_FILE"
-        raise BadSettings(f"{name} does not hold an RSA private key. {_KEY_CURE}")
+        raise BadSettings(f"{name} does not hold an RSA private key. {_KEY_FIX}")
     return pem
 
 

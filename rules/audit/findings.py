@@ -11,7 +11,7 @@ from rules.keys import ChangeKey, CommitKey, RepoId
 
 
 class AuditCode(StrEnum):
-    """The kinds of audit finding, the weightiest first."""
+    """The kinds of audit finding, the most serious first."""
 
     NO_PULL_REQUEST = "no_pull_request"
     NOT_COMPARED = "not_compared"

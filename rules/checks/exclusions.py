@@ -59,7 +59,7 @@ def _included_state(context: CheckContext, pull: Pull, rule: Rule) -> PresenceSt
     there = content_presence(context, key, target)
     if there.state is PresenceState.PRESENT:
         return PresenceState.ABSENT
-    # A successor is the old change mended: it stays out only if it holds all of the old one.
+    # A successor is the old change fixed: it stays out only if it holds all of the old one.
     superseded = bool(superseding_rules(context, key))
     inside = context.presence_at(change, pull.head, target)
     member = None if superseded else lineage_of(context, pull.key).get(key)

@@ -35,7 +35,7 @@ class Breakage:
     red: frozenset[str] = frozenset()
     """Broken now, and not old."""
     seen: frozenset[str] = frozenset()
-    """All that was ever red, or old and then mended. None of it can be old again."""
+    """All that was ever red, or old and then fixed. None of it can be old again."""
     installed_at: datetime | None = None
     """When the App first came. A suspension or a new installation does not move it."""
 
@@ -76,10 +76,10 @@ def update_breakage(
 ) -> Breakage:
     """`broken` is what the tip has now, and `at_install` what is newly shown to be that old."""
     old = (known.old | (at_install - known.seen)) & broken
-    # Another config may only have stopped looking, which mends nothing.
-    mended = known.old - old if config == known.config else frozenset()
+    # Another config may only have stopped looking, which fixes nothing.
+    fixed = known.old - old if config == known.config else frozenset()
     red = broken - old
-    return replace(known, config=config, old=old, red=red, seen=known.seen | red | mended)
+    return replace(known, config=config, old=old, red=red, seen=known.seen | red | fixed)
 
 
 def with_old_breakage(verdict: TipVerdict, old: frozenset[str], shared: bool) -> TipVerdict:

@@ -127,7 +127,7 @@ class PieceTracer:
         if file not in self._turns:
             self._turns[file] = {piece: list(_turning_points(piece, later)) for piece in pieces}
         turns = self._turns[file]
-        # A lock file turns at hundreds of commits. Only the weightiest versions are read whole.
+        # A lock file turns at hundreds of commits. Only the versions that matter most are read.
         weights: defaultdict[Sha, float] = defaultdict(float)
         for piece, revisions in turns.items():
             for revision in revisions:

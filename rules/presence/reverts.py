@@ -160,7 +160,7 @@ class RevertSearch:
     def _reverts(self) -> dict[Sha, Sha]:
         """The landed commits that were reverted whole, with their reverts.
 
-        The pieces alone miss the revert of a commit that mends an earlier one of the same change,
+        The pieces alone miss the revert of a commit that fixes an earlier one of the same change,
         and of a landing that was adapted to the branch.
         """
         sought, branch = self._sought, self._branch

@@ -150,7 +150,7 @@ def readiness_by_rules(
 
 
 def completes_unit(unit: Sequence[PullFacts]) -> bool:
-    """Whether landing it mends a broken unit. A shared branch may be broken in another channel."""
+    """Whether landing it fixes a broken unit. A shared branch may be broken in another channel."""
     return any(
         isinstance(it, RestOfBrokenUnit) and all(it.channel in m.verdict.channels for m in unit)
         for each in unit

@@ -108,11 +108,11 @@ def _losses(
         """Whether the candidate holds it on the way, itself or through what stands for it."""
         branch = context.branch_for(key)
         if new := brought.get((branch, key)):
-            mended = (
+            fixed = (
                 new.ends_with_its_unit
                 and presence_after(context, key).state is PresenceState.PARTIAL
             )
-            return not mended
+            return not fixed
         commits = [it.commit for part in moving if part.branch == branch for it in part.merges]
 
         def holds(commit: Sha) -> bool:

@@ -179,7 +179,7 @@ class Train:
     targets: tuple[tuple[Branch, BranchTarget], ...] = ()
     """As the lane last saw them, for those who only read."""
     scoped_landings: tuple[ScopedLanding, ...] = ()
-    """The latest while a tip is in doubt or paused, as one in other scopes mends nothing."""
+    """The latest while a tip is in doubt or paused, as one in other scopes fixes nothing."""
     entry_count: int = 0
     candidate_count: int = 0
     place_count: int = 0

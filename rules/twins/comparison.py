@@ -1,7 +1,7 @@
 """Compares two sets of changes hunk by hunk.
 
 Lines are added up on each side, so it does not matter how the sides are cut into pull requests,
-or that one mends another. Sums cannot see where a line went, so places are checked afterwards.
+or that one fixes another. Sums cannot see where a line went, so places are checked afterwards.
 """
 
 from collections import defaultdict

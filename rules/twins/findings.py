@@ -194,7 +194,7 @@ class TwinFragmentDiffers(TwinFragmentFinding):
     """The fragment differs from the twin's."""
 
     code = "twin_fragment_differs"
-    mended: bool
+    fixed: bool
     """It has the twin's version, which the other channel has replaced since."""
 
 

@@ -50,10 +50,10 @@ def fragment_findings(
             )
         if own == version.current or not _is_valid(context, there, version.commit, path):
             return None
-        mended = own == version.written
-        level = Severity.WARNING if explained and not mended else Severity.FAILURE
+        fixed = own == version.written
+        level = Severity.WARNING if explained and not fixed else Severity.FAILURE
         return TwinFragmentDiffers(
-            severity=level, pull=key, path=path, there=there, about=about, mended=mended
+            severity=level, pull=key, path=path, there=there, about=about, fixed=fixed
         )
 
     return list(filter(None, decide_each(judge, sorted(theirs))))

@@ -42,7 +42,7 @@ class TwinJob:
     parents: tuple[Pull, ...]
     """The open twins to stack it on, the best first. With none, it goes on the target."""
     fragments: tuple[str, ...]
-    """Globs of those that the source may have mended since."""
+    """Globs of those that the source may have fixed since."""
     follow_up: FollowUp | None = None
     """Set if only what the change has gained in review is to be ported."""
     rejection: Rejection | None = None

@@ -134,7 +134,7 @@ class TwinOutcome:
     result: TwinResult
     twins: tuple[ChangeKey, ...] = ()
     stacked_on: PullKey | None = None
-    mended: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
     """Fragments that were brought over as the source has them now."""
     keeps_others: bool = False
     """The twin holds a person's commits."""

@@ -143,7 +143,7 @@ def _has_followed(
     here: Branch,
     there: Branch,
 ) -> bool:
-    """Whether this side followed the revert: it is the mended change, or has the reverts' twins."""
+    """Whether this side followed the revert: it is the fixed change, or has the reverts' twins."""
     if is_live(context, twin):
         return set(reverts) <= _ported_commits(context, here, there)
     sets = find_twin_sets(context, key, here, there, is_live)

@@ -88,12 +88,12 @@ async def test_a_line_that_the_target_never_had_is_always_traced_to_its_commit(t
 @pytest.mark.parametrize(
     ("subject", "is_merge", "number"),
     [
-        ("Mend it (#12)", False, 12),
+        ("Fix it (#12)", False, 12),
         ("Port of #3 (#4) (#12)", False, 12),
-        ('Revert "Mend it (#12)"', False, None),
+        ('Revert "Fix it (#12)"', False, None),
         ("Follow up on PR #12", False, None),
         ("Merge pull request #12 from acme/fix-#3", True, 12),
-        ("Merge #12: mend it", True, 12),
+        ("Merge #12: fix it", True, 12),
         ("release composition: PR #12", True, 12),
         ("Merge commit 'refs/pull/12/head'", True, 12),
         ("Merge branch 'fix-12'", True, None),

@@ -80,7 +80,7 @@ There is nothing to merge into `main`.
 
 
 def test_each_first_parent_commit_is_a_change_and_each_file_is_traced(audit, repo):
-    squashed = edit(repo, "beta", "a", "Mend a (#11)", l3="x")
+    squashed = edit(repo, "beta", "a", "Fix a (#11)", l3="x")
     repo.commit("topic", {"b.py": numbered("b", l3="y")}, on="main")
     topic = repo.pull(12, repo.commit("topic", {"e.py": "new\n"}))
     merged = repo.commit("beta", repo.changes("main", topic), "Take the topic", merging=[topic])

@@ -127,5 +127,5 @@ async def test_what_carries_a_blocked_change_is_blocked_unless_an_outsider_chose
     await world.settle()
     await theirs.close()
     assert (await world.check(on_top)).title == "Blocked through app#1"
-    await world.command(on_top, "/merge-train override it is mended here")
+    await world.command(on_top, "/merge-train override it is fixed here")
     assert (await world.check(on_top)).conclusion == "success"

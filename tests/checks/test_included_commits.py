@@ -30,7 +30,7 @@ async def test_a_hold_follows_its_change_through_a_rebase_an_amend_and_closing(w
     assert await verdict(world, carrier) == through
     assert await conclusions(world, neighbour) == [PASSED]
 
-    successor = await app.open_pull("Mended", body="Supersedes: #1")
+    successor = await app.open_pull("Fixed", body="Supersedes: #1")
     assert await conclusions(world, successor, carrier) == [PASSED, FAILED]
     await held.edit(body="")
     await successor.edit(body="")

@@ -68,7 +68,7 @@ Recorded:
 `/merge-train help`\
 """)
 
-    await world.command(pull, "/merge-train override it is mended")
+    await world.command(pull, "/merge-train override it is fixed")
     assert (await verdict(world, pull))[0] == PASSED
     await issue.reopen()
     assert await verdict(world, pull) == (BLOCKED, "Waits for issue app#1")
@@ -82,7 +82,7 @@ Recorded:
 async def test_an_issue_of_a_private_repository_keeps_its_title_and_is_hidden_from_others(world):
     app, secret = await world.repo(), await world.repo("secret", private=True)
     issue = await secret.open_issue("The embargo")
-    pull = await app.open_pull("Mend it", body="Requires acme/secret#1")
+    pull = await app.open_pull("Fix it", body="Requires acme/secret#1")
     probe = await app.by(world.outsider).open_pull(
         "Probe", body="Requires acme/secret#1", fork=True
     )

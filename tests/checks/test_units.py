@@ -15,9 +15,9 @@ from tests.support.replies import stable
 
 async def test_a_unit_declared_on_beta_binds_the_canonical_twins(world):
     vllm, *_ = await world.project()
-    rpc, mend = {"rpc.py": "batch\n"}, {"replies.py": "keep\n"}
+    rpc, fix = {"rpc.py": "batch\n"}, {"replies.py": "keep\n"}
     v928 = await numbered(world, vllm, 928, "Batch RPC", rpc, base="beta")
-    v950 = await numbered(world, vllm, 950, "Keep replies", mend, base="beta")
+    v950 = await numbered(world, vllm, 950, "Keep replies", fix, base="beta")
     await v928.merge()
     await v950.merge()
     reply = await world.command(v950, "/merge-train take #950 with #928 (alone it drops replies)")
@@ -27,7 +27,7 @@ Recorded:
 - vllm#950 “Keep replies” must be taken with vllm#928 “Batch RPC”. Reason: “alone it drops replies”\
 """)
 
-    twin950 = await vllm.open_pull("Keep replies, canonical", mend, body="Twin: #950")
+    twin950 = await vllm.open_pull("Keep replies, canonical", fix, body="Twin: #950")
     assert await verdict(world, twin950) == (BLOCKED, "Its unit lacks vllm#928 in canonical")
     assert stable((await world.check(twin950)).summary) == snapshot("""\
 - ⏳ **Its unit lacks vllm#928 in canonical**

@@ -40,7 +40,7 @@ def lil(name="app-1", without=(), **fields):
         "schema": "local-inference-release-change/v1",
         "id": name,
         "category": "fix",
-        "summary": f"Mend {name}",
+        "summary": f"Fix {name}",
         "models": ["all"],
         "compatibility": "No user action required.",
         "authors": ["contributor"],

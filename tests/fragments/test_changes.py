@@ -44,12 +44,12 @@ CASES = {
     "an old one edited": (CODE | lil("app-1", summary="Other"), ["missing", "edited"]),
     "an old one deleted": (CODE | {OLD: None}, ["missing", "deleted"]),
     "an old one renamed": (
-        CODE | {OLD: None} | lil("app-3", summary="Mend app-1"),
+        CODE | {OLD: None} | lil("app-3", summary="Fix app-1"),
         ["missing", "deleted"],
     ),
     "a repair beside code": (CODE | lil("app-2"), ["missing"]),
     "a repair by renaming beside code": (
-        CODE | {BAD: None} | lil("app-3", summary="Mend app-2"),
+        CODE | {BAD: None} | lil("app-3", summary="Fix app-2"),
         ["missing"],
     ),
     "an old one reformatted": (lil("app-3") | {OLD: BASE[OLD].replace("  ", "\t")}, ["edited"]),
@@ -61,7 +61,7 @@ CASES = {
     "a revert that deletes its fragment": (CODE | {OLD: None} | lil("app-3"), ["deleted"]),
     "a repair": (lil("app-2"), []),
     "a repair by deleting": ({BAD: None}, []),
-    "a repair by renaming": ({BAD: None} | lil("app-3", summary="Mend app-2"), []),
+    "a repair by renaming": ({BAD: None} | lil("app-3", summary="Fix app-2"), []),
     "an old fault left in an edited file": (
         lil("app-3") | lil("app-2", models=[], summary="x"),
         ["~empty_list"],
@@ -214,7 +214,7 @@ def test_others_can_ask_for_ids_globs_and_what_a_change_adds():
     head = BASE | lil("app-3", requires=["lib-1"], evidence=["a run"]) | lil("app-2")
     facts = Facts(Memory(fork=BASE, head=head))
     (added,) = added_fragments(facts, component(), Change(1, "head", "fork"), "fork")
-    assert (added.id, added.summary, added.evidence) == ("app-3", "Mend app-3", ("a run",))
+    assert (added.id, added.summary, added.evidence) == ("app-3", "Fix app-3", ("a run",))
     assert added.requires == (("lib-1", 14),)
     assert fragment_ids_at(facts, component(), "fork") == {"app-1", "app-2"}
     globs = ignored_globs(facts, component(), "fork")

@@ -190,7 +190,7 @@ def test_changesets_takes_our_draft_for_the_packages_that_changed(tmp_path):
     assert statuses(tmp_path, [(PLAIN, edits | {draft.path: draft.text})]) == [True]
 
 
-def test_faults_name_their_line_in_the_file_and_a_cure():
+def test_faults_name_their_line_in_the_file_and_a_fix():
     files = PLAIN | adds('\n\n---\na: patch\n"@acme/bb": minr\n---\n')
     assert [
         (fault.line, explain_fragment_problem(fault).rpartition(". ")[2])

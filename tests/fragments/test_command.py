@@ -37,7 +37,7 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     "paths", ["", ".", ".lil", ".lil/changes/", ".lil/changes/app-1.json .lil/changes/app-2.json"]
 )
-def test_it_reports_every_fault_with_file_line_and_cure(run, paths):
+def test_it_reports_every_fault_with_file_line_and_fix(run, paths):
     files = lil(models=[], requires=[887]) | lil("app-2") | {"other.json": "{}"}
     assert run(files, f"{LIL} {paths}") == (
         1,

@@ -22,8 +22,8 @@ SCHEMA = {
     "$defs": {"kind": {"enum": ["feature", "bugfix"]}},
 }
 BASE = {"changes/schema.json": json.dumps(SCHEMA, indent=1)}
-YAML = "kind: bugfix\nsummary: Mend it\npr: 7\n"
-JSON = '{"kind": "bugfix", "summary": "Mend it", "pr": 7}'
+YAML = "kind: bugfix\nsummary: Fix it\npr: 7\n"
+JSON = '{"kind": "bugfix", "summary": "Fix it", "pr": 7}'
 CODE = {"src/cache.py": "new"}
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 50))
 DOUBLING = json.dumps(
@@ -46,11 +46,11 @@ def faults(files, **settings):
         "---\n" + YAML + "...\n",
         YAML.replace("\n", "\r\n"),
         YAML.replace(": ", ":\t").replace("\n", "\t\n"),
-        YAML.replace("Mend it", "2026-01-31"),
-        YAML.replace("Mend it", "no"),
-        YAML.replace("Mend it", "'7'"),
-        YAML.replace("Mend it", "!!str 7"),
-        YAML.replace("Mend it", ">\n  Two\n  lines"),
+        YAML.replace("Fix it", "2026-01-31"),
+        YAML.replace("Fix it", "no"),
+        YAML.replace("Fix it", "'7'"),
+        YAML.replace("Fix it", "!!str 7"),
+        YAML.replace("Fix it", ">\n  Two\n  lines"),
         YAML + "tags: [1, true, '1', {a: 1}, [1]]\n",
     ],
 )
@@ -94,7 +94,7 @@ def test_other_unicode_encodings_only_warn(encoding):
     ],
     ids=lambda value: str(value)[-20:],
 )
-def test_a_fault_has_its_line_and_its_cure(text, flaw, line, words):
+def test_a_fault_has_its_line_and_its_fix(text, flaw, line, words):
     (fault,) = faults({"changes/a.yaml": text})
     assert (flaws([fault]), fault.line) == ([flaw], line)
     assert words in explain_fragment_problem(fault)

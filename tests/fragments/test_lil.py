@@ -71,7 +71,7 @@ def test_what_the_publisher_takes_is_valid(files):
         ({PATH: TEXT.replace('"fix",', '"fix"')}, "bad_json", 5, "missing comma"),
         ({PATH: TEXT.replace('"fix"', "NaN")}, "bad_json", 4, "NaN"),
         ({PATH: "9" * 5000}, "bad_json", 1, "not valid JSON"),
-        ({PATH: TEXT.replace("Mend", "Größe").encode("latin-1")}, "encoding", 5, "UTF-8"),
+        ({PATH: TEXT.replace("Fix", "Größe").encode("latin-1")}, "encoding", 5, "UTF-8"),
         ({PATH: b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"}, "binary", 1, "binary"),
         ({PATH: TEXT + " " * 2**20}, "too_large", 1, "the limit is 1,048,576"),
         ({PATH: "[" * 100_000}, "too_deep", 1, "64 deep"),
@@ -89,7 +89,7 @@ def test_what_the_publisher_takes_is_valid(files):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_fault_has_its_line_and_its_cure(files, flaw, line, words):
+def test_a_fault_has_its_line_and_its_fix(files, flaw, line, words):
     (fault,) = faults_of(files)
     assert (flaws([fault]), fault.line) == ([flaw], line)
     assert words in explain_fragment_problem(fault)

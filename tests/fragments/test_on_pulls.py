@@ -44,11 +44,11 @@ async def test_every_real_mistake_is_annotated_on_its_line_at_once(world):
     assert check.title == "The frozen fragment `.lil/changes/app-1.json` is deleted (and 6 more)"
     annotations = await app.annotations(check.run)
     assert {each["annotation_level"] for each in annotations} == {"failure"}
-    cures = {
+    fixes = {
         (each["path"].rpartition("/")[2], each["start_line"]): each["message"].rpartition(". ")[2]
         for each in annotations
     }
-    assert cures == {
+    assert fixes == {
         ("app-1.json", 1): "Restore it byte for byte, and say what changed in a new fragment.",
         ("app-3.json", 1): 'Add `"pull_requests": [2]`, or a name in `authors`.',
         ("app-4.json", 6): 'Name at least one, or write `["all"]`.',
@@ -125,14 +125,14 @@ async def test_touching_an_old_fragment_is_not_adding_one(world):
 async def test_a_repair_passes_and_nobody_else_is_blamed(world):
     app = await world.repo("app", lil("app-1", models=[]), config=ALONE)
     other = await app.open_pull("Change the cache", files=code("a") | lil("app-2"))
-    repair = await app.open_pull("Mend the fragment", files=lil("app-1"))
+    repair = await app.open_pull("Fix the fragment", files=lil("app-1"))
     assert (await world.check(other)).conclusion == "success"
     assert (await world.check(repair)).conclusion == "success"
 
 
 async def test_an_override_unfreezes_a_fragment_and_leaves_the_tip_green(world):
     app = await world.repo("app", lil("app-1"), config=ALONE)
-    pr = await app.open_pull("Mend a typo", files=lil("app-1", summary="Spelt right"))
+    pr = await app.open_pull("Fix a typo", files=lil("app-1", summary="Spelt right"))
     assert (await world.check(pr)).conclusion == "failure"
     await world.command(pr, "/merge-train override no release has it yet")
     assert (await world.check(pr)).conclusion == "success"

@@ -64,7 +64,7 @@ async def test_a_timeout_ends_git_and_its_helpers(pretend):
         await Git(Impatient()).run(None, ["fetch"], seconds=5)
 
 
-async def test_an_old_or_missing_git_is_named_with_the_cure(pretend, monkeypatch, tmp_path):
+async def test_an_old_or_missing_git_is_named_with_the_fix(pretend, monkeypatch, tmp_path):
     await Git().check_version()
     pretend("echo git version 2.34.1")
     with pytest.raises(GitMissing, match=r"git 2\.34 is too old\. Install git 2\.39"):

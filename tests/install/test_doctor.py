@@ -137,7 +137,7 @@ async def test_configs_are_judged_together(world):
     )
 
 
-async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_cure(world):
+async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_fix(world):
     repo = await world.maintainer.create_repo("app", {CONFIG: "train: {landing: push}\n"})
     ruleset = await repo.add_ruleset("main", approvals=1)
     unset, barred, optional = await faults(world)

@@ -150,13 +150,13 @@ async def test_old_breakage_only_warns_and_new_breakage_is_told(world, before, t
     assert said(world) == ["@contributor, you pushed last to `main`, and it now breaks a rule."]
 
 
-async def test_what_is_mended_and_breaks_again_is_new_also_for_a_new_store(world, before, tmp_path):
+async def test_what_is_fixed_and_breaks_again_is_new_also_for_a_new_store(world, before, tmp_path):
     app = await before.create_repo("app")
     need = await broken_long_ago(app)
     await install(world)
-    mend = await app.cherry_pick("main", await need.head())
+    fix = await app.cherry_pick("main", await need.head())
     assert "before the install" not in (await world.tip_check(app)).summary
-    await app.revert("main", mend)
+    await app.revert("main", fix)
     assert (await tip(world, app), len(said(world))) == ("failure", 1)
     await lose_store(world, tmp_path)
     assert (await tip(world, app), len(said(world))) == ("failure", 1)
@@ -247,9 +247,9 @@ async def test_a_branch_that_is_cut_from_a_red_one_is_red(world, before):
     app = await before.create_repo("app")
     need = await broken_long_ago(app)
     await install(world)
-    mend = await app.cherry_pick("main", await need.head())
+    fix = await app.cherry_pick("main", await need.head())
     await world.settle()
-    await app.revert("main", mend)
+    await app.revert("main", fix)
     await app.branch("beta")
     await app.commit("main", {CONFIG: WITH_BETA})
     assert [await tip(world, app, it) for it in ("main", "beta")] == ["failure"] * 2
@@ -300,7 +300,7 @@ def test_the_tip_at_the_install(pushes, whole, expected):
     ("steps", "is_old"),
     [
         pytest.param(["1 x x", "1 x -"], True, id="it stays old"),
-        pytest.param(["1 x x", "1 - -", "2 x x"], False, id="mended, and broken again"),
+        pytest.param(["1 x x", "1 - -", "2 x x"], False, id="fixed, and broken again"),
         pytest.param(["1 x -", "2 x x"], False, id="a new config excuses nothing red"),
         pytest.param(["1 x x", "2 - -", "3 x x"], True, id="a config looked away"),
     ],

@@ -46,7 +46,7 @@ def test_lint_finds_a_config_under_either_name(lint):
     )
 
 
-def test_lint_gives_each_problem_its_line_cause_and_cure(lint):
+def test_lint_gives_each_problem_its_line_cause_and_fix(lint):
     Path("c.yml").write_text(
         "mode: enforced\n"
         "repos: {vllm: acme/vllm}\n"

@@ -23,7 +23,7 @@ LOCK = Lock(
     LockBase(BASE, "refs/heads/main", "https://example.test/acme/app.git"),
     LockResult(TREE),
     (PinnedPull(number=7, head=ONE, disposition=Disposition.MERGED, commits=(ONE,), title="Café"),),
-    (SourcePatch("patches/mend.patch", "e" * 64),),
+    (SourcePatch("patches/fix.patch", "e" * 64),),
     name="nightly",
 )
 PREFIX = "local-inference.app.integration."

@@ -190,14 +190,14 @@ def test_a_head_that_was_merged_and_reverted_is_not_in_the_base(verify, repo):
 
 def test_a_match_still_names_the_head_and_the_patch_that_it_did_without(verify, repo):
     pins = [pin(repo, 1, "already_in_base", head=NOWHERE)]
-    patch = {"path": "mend.patch", "sha256": "0" * 64}
+    patch = {"path": "fix.patch", "sha256": "0" * 64}
     ran = verify(pins, tree_with(repo, {}), source_patches=[patch])
     assert ran.status == 0
     assert f"no commit {NOWHERE}" in ran.out
     assert stable(ran.out) == snapshot("""\
 Base <sha>
 #1 at <sha>: already present, says the lock; the repository has no commit <sha> to check that by (note: its head has since moved to <sha>)
-Source patch `mend.patch`: missing. Give it, or its folder, with `--patches`
+Source patch `fix.patch`: missing. Give it, or its folder, with `--patches`
 
 Only the tree is checked: the parts give tree <sha>. That is without 1 source patch.\
 """)
@@ -215,17 +215,17 @@ def test_a_bundle_never_overwrites_its_own_lock(merge_train, repo):
 @pytest.fixture
 def patched(repo):
     """The tree of #1 and a patch that renames and edits a file; the patch; its entry."""
-    tree = tree_with(repo, {"a.py": BOTH["a.py"], "b.py": None, "c.py": numbered("b", l9="mended")})
+    tree = tree_with(repo, {"a.py": BOTH["a.py"], "b.py": None, "c.py": numbered("b", l9="fixed")})
     patch = (repo.git("diff", "-M", "pr1", "built") + "\n").encode()
     Path("release/patches").mkdir(parents=True)
-    return tree, patch, {"path": "patches/mend.patch", "sha256": sha256(patch).hexdigest()}
+    return tree, patch, {"path": "patches/fix.patch", "sha256": sha256(patch).hexdigest()}
 
 
 @pytest.mark.parametrize(
     ("saved_as", "options"),
     [
-        ("release/patches/mend.patch", ()),
-        ("mend.patch", ("--patches", ".")),
+        ("release/patches/fix.patch", ()),
+        ("fix.patch", ("--patches", ".")),
         ("renamed.diff", ("--patches", "renamed.diff")),
     ],
 )
@@ -240,7 +240,7 @@ def test_source_patches_are_applied_where_given(verify, repo, patched, saved_as,
     assert stable(ran.out) == snapshot("""\
 Base <sha>
 #1 at <sha>: merged
-Source patch `patches/mend.patch`: applied
+Source patch `patches/fix.patch`: applied
 
 Verified: the parts give tree <sha>.\
 """)
@@ -255,9 +255,9 @@ def test_a_source_patch_that_is_missing_altered_or_stale_is_named(verify, repo, 
         return ran.json["patches"][0]["outcome"]
 
     assert outcome([pin(repo, 1)]) == "missing"
-    Path("release/patches/mend.patch").write_bytes(patch + b"\n")
+    Path("release/patches/fix.patch").write_bytes(patch + b"\n")
     assert outcome([pin(repo, 1)]) == "altered"
-    Path("release/patches/mend.patch").write_bytes(patch)
+    Path("release/patches/fix.patch").write_bytes(patch)
     repo.commit("pr2", {"b.py": None})
     assert outcome([pin(repo, 2)]) == "does_not_apply"
 
@@ -269,7 +269,7 @@ def test_no_path_in_a_lock_leads_out_of_its_folder(verify, repo, patched):
         ran = verify([pin(repo, 1)], tree, source_patches=[entry | {"path": path}])
         assert ran.status == 2
         assert "`source_patches[0].path`" in ran.err
-    Path("release/patches/mend.patch").symlink_to("../../outside.patch")
+    Path("release/patches/fix.patch").symlink_to("../../outside.patch")
     assert ": missing" in verify([pin(repo, 1)], tree, source_patches=[entry]).out
 
 
@@ -313,7 +313,7 @@ def test_a_pinned_commit_that_is_gone_is_named(verify, repo):
     assert f"no commit {NOWHERE} (pinned for #2)" in ran.err
 
 
-def test_a_bad_lock_gets_the_field_and_the_cure(verify, merge_train, repo):
+def test_a_bad_lock_gets_the_field_and_the_fix(verify, merge_train, repo):
     ran = verify([pin(repo, 1, head="--upload-pack=x")], NOWHERE)
     assert (ran.status, ran.err) == (
         2,

@@ -115,7 +115,7 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
         await issue.by(local).edit(body=fenced(HOLD % "unknown"))
     await world.sweep()
     assert await title() == "Held: second"
-    await issue.edit(body="A typo is mended. " + fenced(HOLD % "unknown"))
+    await issue.edit(body="A typo is fixed. " + fenced(HOLD % "unknown"))
     assert await title() == "Held: second"
 
     await ask(world, issue, "adopt")
@@ -139,7 +139,7 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
     await issue.by(local).edit(body="No plan.")
     assert "still binds" in await kept(world, issue)
     await issue.by(local).edit(body=fenced(HOLD % "third"))
-    await issue.edit(body="A typo is mended. " + fenced(HOLD % "third"))
+    await issue.edit(body="A typo is fixed. " + fenced(HOLD % "third"))
     assert await title() == "Held: second"
     assert stable(await ask(world, issue, "run", by=local)) == snapshot(
         "That needs write access to `lib`, which reviewer does not have. Nothing was changed. Ask someone who has it to repeat the command."

@@ -224,7 +224,7 @@ def test_a_repository_without_pull_refs_says_how_to_fetch_them(repo, merge_train
 
 
 @pytest.mark.parametrize("command", [["landed", "--in"], ["rehearse", "--onto"]])
-def test_a_shallow_clone_is_refused_with_the_cure(plan, merge_train, tmp_path, command):
+def test_a_shallow_clone_is_refused_with_the_fix(plan, merge_train, tmp_path, command):
     ran = merge_train(
         *command, "main", "1", "--repo", clone(plan, tmp_path / "shallow", "--depth=1")
     )

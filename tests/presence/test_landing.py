@@ -83,7 +83,7 @@ async def test_a_conflict_does_not_veto_a_match(repo, presence):
 
 async def test_a_squash_matches_the_net_patch(repo, presence):
     two_commits(repo)
-    repo.commit("pr", {"a": numbered("a", l5="mended")})
+    repo.commit("pr", {"a": numbered("a", l5="fixed")})
     squash = repo.commit("main", repo.changes("base", "pr"))
     repo.commit("main", {"a": numbered("a", l5="edited later")})
     assert await presence() == present(Evidence.SQUASHED, squash)
@@ -144,7 +144,7 @@ async def test_partial_names_the_missing_hunk_of_one_commit(repo, presence):
 
 async def test_an_older_version_is_partial(repo, presence):
     older = repo.commit("pr", {"new": numbered("new")}, on="base")
-    repo.commit("pr", {"new": numbered("new", l9="mended")})
+    repo.commit("pr", {"new": numbered("new", l9="fixed")})
     repo.pick("main", older)
     assert (await presence()).state is PresenceState.PARTIAL
 

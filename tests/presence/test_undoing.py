@@ -95,9 +95,9 @@ async def test_every_shape_of_change_can_be_reverted(repo, presence, files):
     assert await presence() == reverted(revert)
 
 
-async def test_reverting_the_commit_that_mended_an_earlier_one_leaves_it_partial(repo, presence):
+async def test_reverting_the_commit_that_fixed_an_earlier_one_leaves_it_partial(repo, presence):
     first = repo.commit("pr", {"a": numbered("a", l5="broken")}, on="base")
-    second = repo.commit("pr", {"a": numbered("a", l5="mended")})
+    second = repo.commit("pr", {"a": numbered("a", l5="fixed")})
     repo.pick("main", first)
     revert = repo.revert("main", repo.pick("main", second))
     found = await presence()

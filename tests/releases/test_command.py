@@ -184,7 +184,7 @@ async def test_nothing_is_tagged_unless_every_repository_is_ready(world):
 main is not released as `v1`, and no tag is made:
 
 - CI has not passed on app's `main`, at app@<sha>: `ci` (not started). Wait for it, run it on that commit, or land the next change by the train.
-- CI failed on lib's `main`, at lib@<sha>: `ci` (failure). Mend or re-run it.
+- CI failed on lib's `main`, at lib@<sha>: `ci` (failure). Fix or re-run it.
 - A branch of app has that name. Choose another tag.
 - The tag is taken in lib: `v1`. Choose another.\
 """)
@@ -198,7 +198,7 @@ main is not released as `v1`, and no tag is made:
     assert stable(await world.command(issue, "/merge-train release v2")) == snapshot("""\
 main is not released as `v2`, and no tag is made:
 
-- `merge-train tip` fails on app's `main`, at app@<sha>. Mend what that check names.\
+- `merge-train tip` fails on app's `main`, at app@<sha>. Fix what that check names.\
 """)
     assert (await tags(app), list(await tags(lib))) == ({}, ["v1"])
 

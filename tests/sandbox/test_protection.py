@@ -38,7 +38,7 @@ async def test_a_pull_that_breaks_the_build_cannot_merge(sandbox, app, require):
     pull = await app.by(sandbox.contributor).open_pull("Change", {"broken.txt": "oops"})
     with refused("405.*is failing"):
         await pull.merge()
-    await pull.push({"broken.txt": None, "mended.txt": ""})
+    await pull.push({"broken.txt": None, "fixed.txt": ""})
     await pull.merge()
 
 

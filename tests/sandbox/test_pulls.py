@@ -137,7 +137,7 @@ async def test_closing_words_act_only_on_the_default_branch(app):
     await app.merge("beta", "main")
     assert (await issue.get())["state"] == "closed"
     await issue.reopen()
-    await (await app.open_pull("Mend", body="closes #1")).merge()
+    await (await app.open_pull("Fix", body="closes #1")).merge()
     assert (await issue.get())["state"] == "closed"
 
 

@@ -67,7 +67,7 @@ def refusal(serve_environment, monkeypatch):
     return refusal
 
 
-async def test_what_is_wrong_with_the_host_stops_it_with_the_cure(refusal, tmp_path):
+async def test_what_is_wrong_with_the_host_stops_it_with_the_fix(refusal, tmp_path):
     (tmp_path / "file").write_text("not a database, " * 20)
     assert "GITHUB_APP_ID is not set" in await refusal(GITHUB_APP_ID="")
     assert "SENTRY_DSN is not valid" in await refusal(SENTRY_DSN="nonsense")
@@ -85,10 +85,10 @@ async def test_a_missing_or_old_git_stops_it(refusal, tmp_path):
     assert "git 2.34 is too old" in await refusal(PATH=str(tmp_path))
 
 
-@pytest.mark.parametrize(("status", "cure"), [(401, "belong to one App"), (404, "/api/v3")])
-async def test_an_app_that_github_refuses_stops_it(refusal, github, status, cure):
+@pytest.mark.parametrize(("status", "fix"), [(401, "belong to one App"), (404, "/api/v3")])
+async def test_an_app_that_github_refuses_stops_it(refusal, github, status, fix):
     github.status = status
-    assert cure in await refusal()
+    assert fix in await refusal()
 
 
 async def test_an_outage_does_not_stop_the_start(serve_environment, github, caplog):

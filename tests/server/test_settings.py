@@ -40,7 +40,7 @@ def test_everything_that_is_missing_is_named_at_once():
         ("MERGE_TRAIN_LOG_LEVEL", "loud", "Give debug, info, warning or error"),
     ],
 )
-def test_a_wrong_setting_gets_its_cure_and_is_not_repeated(tmp_path, name, value, expected):
+def test_a_wrong_setting_gets_its_fix_and_is_not_repeated(tmp_path, name, value, expected):
     message = problems(tmp_path, **{name: value})
     assert expected in message
     assert "hunter2" not in message

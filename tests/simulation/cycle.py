@@ -206,9 +206,9 @@ class CycleWriter(UpsetWriter):
             steps += [replace(it, when=AT_ONCE) for it in (moved, step("test_tips", "success"))]
         is_cut = any(it.verb in ("take_tag", "lose_store", "restore_store") for it in steps)
         if self.chance(0.8 if is_cut else 0.3):
-            mends = [step("free_tag", branch[0], "v1"), moved, step("test_tips", "success")]
+            fixes = [step("free_tag", branch[0], "v1"), moved, step("test_tips", "success")]
             tag = "v1" if is_cut or self.chance(0.5) else "v2"
-            steps += mends[: self.random.randint(1, 3)]
+            steps += fixes[: self.random.randint(1, 3)]
             steps.append(step("ask_for_release", self.channel, tag, "committer"))
         return replace(self.finished(opening, steps), repos=repos)
 

@@ -231,7 +231,7 @@ class Mishaps:
         self._full_for += writes
 
     @contextmanager
-    def disk_mended(self):
+    def disk_fixed(self):
         """For what the simulation itself must get through."""
         left, self._full_for = self._full_for, 0
         try:

@@ -212,5 +212,5 @@ class People:
 
 def _fragment(name):
     fields = {"schema": "local-inference-release-change/v1", "id": name, "category": "fix"}
-    fields |= {"summary": f"Mend {name}", "models": ["all"], "compatibility": "No action."}
+    fields |= {"summary": f"Fix {name}", "models": ["all"], "compatibility": "No action."}
     return {f"{FRAGMENTS}{name}.json": json.dumps(fields | {"authors": ["author"]}, indent=1)}

@@ -172,7 +172,7 @@ class _Play:
         """A start sweeps, which makes up for every webhook that was lost before."""
         self.mishaps.process = Process(self.mishaps)
         armed, self._armed = self._armed, []
-        with self.mishaps.disk_mended():
+        with self.mishaps.disk_fixed():
             await self.replicas.start(self.mishaps.process)
         self._armed = armed
         self.sandbox.webhooks.log.clear()
@@ -246,7 +246,7 @@ class _Play:
                 self.sandbox.webhooks.log.clear()
                 self._stale_overcome, self._is_owed_a_sweep = len(self.journal.stale), False
                 self.journal.note("a sweep")
-                with self.mishaps.disk_mended():
+                with self.mishaps.disk_fixed():
                     async with self.replicas.database.transaction() as connection:
                         await work.wake(connection, "installation", 0)
             self.clock.skip(LONGEST_BACKOFF)

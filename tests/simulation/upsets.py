@@ -35,7 +35,7 @@ class Upset:
     steps: list[Step]
     threats: list[list[Step]]
     """What could make the bot forget it."""
-    mends: list[list[Step]]
+    fixes: list[list[Step]]
 
 
 def step(verb, *args):
@@ -271,8 +271,8 @@ class UpsetWriter:
         if upset.threats and self.chance(0.5):
             is_early = timing in ("at rest", "unheard", "down", "suspended")
             (scenes if is_early else later).insert(-1, _at(REST, self.random.choice(upset.threats)))
-        if upset.mends and self.chance(0.6):
-            later.append(_at(REST, self.random.choice(upset.mends)))
+        if upset.fixes and self.chance(0.6):
+            later.append(_at(REST, self.random.choice(upset.fixes)))
         return later
 
     def casts(self):

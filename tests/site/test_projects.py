@@ -76,7 +76,7 @@ async def test_a_verdict_on_an_older_head_is_never_shown_as_ready(world, visitor
     assert (await visitor.json(f"{APP}/pulls/app/1"))["conclusion"] is None
 
 
-async def test_what_needs_attention_is_listed_weightiest_first(world, visitor):
+async def test_what_needs_attention_is_listed_most_serious_first(world, visitor):
     app = await world.repo("app", config="version: 1\n")
     with world.unheard():
         first = await app.open_pull("Half", {"a.txt": "1\n"})

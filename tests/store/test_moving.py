@@ -113,7 +113,7 @@ async def test_a_store_that_a_server_has_open_is_refused(filled, target):
         assert "Stop the server" in await refusal(filled)
 
 
-async def test_other_mistakes_name_their_cure(filled, tmp_path, monkeypatch):
+async def test_other_mistakes_name_their_fix(filled, tmp_path, monkeypatch):
     (tmp_path / "notes.txt").write_text("not a database, " * 20)
     assert "is not a file" in await refusal(tmp_path / "missing.db")
     assert "is not a merge-train store" in await refusal(tmp_path / "notes.txt")

@@ -20,11 +20,11 @@ def description():
     if not DESCRIPTION.exists():
         raise FileNotFoundError(f"{DESCRIPTION} is missing. Run scripts/test-tools/openapi.")
     whole = json.loads(DESCRIPTION.read_bytes())
-    _mend(whole["components"]["schemas"])
+    _fix(whole["components"]["schemas"])
     return whole
 
 
-def _mend(schemas):
+def _fix(schemas):
     """Where the description contradicts itself."""
     # A deleted fork is null. The description says so for most webhooks, but not here.
     for name in ("pull-request", "pull-request-simple"):

@@ -225,7 +225,7 @@ async def test_a_new_user_goes_from_a_label_to_merged_with_no_config_and_no_bypa
     app = await world.repo("app", {path: workflow % ""}, delete_branch_on_merge=True, **settings)
     await app.add_ruleset(approvals=1, checks=["ci"])
     issue = await app.open_issue("Broken")
-    pull = await app.by(world.contributor).open_pull("Mend it", body="Fixes #1")
+    pull = await app.by(world.contributor).open_pull("Fix it", body="Fixes #1")
     await world.settle()
     await pull.by(world.maintainer).label("merge-train")
     await world.settle()
@@ -234,7 +234,7 @@ async def test_a_new_user_goes_from_a_label_to_merged_with_no_config_and_no_bypa
             """\
 Queued for `main`:
 
-- app#2 “Mend it” at `<sha>`
+- app#2 “Fix it” at `<sha>`
 
 To cancel, remove the label `merge-train`.\
 """,
@@ -258,5 +258,5 @@ Once that is on app's `main`, this goes on by itself.\
     await app.commit("main", {path: workflow % '  push:\n    branches: ["merge-train/**"]\n'}, "CI")
     await world.settle()
     assert (await state(pull), (await issue.get())["state"]) == ("merged", "closed")
-    assert await subjects(app) == ["CI", "Mend it (#2)"]
+    assert await subjects(app) == ["CI", "Fix it (#2)"]
     assert (list(await app.branches()), (await pull.get())["labels"]) == (["main"], [])

@@ -105,19 +105,19 @@ async def test_candidates_are_pushed_through_an_outage_where_a_need_has_landed(w
 
 
 async def test_a_tree_has_not_passed_because_one_built_on_it_has_landed(world):
-    world.sandbox.ci.add("ci", lambda build: "mend.txt" in build.files, branches=[CANDIDATES])
+    world.sandbox.ci.add("ci", lambda build: "fix.txt" in build.files, branches=[CANDIDATES])
     app = await world.repo("app", config="version: 1\n" + config())
     first = await app.open_pull("First", {"a.txt": "a\n"})
-    mend = await app.open_pull("Mend", {"mend.txt": "m\n"})
+    fix = await app.open_pull("Fix", {"fix.txt": "m\n"})
     world.sandbox.ci.hold()
-    await queue(world, first, mend)
+    await queue(world, first, fix)
     await world.stop()  # So that it learns at once that the first failed and the second passed.
     for build in builds(world):
         build.finish()
     await world.start()
     await world.settle()
-    assert [await state(first), await state(mend)] == ["merged", "merged"]
-    undo = await app.open_pull("Back to the first tree", {"mend.txt": None})
+    assert [await state(first), await state(fix)] == ["merged", "merged"]
+    undo = await app.open_pull("Back to the first tree", {"fix.txt": None})
     await queue(world, undo)
     await ci_finishes(world)
     assert await state(undo) == "open"

@@ -168,7 +168,7 @@ Afterwards, `/merge-train retry` tries again.\
 """)
 
 
-async def test_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
+async def test_a_broken_target_pauses_the_queue_and_lets_a_fix_go_first(world):
     app = await one_repo(world, slots=1)
     pulls = [await app.open_pull(title) for title in ("One", "Two", "Three")]
     await app.commit("main", {"bad.txt": "x"}, "Break it")
@@ -177,22 +177,22 @@ async def test_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
         "**Left the train.** `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
     )
     assert stable(await world.reply(pulls[0])) == snapshot(
-        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the mend. If the runner was at fault, `/merge-train retry` tests the branch again. Write `/merge-train retry` here too."
+        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again. Write `/merge-train retry` here too."
     )
     assert stable(await world.reply(pulls[1])) == snapshot(
-        "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the mend. If the runner was at fault, `/merge-train retry` tests the branch again."
+        "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again."
     )
     assert stable(await world.status_comment(pulls[2])) == snapshot("""\
 **merge-train:** no rule blocks this.
 
 **Train:** queued, and waiting.
 
-app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the mend. If the runner was at fault, `/merge-train retry` tests the branch again.
+app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again.
 
 `/merge-train help`\
 """)
 
-    await queue(world, await app.open_pull("Mend", {"bad.txt": None}))
+    await queue(world, await app.open_pull("Fix", {"bad.txt": None}))
     assert (await subjects(app))[1:] == [f"Merge pull request #{number}" for number in (4, 2, 3)]
     assert await candidate_branches(app) == []
 

@@ -145,7 +145,7 @@ async def test_a_pass_is_not_reused_on_another_base(world):
     await world.command(pull, "/merge-train try")
     assert "The trial passed" in await world.reply(pull)
 
-    await app.commit("main", {"src/bad.txt": None}, "Mend it")
+    await app.commit("main", {"src/bad.txt": None}, "Fix it")
     same_tree = await app.open_pull("Break it", BROKEN | {"docs.txt": "x\n"})
     await queue(world, same_tree)
     assert "Left the train" in await world.reply(same_tree)
@@ -153,10 +153,10 @@ async def test_a_pass_is_not_reused_on_another_base(world):
 
 async def test_what_undoes_the_unit_ahead_is_tested_again_once_that_has_landed(world):
     app = await picky_repo(world, BROKEN)
-    mend = await app.open_pull("Mend", {"src/bad.txt": None})
-    undo = await app.open_pull("Undo", BROKEN | {"docs.txt": "x\n"}, start=mend.branch)
+    fix = await app.open_pull("Fix", {"src/bad.txt": None})
+    undo = await app.open_pull("Undo", BROKEN | {"docs.txt": "x\n"}, start=fix.branch)
     world.sandbox.ci.hold()
-    await queue(world, mend, undo)
+    await queue(world, fix, undo)
     for build in world.sandbox.ci.pending[: len(DIFFS)]:
         build.finish()
     await ci_finishes(world)

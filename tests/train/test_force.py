@@ -125,7 +125,7 @@ def test_it_lands_alone_and_needs_no_slot_and_nothing_else_follows_until_the_tip
         (red(APP, CiStatus.CANCELLED, ReasonCode.CHECKS_CANCELLED), True),
     ],
 )
-def test_only_a_real_failure_of_the_tip_lets_a_mend_be_tried(verdict, untested):
+def test_only_a_real_failure_of_the_tip_lets_a_fix_be_tried(verdict, untested):
     project = FakeProject()
     force(project, APP)
     project.answer(probes(project)[0], verdict)

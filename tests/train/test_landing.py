@@ -223,10 +223,10 @@ async def test_twins_of_a_unit_land_in_one_update_in_the_order_of_their_original
     add_ci(world)
     rules = "rules:\n  - {pr: vllm#1, take_with: [vllm#2]}\n  - {pr: vllm#2, needs: [vllm#1]}\n"
     vllm, _, _ = await world.project(config() + rules)
-    crash, mend = {"rpc.txt": "new\n"}, {"mend.txt": "mended\n"}
-    for title, files in (("Crashes alone", crash), ("Mends it", mend)):
+    crash, fix = {"rpc.txt": "new\n"}, {"fix.txt": "fixed\n"}
+    for title, files in (("Crashes alone", crash), ("Fixes it", fix)):
         await (await vllm.open_pull(title, files, base="beta")).merge()
-    second = await vllm.open_pull("Port the mend", mend, body="Twin: #2")
+    second = await vllm.open_pull("Port the fix", fix, body="Twin: #2")
     await vllm.open_pull("Port the change", crash, body="Twin: #1")
     await queue(world, second)
 

@@ -62,7 +62,7 @@ Nothing was queued. Repeat the command afterwards.\
 """)
 
 
-async def test_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_go_on(world):
+async def test_a_unit_that_changes_workflows_leaves_with_the_fix_and_the_rest_go_on(world):
     app = await one_repo(world, slots=1)
     files = {".github/workflows/ci.yml": "on: push\n"}
     workflow = (await app.by(world.outsider).open_pull("Workflow", files, fork=True)).by(

@@ -107,7 +107,7 @@ async def test_where_a_base_moved_the_rest_is_tested_again_with_the_pinned_head(
     assert "so this stays open" in await world.reply(pull)
 
 
-async def test_a_landing_that_cannot_finish_holds_its_branches_for_the_rest_and_its_mend(world):
+async def test_a_landing_that_cannot_finish_holds_its_branches_for_the_rest_and_its_fix(world):
     app, lib, pull = await half_landed(world, {"bad.txt": "x\n"})
     assert "A landing stopped halfway" in await world.reply(pull)
     other = await lib.open_pull("Other")
@@ -117,13 +117,13 @@ async def test_a_landing_that_cannot_finish_holds_its_branches_for_the_rest_and_
 
 **Train:** queued, and waiting.
 
-A landing stopped halfway, and its branches are held until app#1 has landed too. A mend can pass with `/merge-train add hotfix`.
+A landing stopped halfway, and its branches are held until app#1 has landed too. A fix can pass with `/merge-train add hotfix`.
 
 `/merge-train help`\
 """)
 
     await queue(
-        world, await app.open_pull("Mend", {"bad.txt": None}), command="/merge-train add hotfix"
+        world, await app.open_pull("Fix", {"bad.txt": None}), command="/merge-train add hotfix"
     )
     assert await state(other) == "open"
     await queue(world, pull)

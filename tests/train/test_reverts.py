@@ -113,9 +113,9 @@ async def test_one_candidate_does_not_revert_what_its_other_repository_needs(wor
 async def test_a_member_may_take_back_a_part_of_another_of_its_unit(world):
     app = await one_repo(world)
     rough = await app.open_pull("Rough", {"a.txt": "a\n", "debug.txt": "debug\n"})
-    mend = await app.open_pull("Mend", {"debug.txt": None}, base=rough.branch, body="Take-With: #1")
-    await queue(world, mend)
-    assert [await state(rough), await state(mend)] == ["merged", "merged"]
+    fix = await app.open_pull("Fix", {"debug.txt": None}, base=rough.branch, body="Take-With: #1")
+    await queue(world, fix)
+    assert [await state(rough), await state(fix)] == ["merged", "merged"]
 
 
 async def test_a_need_that_a_successor_meets_is_not_reverted_in_the_same_candidate(world):

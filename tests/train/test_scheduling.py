@@ -291,7 +291,7 @@ def test_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it():
     assert not project.train.branch_holds
 
 
-def test_a_broken_tip_pauses_the_queue_until_it_is_mended():
+def test_a_broken_tip_pauses_the_queue_until_it_is_fixed():
     project = queue_of(4, slots=1, size=1)
     project.broken.add(APP)
     project.drain()

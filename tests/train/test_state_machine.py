@@ -131,7 +131,7 @@ class WatchedProject(FakeProject):
             assert not entry.trial
             if not (entry.hotfix or entry.pulls & owed):
                 assert not any(CHANNELS[branch] & frozen for branch in entry.branches)
-                assert not entry.branches & held, "5: held for all but the rest and its mend"
+                assert not entry.branches & held, "5: held for all but the rest and its fix"
 
     def check_blame(self, event):
         (entry,) = event.entries

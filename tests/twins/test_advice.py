@@ -14,7 +14,7 @@ from tests.twins.test_verdicts import FRAGMENT
 ELSEWHERE = "Start a new branch from `beta`, merge `main` into it"
 
 
-async def test_a_check_sends_no_mend_to_a_channels_branch(world):
+async def test_a_check_sends_no_fix_to_a_channels_branch(world):
     app = await world.repo(
         files=a(), config=CONFIG + "fragments: {format: lil, required_in: [beta]}\n"
     )

@@ -60,14 +60,14 @@ CASES = {
     "a dropped deletion": ({}, [{"b": None} | NEW], [NEW], "b:0", ""),
     "a dropped move": ({}, [{"b": None, "c": numbered("b")} | NEW], [NEW], "c:0", ""),
     "an empty twin": ({}, [a(l3="x")], [{}], "a:3", ""),
-    "t2: a change and its mend, as one": (
+    "t2: a change and its fix, as one": (
         {},
         [a(l3="bad"), a(l3="ok") | NEW],
         [a(l3="ok") | NEW],
         "",
         "",
     ),
-    "t2: the mend is left out": ({}, [a(l3="bad"), a(l3="ok")], [a(l3="bad")], "a:3", ""),
+    "t2: the fix is left out": ({}, [a(l3="bad"), a(l3="ok")], [a(l3="bad")], "a:3", ""),
     "t2: one change, in parts": (
         {},
         [a(l3="x", l20="y") | NEW],
@@ -133,7 +133,7 @@ CASES = {
         "a:3",
         "a:3",
     ),
-    "t2: a mend adds a line in the middle": (
+    "t2: a fix adds a line in the middle": (
         a(l20="main"),
         [a(l3=steps("lock()", "log()")), a(l3=ORDERED)],
         [a(l3=ORDERED, l20="main")],
@@ -154,14 +154,14 @@ CASES = {
         "a:3 a:20",
         "a:3 a:20",
     ),
-    "t2: a mend of the order is taken in": (
+    "t2: a fix of the order is taken in": (
         {},
         [a(l3=REORDERED), a(l3=ORDERED)],
         [a(l3=ORDERED)],
         "",
         "",
     ),
-    "t2: a mend of the order is left out": (
+    "t2: a fix of the order is left out": (
         {},
         [a(l3=REORDERED), a(l3=ORDERED)],
         [a(l3=REORDERED)],
@@ -225,11 +225,11 @@ async def test_twins_are_compared_hunk_by_hunk(lines, case):
     assert finding.code == ("twin_differs" if missing or extra else "twin_same")
 
 
-async def test_other_work_between_a_new_file_and_its_mend_is_no_difference(lines):
+async def test_other_work_between_a_new_file_and_its_fix_is_no_difference(lines):
     lines.land(1, "beta", {"n": numbered("n")})
     lines.repo.commit("beta", {"n": numbered("n", l4="other work")})
-    lines.land(2, "beta", {"n": numbered("n", l4="other work", l5="mended")})
-    lines.open(11, "main", {"n": numbered("n", l5="mended")})
+    lines.land(2, "beta", {"n": numbered("n", l4="other work", l5="fixed")})
+    lines.open(11, "main", {"n": numbered("n", l5="fixed")})
     lines.say(11, 1, 2)
     assert await lines.codes(11) == ["twin_same"]
     lines.open(11, "main", {"n": numbered("n", l5=None, l9="n line 9\nmended")})

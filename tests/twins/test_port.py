@@ -226,13 +226,13 @@ async def test_adapted_in_the_config_or_a_command_ends_with_a_push_to_either_sid
 
 
 @pytest.mark.parametrize("renamed", [False, True])
-async def test_a_fragment_that_was_mended_later_is_brought_over(world, renamed):
+async def test_a_fragment_that_was_fixed_later_is_brought_over(world, renamed):
     app = await two_lines(world, LIL)
     path = ".lil/changes/b12x-1.json" if renamed else FRAGMENT
     original = await landed(app, "Broken", a(l3="x") | {path: fragment(models=[])[FRAGMENT]})
-    await landed(app, "Mend", {path: None} | fragment())
+    await landed(app, "Fix", {path: None} | fragment())
     assert stable(await world.command(original, PORT)) == snapshot(
-        "Opened app#3, the twin of app#1 in canonical. It has `.lil/changes/app-1.json` as mended in beta."
+        "Opened app#3, the twin of app#1 in canonical. It has `.lil/changes/app-1.json` as fixed in beta."
     )
     twin = await app.pull(3)
     assert await app.read(FRAGMENT, twin.branch) == fragment()[FRAGMENT]

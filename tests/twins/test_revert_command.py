@@ -47,13 +47,13 @@ async def test_a_unit_is_reverted_as_one_and_its_users_and_twins_are_named(world
     user = await app.open_pull(
         "User", a(l3="call"), base="beta", body="Depends-On: lib#1\nTake-With: lib#1"
     )
-    mend = await app.open_pull(
-        "Mend", a(l3="safe call"), base="beta", start=user.branch, body="Take-With: #1"
+    fix = await app.open_pull(
+        "Fix", a(l3="safe call"), base="beta", start=user.branch, body="Take-With: #1"
     )
     assert await say(world, user, "revert") == snapshot(
         "app#1 has not landed, so it needs no revert. Close it instead."
     )
-    await lands(world, mend)
+    await lands(world, fix)
     later = await landed(app, "Later", {"later": "1\n"}, body="Depends-On: lib#1")
     await app.open_pull("Next", base="beta", body="Depends-On: #2")
     twin = await lib.open_pull("Twin", a(l3="api"), body="Twin: #1")
@@ -69,7 +69,7 @@ async def test_a_unit_is_reverted_as_one_and_its_users_and_twins_are_named(world
 
 They are one unit. Then, to land it, write `/merge-train` on any of them.\
 """)
-    assert await say(world, mend, "revert") == snapshot("""\
+    assert await say(world, fix, "revert") == snapshot("""\
 - lib#3 is open already, and reverts lib#1.
 - app#5 is open already, and reverts app#2 and app#1.
 

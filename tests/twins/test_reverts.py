@@ -124,7 +124,7 @@ async def test_a_revert_of_a_part_blocks_until_it_has_a_twin_too(lines):
     assert await blockers(lines, 3) == []
 
 
-async def test_a_twin_of_the_mended_change_passes_once_that_has_landed(lines):
+async def test_a_twin_of_the_fixed_change_passes_once_that_has_landed(lines):
     lines.land(1, "beta", FAST)
     lines.repo.commit("beta", a())
     lines.open(2, "beta", a(l9="safe"))

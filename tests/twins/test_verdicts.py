@@ -207,7 +207,7 @@ async def test_a_landed_twin_meets_a_need_only_if_it_is_whole(lines, twin, liken
     assert standing.presence.state is state
 
 
-async def test_a_twin_that_kept_the_broken_fragment_is_pointed_at_the_mended_one(tmp_path):
+async def test_a_twin_that_kept_the_broken_fragment_is_pointed_at_the_fixed_one(tmp_path):
     lines = Lines(tmp_path, LIL)
     lines.land(449, "beta", a(l3="x") | fragment(models=[]))
     lines.open(450, "main", a(l3="x") | fragment(models=[]))
@@ -220,7 +220,7 @@ async def test_a_twin_that_kept_the_broken_fragment_is_pointed_at_the_mended_one
 
   *From the description of app#450.*
 
-- ❌ **`.lil/changes/app-1.json` was mended on `beta`**
+- ❌ **`.lil/changes/app-1.json` was fixed on `beta`**
 
   This has the fragment as app#449 first wrote it.
 

@@ -99,7 +99,7 @@ async def _a_fragment(demo: _DemoProject, user: PullRequest) -> None:
     narrator.tell("The author edits the fragment, and leaves its list of models empty.")
     await user.push(_fragment(user, "MoE layers are faster.", models=[]))
     await narrator.show_check(user, whole=False)
-    narrator.tell("They mend it, and vllm#961 is merged into beta.")
+    narrator.tell("They fix it, and vllm#961 is merged into beta.")
     await user.push(_fragment(user, "MoE layers are faster.", models=["all"]))
     await narrator.show_check(user, whole=False)
     await user.by(narrator.sandbox.maintainer).merge("squash")

@@ -243,7 +243,7 @@ def _other_version(finding: findings.TwinFragmentFinding, names: Names) -> str:
 def _fragment_differs(finding: findings.TwinFragmentDiffers, names: Names) -> FindingText:
     path, twin = code(finding.path), names.refs(finding.about)
     step = f"Copy {_other_version(finding, names)}."
-    if not finding.mended:
+    if not finding.fixed:
         return FindingText(
             f"{path} differs from its twin's",
             f"{twin} has a fragment of that name with other content.",
@@ -252,10 +252,10 @@ def _fragment_differs(finding: findings.TwinFragmentDiffers, names: Names) -> Fi
             needs_commit=True,
         )
     return FindingText(
-        f"{path} was mended on {code(finding.there.name)}",
+        f"{path} was fixed on {code(finding.there.name)}",
         f"This has the fragment as {twin} first wrote it.",
         sentences(step, f"If the bot opened this twin, `/merge-train port` on {twin} does that."),
-        (LineAnnotation(finding.path, 1, f"This fragment was mended on {finding.there.name}."),),
+        (LineAnnotation(finding.path, 1, f"This fragment was fixed on {finding.there.name}."),),
         needs_commit=True,
     )
 

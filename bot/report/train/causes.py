@@ -115,7 +115,7 @@ def _held(cause: Cause, names: Names) -> str:
         )
     return (
         f"A landing stopped halfway, and its branches are held until {names.refs(cause.others)} "
-        "has landed too. A mend can pass with `/merge-train add hotfix`."
+        "has landed too. A fix can pass with `/merge-train add hotfix`."
     )
 
 
@@ -269,7 +269,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.PAUSED: lambda c, n: (
         f"{branch(c, n)} fails {checks(c, n)} with nothing merged onto it, so its "
         "queue is paused, and nobody in it is blamed. A pull request that is queued from now on "
-        "is tried first, as it may be the mend. If the runner was at fault, "
+        "is tried first, as it may be the fix. If the runner was at fault, "
         "`/merge-train retry` tests the branch again."
     ),
     ReasonCode.CONFLICT: _conflict,

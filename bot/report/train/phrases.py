@@ -27,7 +27,7 @@ def fix_advice(cause: Cause, names: Names, usual: str, by_picks: bool = False) -
     """The usual advice, unless pushing to the pull request would move a channel's branch."""
     found = names.snapshot.pull(cause.pull) if cause.pull else None
     if found and comes_from_channel(found, names):
-        return f"{advise_new_branch(found, names, by_picks)} Mend it there, and queue that one."
+        return f"{advise_new_branch(found, names, by_picks)} Fix it there, and queue that one."
     return usual
 
 

@@ -80,11 +80,11 @@ def several_channels(pulls: Sequence[PullKey], names: Names) -> str:
 
 
 def unseen_head(pull: Pull, here: bool, names: Names) -> str:
-    cure = code(f"/merge-train add {pull.head[:12]}") if here else "the command again"
+    fix = code(f"/merge-train add {pull.head[:12]}") if here else "the command again"
     return (
         f"{names.ref(pull.key)} would bring {code(pull.head[:8])} to {code(pull.base.name)}, which "
         f"you may not have seen when you asked. Nothing was queued. Look at it, then write "
-        f"{cure}."
+        f"{fix}."
     )
 
 

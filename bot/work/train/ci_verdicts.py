@@ -105,7 +105,7 @@ async def _open_combined(run: TrainRun, candidate: Candidate) -> CiVerdict | Non
 
 
 def _without_old_probes(train: Train, now: datetime) -> TrainUpdate:
-    """A runner may be mended with no push, so a broken tip is tested again now and then."""
+    """A runner may be fixed with no push, so a broken tip is tested again now and then."""
     paused = {pause.branch for pause in train.pauses}
     old = [
         each

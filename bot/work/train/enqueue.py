@@ -75,7 +75,7 @@ async def make_entries(
 ) -> list[QueueEntry]:
     """One entry for each unit of these open pull requests, leaving out what has landed.
 
-    Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
+    Raises `Declined` with the cause and the fix. Queue the result with `queueing.add`.
     """
     context = trigger.context
     if context.snapshot.membership.config.mode is EnforcementMode.REPORT:

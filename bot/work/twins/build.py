@@ -34,7 +34,7 @@ class TwinBranch:
     base: Branch
     is_ours: bool
     """It holds no person's commit."""
-    mended: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +54,10 @@ class TwinBuilder:
         built = built or await self._rebuild()
         if isinstance(built, TwinOutcome) or not job.fragments or job.source not in tips:
             return built
-        head, mended = await copy_fixed_fragments(
+        head, fixed = await copy_fixed_fragments(
             self.original, job.fragments, tips[job.source], built.head, built.is_ours
         )
-        return replace(built, head=head, mended=mended)
+        return replace(built, head=head, fixed=fixed)
 
     @property
     def _bases(self) -> list[Branch]:

@@ -1,4 +1,4 @@
-"""Brings over the release fragments that the source mended after a change had landed."""
+"""Brings over the release fragments that the source fixed after a change had landed."""
 
 import posixpath
 
@@ -28,10 +28,10 @@ async def copy_fixed_fragments(
             edits |= {file.path: None, current.path: current}
     if not edits:
         return twin, ()
-    mended = tuple(path for path, entry in edits.items() if entry)
+    fixed = tuple(path for path, entry in edits.items() if entry)
     tree = await edit_tree(repository, twin, edits)
     message = words.fragments_commit_message(original.name)
-    return await original.commit(tree, twin, message, original.bot), mended
+    return await original.commit(tree, twin, message, original.bot), fixed
 
 
 async def _renamed(

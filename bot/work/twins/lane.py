@@ -91,7 +91,7 @@ async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinReque
 
 
 def _failure(error: Exception) -> TwinResult:
-    """The result to report. An error that waiting may cure is raised again."""
+    """The result to report. An error that waiting may fix is raised again."""
     if isinstance(error, MissingGitObject | UnrelatedHistories):
         return TwinResult.UNREADABLE
     report_or_raise(error, "port")

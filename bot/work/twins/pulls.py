@@ -85,7 +85,7 @@ async def port_change(
     if isinstance(twin, Refusal):
         return PortedChange(TwinOutcome(key, TwinResult.REFUSED, refusal=twin.message))
     parent, keys = pull_with_head(context, built.base), (twin.pull.key,)
-    outcome = TwinOutcome(key, twin.result, keys, parent, built.mended, not built.is_ours)
+    outcome = TwinOutcome(key, twin.result, keys, parent, built.fixed, not built.is_ours)
     if twin.result is TwinResult.OPENED:
         await _assign_author(context, twin.pull, key)
     return PortedChange(

@@ -109,7 +109,7 @@ class _Revert:
             if isinstance(result, MergeConflict) and not in_fragments:
                 return result
             (own,) = await changed_files(mirror, [(before, after)])
-            # A fragment that may have been published stays. One that was mended since goes too.
+            # A fragment that may have been published stays. One that was fixed since goes too.
             paths = [it.path for it in own] if self.keeps_fragments else []
             edits = await self._fragments_at(at, [*paths, *files])
             if not self.keeps_fragments:

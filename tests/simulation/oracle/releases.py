@@ -57,7 +57,7 @@ class Releases(Examiner):
                 yield f"was begun, and never finished in {repo}"
 
     def _may_be_unfinished(self, asked, first):
-        """The bot has said that it stopped, with cause, and nobody has mended that and asked again."""
+        """The bot has said that it stopped, with cause, and nobody has fixed that and asked again."""
         journal = self.journal
         later = [it for it in journal.said if it.at > first.at and f"`{first.name}`" in it.text]
         losses = [at for at in journal.store_losses if at > first.at]
@@ -69,5 +69,5 @@ class Releases(Examiner):
         told += [it.at for it in later if phrases.INCOMPLETE in it.text and losses]
         if not told or (rivals and rivals[-1].is_new):
             return bool(told)
-        mended = max(told[0], *losses, *(it.at for it in rivals))
-        return not any(it.at > mended and it.by in self.moments[-1].writers for it in asked)
+        fixed = max(told[0], *losses, *(it.at for it in rivals))
+        return not any(it.at > fixed and it.by in self.moments[-1].writers for it in asked)
