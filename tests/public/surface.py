@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import is_dataclass
 from enum import Enum
-from types import NoneType, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import get_args, get_origin, get_type_hints
 
 from typer.main import get_command
@@ -27,10 +27,12 @@ from rules.language.syntax import SYNTAXES
 from rules.locks import lock, verification
 from rules.plans.progress import StepState
 from rules.plans.record import PlanPhase
+from rules.policies.blocking import blocking_labels
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
 from rules.train.positions import QueueStage
 from rules.train.queue_label import QUEUE_LABEL
+from rules.twins.backports import target_of_label
 
 
 def command_line():
@@ -84,6 +86,9 @@ def on_github():
     for name in (checks.check_name("BRANCH"), checks.TIP_CHECK, locks.LOCK_CHECK):
         yield f"check {name}"
     yield f"label {QUEUE_LABEL}"
+    if target_of_label("backport BRANCH") == "BRANCH":
+        yield "label backport BRANCH"
+    yield from (f"label {it}" for it in blocking_labels(SimpleNamespace(labels=["do-not-merge"])))
 
 
 def site_json():

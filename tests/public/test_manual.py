@@ -1,26 +1,20 @@
-"""The README and the docs, against each other and against what is public."""
+"""The manual's pages, against each other and against what is public."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
+from typer.main import get_command
 
-from rules.config.parser import parse_config
+from bot import cli
+from bot.report.help import command_tables
+from tests.public import manual
+from tests.public.manual import CONTRIBUTING, DOCS, MANUAL, PAGES, README, ROOT, TOKENS
 
-ROOT = Path(__file__).parents[2]
-MANUAL = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-CONTRIBUTING = ROOT / "CONTRIBUTING.md"
-PAGES = {page: page.read_text() for page in [*MANUAL, CONTRIBUTING, ROOT / "SECURITY.md"]}
-TOKENS = {page: MarkdownIt().enable("table").parse(text) for page, text in PAGES.items()}
 PUBLIC = [line.split() for line in (ROOT / "tests/public/surface.txt").read_text().splitlines()]
-each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 
 
 def links(page):
-    inline = (child for token in TOKENS[page] for child in token.children or ())
-    targets = (each.attrs.get("href") or each.attrs.get("src") for each in inline)
+    targets = (each.attrs.get("href") or each.attrs.get("src") for each in manual.inline(page))
     return [target for target in targets if target and "://" not in target]
 
 
@@ -30,70 +24,73 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", it.content.lower()).replace(" ", "-") for it in headings}
 
 
-def blocks(page, *languages):
-    return [it.content for it in TOKENS[page] if it.type == "fence" and it.info in languages]
-
-
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=manual.name_of)
 def test_links_lead_somewhere(page):
-    for link in links(page):
+    def is_dead(link):
         path, _, anchor = link.partition("#")
         target = (page.parent / path).resolve() if path else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    assert list(filter(is_dead, links(page))) == []
 
 
-def test_the_readme_leads_to_every_page():
-    readme = ROOT / "README.md"
-    assert set(PAGES) - {ROOT / link.partition("#")[0] for link in links(readme)} == {readme}
+def test_the_readme_leads_to_the_index_and_that_to_every_page():
+    index = DOCS / "README.md"
+    assert "docs/README.md" in links(README)
+    assert set(MANUAL) - {DOCS / link for link in links(index)} == {README, index}
 
 
-@each_page
-def test_examples_use_commands_and_options_that_exist(page):
-    known = {tuple(line[1:3]) for line in PUBLIC if line[0] in ("command", "option")}
-    shell = "".join(blocks(page, "sh", "console")).replace("\\\n", " ")
-    for line in re.findall(r"(?:^|[$|] |=\S* )merge-train (.+)", shell, re.MULTILINE):
-        command, *words = shlex.split(line, comments=True)
-        assert (command,) in known, line
-        assert {(command, word) for word in words if word.startswith("--")} <= known, line
+def test_the_pages_that_the_code_names_exist():
+    sources = [it for top in ("bot", "rules", "benchmarks") for it in (ROOT / top).rglob("*.py")]
+    named = {
+        it for path in sources for it in re.findall(r"docs/[\w-]+\.md", path.read_text("utf-8"))
+    }
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
-@each_page
-def test_example_configs_are_valid(page):
-    for example in blocks(page, "yaml"):
-        is_another_tools = re.search(r"^(on|env_variables):|^  - repo:", example, re.MULTILINE)
-        if not is_another_tools:
-            # An excerpt may name a channel that the rest of the file would declare.
-            assert {it.code for it in parse_config(example).problems} <= {"unknown_channel"}, (
-                example
-            )
+@pytest.mark.parametrize("term", ["candidate", "channel", "twin", "unit"])
+def test_a_page_that_uses_a_term_links_to_its_meaning(term):
+    def uses(page):
+        prose = " ".join(it.content for it in manual.inline(page) if it.type == "text")
+        return re.search(rf"\b{term}s?\b", prose, re.IGNORECASE)
+
+    unexplained = {
+        page.name
+        for page in DOCS.glob("*.md")
+        if uses(page) and not {f"glossary.md#{term}", "glossary.md"} & set(links(page))
+    }
+    assert unexplained <= {"glossary.md", "measurements.md"}
 
 
-def test_the_recipes_for_those_who_switch_are_valid():
-    page = (ROOT / "docs/switching.md").read_text()
-    policies = re.findall(r"`(\{.*?\})`", page)
-    settings = re.findall(r"`(commit_message: .*?)`", page)
-    assert policies
-    assert settings
-    configs = [f"policies: [{', '.join(policies)}]", *(f"train: {{{it}}}" for it in settings)]
-    assert [problem for it in configs for problem in parse_config(it).problems] == []
+def test_the_table_of_commands_is_that_of_help():
+    rows = [line for line in command_tables().splitlines() if line.startswith("|")]
+    manual.assert_marked(DOCS / "commands.md", "commands", "\n".join(dict.fromkeys(rows)))
+
+
+def test_help_describes_every_option():
+    commands = get_command(cli.build_app()).commands
+    bare = [(name, it.name) for name in commands for it in commands[name].params if not it.help]
+    assert bare == []
 
 
 def test_every_public_name_is_documented():
-    wanted = {line[2] for line in PUBLIC if line[0] == "option"}
-    wanted |= {line[1] for line in PUBLIC if line[0] in ("command", "setting", "description")}
+    """Options are left to `--help`, and the codes of a file's problems to their messages."""
+    wanted = {line[1] for line in PUBLIC if line[0] in ("command", "setting", "description")}
     wanted |= {line[1].removeprefix("merge_train_") for line in PUBLIC if line[0] == "metric"}
+    wanted |= {line[1].split(".")[-1] for line in PUBLIC if line[0] == "config"}
+    wanted |= {line[1] for line in PUBLIC if line[0] in ("comment", "label")}
     wanted |= {re.findall(r"\w+", line[2])[-1] for line in PUBLIC if line[0] == "json"}
-    # Each of a file's problems comes with its message, so those codes have no table.
     wanted |= {it[2] for it in PUBLIC if it[0] == "code" and it[1] not in ("lint", "fragment")}
-    tokens = [it for page in MANUAL for top in TOKENS[page] for it in (top, *(top.children or ()))]
-    in_code = " ".join(it.content for it in tokens if it.type in ("fence", "code_inline"))
-    named = set(re.findall(r"[\w-]+", in_code.replace("_total", "")))
+    in_code = [text for page in MANUAL for text in manual.spans(page)]
+    in_code += [block.text for page in MANUAL for block in manual.blocks(page)]
+    named = set(re.findall(r"[\w-]+", " ".join(in_code).replace("_total", "")))
     assert sorted(wanted - named) == []
 
 
-def test_the_paths_that_contributors_are_sent_to_exist():
-    code = " ".join(re.findall(r"`([^`\n]+)`", PAGES[CONTRIBUTING]))
+@pytest.mark.parametrize("page", [CONTRIBUTING, DOCS / "design.md"], ids=manual.name_of)
+def test_the_paths_that_contributors_are_sent_to_exist(page):
+    code = " ".join(manual.spans(page))
     paths = re.findall(r"(?<!\S)(?:\.github|bot|docs|rules|scripts|tests)/\S*", code)
     assert paths
     assert [path for path in paths if not (ROOT / path).exists()] == []
