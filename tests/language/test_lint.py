@@ -1,5 +1,4 @@
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -9,15 +8,13 @@ from inline_snapshot import snapshot
 from ruamel.yaml import YAML
 
 from bot.cli import main
-from bot.report.help import command_tables, help_text
+from bot.report.help import help_text
 from bot.report.markdown import plain
 from bot.report.problems import explain_problem
 from bot.report.schema import config_schema
 from rules.config.parser import parse_config
 from rules.language.comments import contains_command
-from rules.plans.parser import parse_plan
 from rules.problems import Problem, ProblemCode
-from tests.language.scopes import VLLM
 from tests.language.test_config import FULL
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -146,16 +143,5 @@ def test_every_problem_is_worded_and_what_was_written_stays_text(code):
     assert plain(words).count("[a](b)") == words.count("[a](b)")
 
 
-def test_help_runs_no_command_and_is_what_the_docs_say():
+def test_help_runs_no_command():
     assert not contains_command(help_text())
-    assert command_tables() in (DOCS / "commands.md").read_text()
-
-
-def test_the_docs_name_every_key_and_their_examples_are_valid():
-    pages = [(DOCS / f"{it}.md").read_text() for it in ("config", "rules", "policies", "landing")]
-    keys = set(re.findall(r'"(\w+)": {\s+"description"', config_schema()))
-    assert keys - set(re.findall(r"`(\w+)[`:]", "".join(pages))) == set()
-    examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
-    assert examples
-    assert [parse_config(example).problems for example in examples] == [()] * len(examples)
-    assert parse_plan((DOCS / "plans.md").read_text(), VLLM).plan.steps

@@ -198,7 +198,7 @@ def test_every_inline_example_is_valid(page):
         elif re.match(r"\{?[a-z_]+: ", text):
             check_inline_config(text)
         elif text.startswith("python -m "):
-            assert find_spec(text.split()[2]), text
+            assert find_spec(text.split()[2].removesuffix(".NAME")), text
         elif text.startswith("--") and page.name != "measurements.md":
             assert text.split()[0] in OPTIONS, text
     for line in inline_commands(page):

@@ -10,17 +10,10 @@ import shlex
 import sys
 from textwrap import indent
 
-import pytest
-
 from tests.public import manual
 from tests.public.manual import DOCS, README, ROOT
 from tests.support.replies import stable
 from tests.support.world import STATUS_MARKER, is_echo
-
-
-@pytest.fixture(autouse=True)
-def _without_echoes(sandbox):
-    sandbox.webhooks.fate = lambda delivery: "lose" if is_echo(delivery) else "deliver"
 
 
 async def shell(script, folder, **env):
@@ -54,9 +47,11 @@ def assert_quoted_in_readme(name, markdown):
 async def start_with_one_repository(world, folder):
     _install, workflow, config, doctor, description, queue = manual.blocks(DOCS / "start.md")
     world.sandbox.ci.add("ci")
-    app = await world.repo(files={it.file: it.text for it in (workflow, config)})
+    app = await world.maintainer.create_repo("app", {it.file: it.text for it in (workflow, config)})
+    await world.settle()
     write_env(folder / "merge-train.env", world.env)
     assert "0 failures" in await shell(doctor.text, folder)
+    world.webhooks.fate = lambda delivery: "lose" if is_echo(delivery) else "deliver"
 
     first = await app.open_pull("Add the kernel", {"kernel.py": "kernel\n"})
     second = await app.open_pull("Use the kernel", {"model.py": "use\n"}, body=description.text)
@@ -110,7 +105,8 @@ async def test_both_starts_work_as_written(world, tmp_path):
 async def test_the_sandboxs_page_lands_a_pull_request(world, tmp_path):
     _servers, settings, queue, report = manual.blocks(DOCS / "sandbox.md")
     config = manual.blocks(DOCS / "start.md", "yaml")[-1]
-    write_env(tmp_path / "data/sandbox/env", world.sandbox.env)
+    token = {"SANDBOX_MAINTAINER_TOKEN": world.maintainer.token}
+    write_env(tmp_path / "data/sandbox/env", world.sandbox.env | token)
     (tmp_path / config.file).parent.mkdir()
     (tmp_path / config.file).write_text(config.text)
     commit = "git -c user.name=Reader -c user.email=reader@example.com commit -qm"
