@@ -13,6 +13,8 @@ MAX_PROBLEMS = 50
 _LONGEST_QUOTE = 200
 _LONGEST_QUOTE_WITH_PATH = 300
 _MOST_OPTIONS = 30
+_SYNONYMS = {"files": "paths", "users": "authors"}
+"""What other bots' configs call our keys. Spelling alone would suggest `title` for `files`."""
 
 
 class ProblemCode(StrEnum):
@@ -144,4 +146,6 @@ def unknown_choice(
 ) -> Problem:
     """The problem that `word` is none of the options, with the closest one as a suggestion."""
     shown = tuple(islice(options, _MOST_OPTIONS))
-    return Problem(code, line, key, word, closest_match(word, shown), shown)
+    synonyms = {other: ours for other, ours in _SYNONYMS.items() if ours in shown}
+    meant = closest_match(word, [*shown, *synonyms])
+    return Problem(code, line, key, word, synonyms.get(meant, meant), shown)

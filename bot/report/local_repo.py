@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.report.markdown import visible
 from rules.keys import Sha
 
 OPENING = "Opening the repository"
@@ -21,7 +22,7 @@ def progress(doing: str, done: int, total: int, seconds: float) -> str:
 
 def not_a_repository(where: str, cause: str) -> str:
     return (
-        f"--repo {where} {cause}. "
+        f"--repo {visible(where)} {cause}. "
         "Give the folder of a clone, or a URL such as https://github.com/owner/name."
     )
 
@@ -44,7 +45,7 @@ def no_commit(option: str, revision: str, close: Sequence[str], shallow: bool) -
         fix = f"Did you mean {close[0]}?"
     elif shallow:
         fix = f"It is a shallow clone. {_UNSHALLOW}"
-    return f"{option} {revision} names no commit in the repository. {fix}"
+    return f"{option} {visible(revision)} names no commit in the repository. {fix}"
 
 
 def tag_or_branch(option: str, name: str) -> str:
@@ -53,7 +54,9 @@ def tag_or_branch(option: str, name: str) -> str:
 
 def not_a_pull(written: str, commits: bool) -> str:
     bare = " A commit's id alone will do too." if commits else ""
-    return f"{written[:80]} is not a pull request. Write 12, '#12', or 12@<commit id>.{bare}"
+    return (
+        f"{visible(written[:80])} is not a pull request. Write 12, '#12', or 12@<commit id>.{bare}"
+    )
 
 
 def no_pull(number: int, has_others: bool) -> str:

@@ -19,6 +19,11 @@ _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$]")
 _BLOCK_START = re.compile(r"^(\d*)([-+#=]|(?<=\d)[.)])")
 _PING = re.compile(r"[@#](?=\w)")
 _WORD_JOINER = "\u2060"
+_UNUSUAL = re.compile(r"(?<=[^\x00-\x7f])(?P<joiner>[\u200c\u200d\ufe0e\ufe0f]+)|[^ -~]")
+"""A joiner is a normal part of an emoji, and of a word in some scripts."""
+_UNDECODED = re.compile("[\ud800-\udfff]")
+_BLANK = re.compile("[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0f\uffa0]")
+"""Python calls these printable, and they show nothing."""
 _FENCE = re.compile(r"\s*(`{3,})([^`]*)")
 
 
@@ -31,14 +36,29 @@ def one_line(value: str) -> str:
     return printable(" ".join(value.split()))
 
 
-def _clipped(value: str, longest: int) -> str:
-    line = one_line(value)
+def visible(value: str) -> str:
+    """A value on one line, with every character to be seen.
+
+    What shows nothing is escaped, and a run of spaces is marked, as browsers collapse it. Quotes
+    show a space at either end, which Markdown would strip.
+    """
+
+    def escaped(found: re.Match[str]) -> str:
+        shows = found["joiner"] or (found[0].isprintable() and not _BLANK.match(found[0]))
+        return found[0] if shows else found[0].encode("unicode_escape").decode()
+
+    shown = _UNUSUAL.sub(escaped, _UNDECODED.sub("\ufffd", value))
+    shown = re.sub("  +", lambda run: "␣" * len(run[0]), shown)
+    return shown if value and value == value.strip(" ") else f'"{shown}"'
+
+
+def _clipped(line: str, longest: int) -> str:
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
 def text(value: str, longest: int = 500) -> str:
     """Escapes a user's words onto one line, so that they format nothing and mention nobody."""
-    escaped = _SYNTAX.sub(r"\\\g<0>", _clipped(value, longest))
+    escaped = _SYNTAX.sub(r"\\\g<0>", _clipped(one_line(value), longest))
     return _PING.sub(rf"\g<0>{_WORD_JOINER}", _BLOCK_START.sub(r"\1\\\2", escaped))
 
 
@@ -47,8 +67,8 @@ def _longest_backticks(value: str) -> int:
 
 
 def code(value: str, longest: int = 300) -> str:
-    """A code span that its content cannot close."""
-    line = _clipped(value, longest) or " "
+    """A code span that shows a value exactly, and that the value cannot close."""
+    line = _clipped(visible(value[: longest + 1]), longest)
     ticks = "`" * (_longest_backticks(line) + 1)
     padding = " " if "`" in (line[0], line[-1]) else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"

@@ -6,7 +6,7 @@ from itertools import groupby
 from textwrap import indent
 
 from bot.report.fragment_problems import explain_fragment_problem
-from bot.report.markdown import code, code_block, text
+from bot.report.markdown import code, code_block, one_line, text
 from rules.fragments.formats import Fragment
 from rules.fragments.notes import Note
 from rules.problems import Problem
@@ -110,7 +110,7 @@ def _inline(written: str) -> str:
     pieces = _CODE_SPAN.split(" ".join(written[:_LONGEST].split()))
     shown = [_spaced(pieces[0])]
     for content, after in zip(pieces[2::3], pieces[3::3], strict=True):
-        shown += [code(content), _spaced(after)]
+        shown += [code(one_line(content)), _spaced(after)]
     return "".join(shown)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pydantic import AwareDatetime, BaseModel
 
 from bot.report.checks import TIP_CHECK
-from bot.report.markdown import code, code_block, link, listed, table, text, truncate
+from bot.report.markdown import code, code_block, link, listed, one_line, table, text, truncate
 from bot.report.names import Names
 from bot.report.notes import render_notes
 from rules.config.settings import FragmentSettings
@@ -236,6 +236,11 @@ _REASONS = {
         "{branch} is not tested since `force` was used there. The train is testing it, at {tip}. "
         "Wait for that to pass."
     ),
+    ObstacleKind.MAYBE_UNTESTED: (
+        "{branch} may be untested: a forced pull request was closed in the queue, and the bot "
+        "cannot rule out that it had landed. The train is testing the branch, at {tip}. Wait for "
+        "that to pass."
+    ),
     ObstacleKind.TAG_TAKEN: "The tag is taken in {repo}{detail}. Choose another.",
     ObstacleKind.TAG_IS_BRANCH: "A branch of {repo} has that name. Choose another tag.",
     ObstacleKind.TAG_REFUSED: (
@@ -259,7 +264,8 @@ def _explain(why: Obstacle, names: Names) -> str:
     branch, tip, detail = "a private repository's branch", "its tip", ""
     if names.may_show(why.branch.repo):
         branch, tip = names.branch(why.branch), names.commits(why.branch.repo, [why.commit])
-        detail = code(why.detail) if why.detail else listed([_check(it) for it in why.checks])
+        checks = listed([_check(it) for it in why.checks])
+        detail = code(one_line(why.detail)) if why.detail else checks
     repo = _repo(why, names)
     return _REASONS[why.kind].format(
         branch=branch, tip=tip, repo=repo, detail=detail and f": {detail}"

@@ -6,7 +6,7 @@ from bot.report.advice import advise_forget
 from bot.report.checks import render_finding
 from bot.report.findings import describe_finding
 from bot.report.findings.wording import sentences
-from bot.report.markdown import code, listed, text
+from bot.report.markdown import code, listed, one_line, text
 from bot.report.names import Names
 from bot.report.problems import explain_problem
 from rules.findings import Finding
@@ -58,8 +58,8 @@ def restored_freeze_reason(channel: str) -> str:
 def not_restored(line: str, *, held: bool) -> str:
     end = " What it was about is held until `/merge-train unhold`." if held else ""
     return (
-        f"The bot's store was lost or restored, and {code(line)} could not be brought back. "
-        f"Write it again if it still applies.{end}"
+        f"The bot's store was lost or restored, and {code(one_line(line))} could not be brought "
+        f"back. Write it again if it still applies.{end}"
     )
 
 
@@ -71,9 +71,10 @@ def join_answers(steps: Sequence[tuple[str, str]], skipped: Sequence[str]) -> st
     """One reply for a comment: each command's answer under its line, if there are several."""
     if len(steps) == 1 and not skipped:
         return steps[0][1]
-    parts = [f"> {code(line)}\n\n{answer}" for line, answer in steps]
+    parts = [f"> {code(one_line(line))}\n\n{answer}" for line, answer in steps]
     if skipped:
-        parts.append(f"So the rest did not run: {listed([code(line) for line in skipped])}.")
+        rest = listed([code(one_line(line)) for line in skipped])
+        parts.append(f"So the rest did not run: {rest}.")
     return "\n\n".join(parts)
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
-from bot.report.markdown import code, counted, listed, text, truncate
+from bot.report.markdown import code, counted, listed, one_line, text, truncate
 from bot.report.names import Names
 from rules.channel_rotation import MoveResult, PullMove, Rotation
 from rules.globs import matches_name
@@ -68,7 +68,7 @@ def reply(rotation: Rotation, names: Names) -> str:
     for _, some in groupby(carrying, lambda it: (it.pull.repo, it.old)):
         parts.append(_carrying(list(some), names))
     for move in having(MoveResult.REFUSED):
-        why = f": {code(move.refusal)}" if names.may_show(move.pull.repo) else ""
+        why = f": {code(one_line(move.refusal))}" if names.may_show(move.pull.repo) else ""
         parts.append(f"GitHub refused to retarget {names.ref(move.pull)}{why}.")
     if failed := having(MoveResult.FAILED):
         fault = "Not moved, through a fault of the bot that was logged for its operator"

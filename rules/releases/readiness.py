@@ -10,6 +10,7 @@ from rules.train.causes import CheckNote, ReasonCode
 from rules.train.ci import CiResults, judge_checks
 from rules.train.protection import MergeRequirements
 from rules.train.state import QueuePause, Train
+from rules.train.untested import IN_DOUBT
 
 
 class ObstacleKind(Enum):
@@ -24,6 +25,7 @@ class ObstacleKind(Enum):
     CHECKS_FAILED = auto()
     CHECKS_PENDING = auto()
     UNTESTED = auto()
+    MAYBE_UNTESTED = auto()
     TAG_TAKEN = auto()
     TAG_IS_BRANCH = auto()
     TAG_REFUSED = auto()
@@ -72,8 +74,10 @@ def judge_tip_ci(tip: TipEvidence) -> Obstacle | None:
     required = tip.required
     if any(problem.code is ReasonCode.CHECKS_UNSET for problem in required.problems):
         return Obstacle(ObstacleKind.CHECKS_UNSET, tip.branch, tip.commit)
-    if any(pause.branch == tip.branch and pause.is_untested for pause in tip.pauses):
-        return Obstacle(ObstacleKind.UNTESTED, tip.branch, tip.commit)
+    if untested := [it for it in tip.pauses if it.branch == tip.branch and it.is_untested]:
+        in_doubt = all(it.cause.detail == IN_DOUBT for it in untested)
+        kind = ObstacleKind.MAYBE_UNTESTED if in_doubt else ObstacleKind.UNTESTED
+        return Obstacle(kind, tip.branch, tip.commit)
     for pause in tip.pauses:  # The train has tested the bare tip since, and it failed.
         if (pause.branch, pause.tip) == (tip.branch, tip.commit):
             return Obstacle(ObstacleKind.CHECKS_FAILED, tip.branch, tip.commit, pause.cause.checks)

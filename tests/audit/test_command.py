@@ -567,6 +567,6 @@ def test_what_is_new_since_a_tag_or_a_day(audit, repo):
     assert "New since `v1`" in audit("--since", "v1").out
     assert column(audit("--json", "--since", column(ran, "landed_at")[0][:10]), "new") == [True] * 2
     assert "None of the changes below is new" in audit("--since", "2999-01-01").out
-    for written, cause in (("2026-02-30", "no day of the calendar"), ("v2", "--since")):
+    for written, cause in (("2026-02-30", "not a valid date"), ("v2", "--since")):
         ran = audit("--since", written)
         assert (ran.status, cause in ran.err) == (2, True)

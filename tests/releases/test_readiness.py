@@ -15,6 +15,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import CheckResult, CiResults
 from rules.train.protection import Protection, merge_requirements
 from rules.train.state import BranchHold, LandingIntent, QueuePause, Train
+from rules.train.untested import pause_in_case
 
 MAIN, BETA = Branch(1, "main"), Branch(1, "beta")
 
@@ -35,6 +36,10 @@ def tip(result=None, landed=None, checks=("ci",), pauses=()):
     return TipEvidence(MAIN, "tip", "tree", required, results, landed, pauses)
 
 
+def untested(closed):
+    return pause_in_case(Train(), [MAIN], [PullKey(1, 1)], closed).train.pauses
+
+
 TIPS = {
     "passed on the tip": (tip("success"), None),
     "none required, on purpose": (tip(checks=()), None),
@@ -46,6 +51,8 @@ TIPS = {
     "running again after that": (tip("pending", LANDED), None),
     "failed after that": (tip("failure", LANDED), Kind.CHECKS_FAILED),
     "failed as a bare tip": (tip("success", pauses=[PAUSE]), Kind.CHECKS_FAILED),
+    "forced": (tip("success", pauses=untested(closed=False)), Kind.UNTESTED),
+    "forced, and closed": (tip("success", pauses=untested(closed=True)), Kind.MAYBE_UNTESTED),
     "an earlier tip failed": (tip("success", pauses=[replace(PAUSE, tip="old")]), None),
     "another tree landed": (tip(landed=replace(LANDED, tree="old")), Kind.CHECKS_PENDING),
     "CI saw another tree": (tip(landed=replace(LANDED, tested_as="old")), Kind.CHECKS_PENDING),

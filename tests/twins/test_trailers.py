@@ -44,3 +44,9 @@ async def test_a_port_that_is_made_as_one_commit_keeps_each_credit_once(lines):
     change = OriginalChange(lines.repository, "acme/app#1", "It", start, second, own, BOT)
     (made,) = await lines.repository.commits([await change.onto(main)])
     assert trailers(made.message) == [ANN, SIGNED, "Ported-from: acme/app#1"]
+
+
+def test_the_commit_that_copies_fragments_is_known_as_each_release_wrote_it():
+    assert twins.is_fragments_commit(twins.fragments_commit_message("acme/app#1"))
+    assert twins.is_fragments_commit("Take over mended release fragments\n\nPorted-from: a/b#1")
+    assert not twins.is_fragments_commit("Copy the fixed release fragments\n\nBy hand.")

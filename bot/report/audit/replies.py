@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.report.audit.links import rejected_by
 from bot.report.audit.references import ref
-from bot.report.markdown import code, counted, listed
+from bot.report.markdown import code, counted, listed, visible
 from rules.audit.record import Audit
 from rules.keys import RepoId
 
@@ -16,7 +16,7 @@ def two_formats() -> str:
 
 
 def bad_date(option: str, written: str) -> str:
-    return f"{option} {written} is no day of the calendar. Write a date such as 2026-03-31."
+    return f"{option} {visible(written)} is not a valid date. Write one such as 2026-03-31."
 
 
 def no_config(file: str, cause: str | None) -> str:

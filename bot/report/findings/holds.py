@@ -16,7 +16,8 @@ def _held(finding: Held, names: Names) -> FindingText:
     match rule.source.origin:
         case SourceKind.COMMAND:
             which = names.plain_ref(rule.subject) if finding.about else ""
-            step = f"When it may go, a writer comments {code(f'/merge-train unhold {which}')}."
+            unhold = code(f"/merge-train unhold {which}".strip())
+            step = f"When it may go, a writer comments {unhold}."
         case SourceKind.DESCRIPTION:
             where = f" from {names.ref(rule.subject)}" if finding.about else ""
             step = f"When it may go, remove the `Do-Not-Merge:` line{where}."
