@@ -32,7 +32,7 @@ async def test_commanded_rules(world, monkeypatch):
     pulls = [await app.open_pull(f"Change {n}") for n in range(4)]
     assert "Recorded" in await world.command(pulls[3], "/merge-train after #1-3")
     refusal = await world.command(pulls[3], "/merge-train hold")
-    assert f"may hold {RULES:,} commanded rules, so nothing was recorded" in refusal
+    assert f"may hold {RULES:,} rules from commands, so nothing was recorded" in refusal
 
 
 async def test_commits_in_a_port(world, monkeypatch):

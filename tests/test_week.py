@@ -115,7 +115,7 @@ async def test_a_week(world):
 
     # Tuesday: the unit gets its twins. A reviewer fixes one, and that goes back to beta.
     assert await team.says(user, "port") == snapshot("""\
-Opened 2 twins for 2 changes.
+Looked at 2 changes, and opened 2 pull requests:
 
 - Opened vllm#7, the twin of vllm#1 in canonical.
 
@@ -125,7 +125,7 @@ Opened 2 twins for 2 changes.
     await user_twin.push({"attention": "fast checked\n"}, "Apply a suggestion from review")
     assert "`/merge-train port beta`" in (await world.check(user_twin)).summary
     assert await team.says(user_twin, "port beta") == snapshot("""\
-Opened 1 twin for 2 changes.
+Looked at 2 changes, and opened 1 pull request:
 
 - Opened vllm#8, which takes what vllm#7 gained in review back to beta. It counts as one change with vllm#1.
 
@@ -137,7 +137,7 @@ Opened 1 twin for 2 changes.
     assert await team.says(risky, "revert it drops replies") == snapshot("""\
 Opened vllm#9, which reverts vllm#2.
 
-To land it, write `/merge-train` on it.\
+To land it, comment `/merge-train` on it.\
 """)
     await team.lands(await vllm.pull(9))
 
@@ -154,7 +154,7 @@ To land it, write `/merge-train` on it.\
 
     # The last twin meets the same conflict, and nobody resolves it a second time.
     assert await team.says(tuning, "port") == snapshot("""\
-vllm#3 conflicts in canonical, so nothing was pushed. The conflict is in `batch`. It collides with vllm#4 “Cap the batch”. In beta, vllm@<sha> resolved this conflict. To take that, write `/merge-train resolve vllm#3 canonical`.
+vllm#3 conflicts in canonical, so nothing was pushed. The conflict is in `batch`. It collides with vllm#4 “Cap the batch”. In beta, vllm@<sha> resolved this conflict. To reuse that, comment `/merge-train resolve vllm#3 canonical`.
 
 To finish by hand:\
 """)
@@ -192,7 +192,7 @@ Released canonical as `v1.0`.
         await repo.branch("beta2", "v1.0")
     await team.merges(move)
     assert await team.says(plan, "rotate beta") == snapshot("""\
-Retargeted 1 pull request of beta. Their rules, twins and plans hold.
+Retargeted 1 pull request of beta. Their rules, twins and plans still apply.
 
 - To vllm's `beta2`: vllm#5.\
 """)

@@ -32,10 +32,14 @@ def advise_new_branch(pull: Pull, names: Names, by_picks: bool = False) -> str:
 
 
 def advise_commit(step: str, pull: Pull | None, names: Names) -> str:
-    """Adjusts a step that takes a commit, for a pull request or, with none, for a branch."""
+    """Adjusts a step that takes a commit, for a pull request or, with none, for a branch.
+
+    The step starts with a verb.
+    """
     if pull and not comes_from_channel(pull, names):
         return step
-    return f"{advise_new_branch(pull, names) if pull else OPEN_A_PULL} On the new branch: {step}"
+    where = advise_new_branch(pull, names) if pull else OPEN_A_PULL
+    return f"{where} On the new branch, {step[0].lower()}{step[1:]}"
 
 
 def advise_from_elsewhere(advice: str, pull: str, *, in_plan: bool = False) -> str:

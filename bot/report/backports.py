@@ -12,8 +12,8 @@ from rules.pulls import Pull
 from rules.twins.routes import BadTarget, TargetFlaw
 
 FAILED = (
-    "A fault of the bot, which was logged for its operator, kept it from reading where this is "
-    "to be ported. Ask with `/merge-train port` and the branch's name."
+    "An internal error, which is in the bot's log, kept it from reading where to port this. Ask "
+    "with `/merge-train port` and the branch's name."
 )
 
 
@@ -54,7 +54,10 @@ def not_counted(label: str, target: str, by: str | None) -> str:
     else:
         why = f"{text(by)} set it, and has no write access"
     command = code(f"/merge-train port {target}")
-    return f"The label {code(label)} ports nothing: {why}. A writer can comment {command}."
+    return (
+        f"The label {code(label)} did not start a port: {why}. Someone with write access can "
+        f"comment {command}."
+    )
 
 
 def no_access(by: str, repos: Sequence[RepoId], for_unit: bool, names: Names) -> str:

@@ -14,18 +14,18 @@ from rules.train.untested import IN_DOUBT
 from rules.vocabulary import RuleKind
 
 OTHERS_HOLD = (
-    "That would lift someone else's hold on your own change, which takes admin rights. Nothing "
-    "was changed. Ask whoever held it, or another maintainer."
+    "That would lift someone else's hold on your own change, which needs admin rights. Nothing was "
+    "changed. Ask whoever held it, or another maintainer."
 )
 NO_OVERRIDE = (
     "There is no override to forget. For another pull request's, name it: "
     "`/merge-train #12 forget override`."
 )
 FORCE_TERMS = (
-    "It lands alone and at these heads, once its reviews and rules allow. `/merge-train cancel` "
-    "stops it until then."
+    "It lands by itself and at these commits, once its reviews and rules allow. "
+    "`/merge-train cancel` stops it until then."
 )
-TIP_IS_NEXT = "Only another forced unit lands there until CI has tested the branch."
+TIP_IS_NEXT = "Until CI has tested the branch, only `force` lands anything there."
 
 
 def _why(cause: Cause, names: Names) -> str:
@@ -48,8 +48,8 @@ def _rule(cause: Cause, names: Names) -> str:
 def _untested(cause: Cause, names: Names) -> str:
     where, pulls = branch(cause, names), names.refs(cause.others)
     why = (
-        f"{where} may be untested: the forced unit of {pulls} was closed in the queue, and the "
-        "bot cannot rule out that it had landed."
+        f"{where} may be untested: {pulls} was forced, then closed in the queue, and the bot "
+        "cannot rule out that it had landed."
         if cause.detail == IN_DOUBT
         else f"{where} is **not tested** since `force` was used on {pulls}."
     )
@@ -65,7 +65,7 @@ def _force_refused(cause: Cause, names: Names) -> str:
         f"GitHub would refuse to move {branch(cause, names)}: its protection wants "
         f"{checks(cause, names)} to have passed on {where}, and the bot never posts another App's "
         "check. Require that in a ruleset which the App may bypass, or lift it until CI is back. "
-        "Then write `/merge-train force <why>`."
+        "Then comment `/merge-train force <why>`."
     )
 
 
@@ -82,16 +82,16 @@ EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.OVERRIDE: _override,
     ReasonCode.RULE: _rule,
     ReasonCode.OWN_OVERRIDE: lambda c, n: (
-        f"{text(c.names[0])} overrode someone else's hold on their own change in {pull(c, n)}, "
-        "and is no admin there. Another maintainer must write `/merge-train override <why>`."
+        f"{text(c.names[0])} overrode someone else's hold on their own change in {pull(c, n)}, and "
+        "is not an admin there. Another maintainer must comment `/merge-train override <why>`."
     ),
     ReasonCode.FORCE_OFF: lambda c, n: (
         f"The config turns `force` off for {_repo(c, n)}, by `train: {{force: false}}`. "
         "`/merge-train add hotfix` goes first and passes a freeze, but waits for CI."
     ),
     ReasonCode.NOT_ADMIN: lambda c, n: (
-        f"`force` takes admin rights in {_repo(c, n)}, which {text(c.names[0])} does not have. "
-        "An admin of each of the unit's repositories must write it."
+        f"`force` needs admin rights in {_repo(c, n)}, which {text(c.names[0])} does not have. Ask "
+        "someone who is an admin of every repository that it lands in."
     ),
     ReasonCode.FORCE_REFUSED: _force_refused,
     ReasonCode.UNTESTED: _untested,

@@ -91,7 +91,10 @@ def permissions_missing(missing: Mapping[str, str]) -> Diagnosis:
 
 def events_missing(missing: Sequence[str]) -> Diagnosis:
     names = listed([name.replace("_", " ") for name in missing])
-    return failed("events", f"The App does not hear of {names}. Subscribe {_ON_PERMISSIONS}.")
+    return failed(
+        "events",
+        f"The App is not subscribed to these events: {names}. Select them {_ON_PERMISSIONS}.",
+    )
 
 
 def webhook_elsewhere(url: str, public_url: str | None) -> Diagnosis:
@@ -119,7 +122,7 @@ WEBHOOK_REFUSED = failed(
     "GITHUB_WEBHOOK_SECRET, then redeliver it under “Advanced”.",
 )
 WEBHOOK_UNTRIED = warning(
-    "webhook", "GitHub has delivered nothing lately. Comment on an issue, and look again."
+    "webhook", "GitHub has delivered no webhook lately. Comment on an issue, and run this again."
 )
 
 
@@ -136,7 +139,10 @@ def webhook_lost(url: str, status: str) -> Diagnosis:
 
 
 def not_installed(app_url: str) -> Diagnosis:
-    return failed("installation", f"There is none. Install the App: {app_url}/installations/new")
+    return failed(
+        "installation",
+        f"The App is not installed anywhere. Install it: {app_url}/installations/new",
+    )
 
 
 def suspended(account: str, url: str) -> Diagnosis:
@@ -175,7 +181,7 @@ def too_many(checked: int, total: int) -> Diagnosis:
 
 def config_ok(home: str, has_file: bool, repos: int, channels: int) -> Diagnosis:
     if not has_file:
-        return ok("config", f"{home} has none, so its default branch is its one channel.")
+        return ok("config", f"{home} has no config, so the bot works on its default branch.")
     size = f"{counted(repos, 'repository', 'repositories')} and {counted(channels, 'channel')}"
     return ok("config", f"{home} is valid, with {size}.")
 
@@ -195,7 +201,9 @@ def way_of_landing(repo: str, branch: str, required: MergeRequirements) -> Diagn
     why = f"the config says `landing: {required.settings.landing}`"
     if required.settings.landing is LandingMode.AUTO:
         rules = required.against_push
-        why = f"protection {describe_rules(rules)}" if rules else "no rule keeps the App from that"
+        why = (
+            f"protection {describe_rules(rules)}" if rules else "no rule stops the App from pushing"
+        )
     if required.by_api:
         way, more = "through GitHub's API", " They show as Merged, and land one at a time."
         more += " GitHub does not sign a rebase." if method is MergeMethod.REBASE else ""

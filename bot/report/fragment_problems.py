@@ -174,7 +174,7 @@ _WORDINGS: Mapping[FragmentCode, Wording] = {
     FragmentCode.UNKNOWN_TYPE: lambda p: (
         "Its name has no known type. Name it `<issue>.<type>`, where the type is "
         f"{_choices(p)}. "
-        + suggest(p, "If it is no fragment, add it to `ignore` in towncrier's settings.")
+        + suggest(p, "If it is not a fragment, add it to `ignore` in towncrier's settings.")
     ),
     FragmentCode.BAD_ISSUE: (
         "{found} does not match towncrier's `issue_pattern`, {choices}. Rename the file."
@@ -248,7 +248,7 @@ def explain_fragment_problem(fault: Problem) -> str:
     """The cause and the fix, in inline Markdown, without the file and the line."""
     words = fill_in(_WORDINGS[FragmentCode(fault.code)], fault, choices=_choices(fault)).strip()
     if fault.level is ProblemLevel.INHERITED:
-        return f"{words} The base has this fault too, so it does not block this change."
+        return f"{words} The base branch has this problem too, so it does not block this change."
     if fault.level is ProblemLevel.RESTORED:
         return f"{words} It is put back as it was, so it does not block this change."
     if fault.level is ProblemLevel.OBSTACLE and fault.code is not FragmentCode.UNREADABLE:

@@ -13,9 +13,9 @@ def _numbers(numbers: Sequence[int]) -> str:
 def required_check(repo: str, branch: str, checks: Sequence[str]) -> Diagnosis:
     return failed(
         "required",
-        f"{branch} of {repo} requires {listed([f'“{it}”' for it in checks])}. Without the App that "
-        "never comes, and nothing can merge. Take it out of the branch's protection and rulesets "
-        "before you uninstall.",
+        f"{branch} of {repo} requires {listed([f'“{it}”' for it in checks])}. Without the App, "
+        "that check never reports, so nothing can merge. Take it out of the branch's protection "
+        "and rulesets before you uninstall.",
     )
 
 

@@ -160,8 +160,8 @@ def tag_of_other_channel(release: Release) -> str:
 def bad_tag(tag: str) -> str:
     return (
         f"{code(tag)} cannot be a release's tag. Use a name such as `v1.2.0`: up to "
-        f"{MAX_TAG_LENGTH} letters, digits and `. _ - + @ /`, which git accepts, and takes for no "
-        "other ref or commit."
+        f"{MAX_TAG_LENGTH} letters, digits and `. _ - + @ /`, forming a name that git accepts and "
+        "cannot mistake for another ref or a commit."
     )
 
 
@@ -178,7 +178,7 @@ def no_branches(channel: str) -> str:
 
 def not_released(channel: str, tag: str, obstacles: Sequence[Obstacle], names: Names) -> str:
     reasons = "\n".join(f"- {_explain(each, names)}" for each in obstacles)
-    return f"{text(channel)} is not released as {code(tag)}, and no tag is made:\n\n{reasons}"
+    return f"{text(channel)} was not released as {code(tag)}, and no tag was made:\n\n{reasons}"
 
 
 def stopped(release: Release, why: Obstacle, tagged: Sequence[ReleasePart], names: Names) -> str:
@@ -215,7 +215,7 @@ _REASONS = {
         "{branch} may have moved after the command was written. It is now at {tip}. "
         "If that is what you mean to release, repeat the command."
     ),
-    ObstacleKind.NOT_READ: "The bot has yet to read {branch} at {tip}. Try again in a minute.",
+    ObstacleKind.NOT_READ: "The bot has not yet read {branch} at {tip}. Try again in a minute.",
     ObstacleKind.LANDING: (
         "A landing on {branch} is not finished. Repeat the command once it is. "
         f"{code(f'{PREFIX} status')} shows what it waits for."

@@ -17,8 +17,14 @@ from rules.rulebook.builder import is_in_merged_description
 from rules.rulebook.faults import BadReference
 from rules.rulebook.rule import Rule
 
-_ONLY_RESTRICTIONS = "Of such a comment only what restricts takes effect, so this did not run."
-EDITED = f"That was edited before the bot read it. {_ONLY_RESTRICTIONS} Write it in a new comment."
+_ONLY_RESTRICTIONS = (
+    "From such a comment, only commands that restrict, such as `hold`, take effect, so this did "
+    "not run."
+)
+EDITED = (
+    f"That comment was edited before the bot read it. {_ONLY_RESTRICTIONS} Write it in a new "
+    "comment."
+)
 DELETED = (
     f"A comment was deleted before the bot read it. {_ONLY_RESTRICTIONS} Write it again if you "
     "still want it."
@@ -42,11 +48,11 @@ UNQUEUED_BY_RESTORE = (
 )
 ONLY_ON_A_PULL = "That command acts on an open pull request. Write it on one."
 CRASHED = (
-    "That command met a fault of the bot, and changed nothing. "
-    "Tell whoever runs merge-train: the fault is in its log."
+    "The bot hit an internal error, so that command changed nothing. Tell whoever runs "
+    "merge-train: the error is in its log."
 )
 SELF_REFERENTIAL_RULE = (
-    "That rule has the same change at both ends, so nothing was recorded. Name another."
+    "A rule cannot tie a change to itself, so nothing was recorded. Name another change."
 )
 
 
@@ -107,8 +113,8 @@ def too_many_without_access(limit: int) -> str:
 
 def too_many_rules(limit: int) -> str:
     return (
-        f"A project may hold {limit:,} commanded rules, so nothing was recorded. "
-        "Take back some with `/merge-train forget`."
+        f"A project may hold {limit:,} rules from commands, so nothing was recorded. Remove some "
+        "with `/merge-train forget`."
     )
 
 
@@ -130,14 +136,21 @@ def rules_recorded(rules: Sequence[Rule], names: Names) -> str:
 
 
 def rules_forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) -> str:
-    parts = [f"Forgotten:\n\n{_rule_list(rules, names)}" if rules else "No commanded rule matches."]
+    parts = [
+        f"Forgotten:\n\n{_rule_list(rules, names)}"
+        if rules
+        else "No rule that a command declared matches that."
+    ]
     merged = [it for it in remaining if is_in_merged_description(it, names.snapshot.pulls)]
     if others := [it for it in remaining if it not in merged]:
         lines = (f"- {names.rule(rule)}: {names.source(rule.source)}." for rule in others)
         parts.append("These stay until they are removed where they are written:")
         parts.append("\n".join(lines))
     if merged:
-        parts.append("These are in a merged description, and stay until they are named:")
+        parts.append(
+            "These are in the description of a merged pull request. Remove each with its own "
+            "command:"
+        )
         parts.append("\n".join(f"- {names.rule(it)}: {advise_forget(it, names)}" for it in merged))
     return "\n\n".join(parts)
 

@@ -53,7 +53,7 @@ def offer(key: ChangeKey, commits: Sequence[Sha], source: str, to: str, names: N
         return ""
     command = code(f"/merge-train resolve {names.plain_ref(key)} {to}".strip())
     found = names.commits(key.repo, commits)
-    return f"In {text(source)}, {found} resolved this conflict. To take that, write {command}."
+    return f"In {text(source)}, {found} resolved this conflict. To reuse that, comment {command}."
 
 
 def origin(key: ChangeKey, commits: Sequence[Sha], source: str, names: Names) -> str:
@@ -81,12 +81,16 @@ def unresolved(key: ChangeKey, files: Sequence[str], source: str, names: Names) 
     where = f" in {describe_files(files)}" if names.may_show(key.repo) else ""
     return (
         f"Nothing was pushed: {text(source)} has no resolution of the conflict that "
-        f"{names.ref(key)} has{where}, and the bot invents none. Resolve it by hand."
+        f"{names.ref(key)} has{where}, and the bot only reuses one that a person made. Resolve it "
+        "by hand."
     )
 
 
 def none_found(source: str) -> str:
-    return f"There is no resolution of it in {text(source)}, and the bot invents none."
+    return (
+        f"There is no resolution of it in {text(source)}, and the bot only reuses one that a "
+        "person made."
+    )
 
 
 def no_conflict(keys: Sequence[ChangeKey], names: Names) -> str:

@@ -152,10 +152,14 @@ def _affected(found: AffectedChanges, names: Names) -> str:
         (
             "Still needed by",
             found.landed_users,
-            "The train lands no revert while that is so. Revert those first"
+            "The train will not land the revert while they need it. Revert those first"
             + commands(found.landed_users),
         ),
-        ("Open, and needing it", found.open_users, "They will be blocked once the revert lands."),
+        (
+            "Open pull requests that need it",
+            found.open_users,
+            "They will be blocked once the revert lands.",
+        ),
         (
             "Landed twins in other channels",
             found.landed_twins,

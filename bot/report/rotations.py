@@ -53,7 +53,10 @@ def reply(rotation: Rotation, names: Names) -> str:
         for branch, some in groupby(moved, lambda it: Branch(it.pull.repo, it.new))
     ]
     heading = f"Retargeted {counted(len(moved), 'pull request')} of {text(rotation.channel)}."
-    parts = [heading + " Their rules, twins and plans hold." * bool(moved), "\n".join(lines)]
+    parts = [
+        heading + " Their rules, twins and plans still apply." * bool(moved),
+        "\n".join(lines),
+    ]
     if queued := list(dict.fromkeys(key for it in moved for key in it.queued)):
         left = listed([names.ref(it) for it in queued])
         parts.append(f"No longer queued: {left}. Comment `/merge-train` there to queue again.")
@@ -62,7 +65,10 @@ def reply(rotation: Rotation, names: Names) -> str:
             f"An override was for the old branch, and has ended: {_refs(overridden, names)}."
         )
     if labelled := [it for it in moved if _has_policy_label(it, names)]:
-        again = "A label that a policy asks for allows nothing until a writer sets it again"
+        again = (
+            "A label that a policy asks for counts only once someone with write access adds it "
+            "again"
+        )
         parts.append(f"{again}: {_refs(labelled, names)}.")
     carrying = having(MoveResult.CARRIES_OLD_COMMITS)
     for _, some in groupby(carrying, lambda it: (it.pull.repo, it.old)):
@@ -71,7 +77,7 @@ def reply(rotation: Rotation, names: Names) -> str:
         why = f": {code(one_line(move.refusal))}" if names.may_show(move.pull.repo) else ""
         parts.append(f"GitHub refused to retarget {names.ref(move.pull)}{why}.")
     if failed := having(MoveResult.FAILED):
-        fault = "Not moved, through a fault of the bot that was logged for its operator"
+        fault = "Not moved, because of an internal error that is in the bot's log"
         parts.append(f"{fault}: {_refs(failed, names)}.")
     if passed := having(MoveResult.PASSED_OVER):
         parts.append(f"Changed meanwhile, and left alone: {_refs(passed, names)}.")

@@ -17,8 +17,8 @@ CONFIG_CHANGED = "The project's channels or repositories have changed since. Ask
 UNREADABLE = "Nothing was opened: some commits cannot be fetched, or share no history."
 _STAYS_HELD = "Any part of the unit that is open already stays held until then."
 FAILED = (
-    "This failed through a fault of the bot, which was logged for its operator. "
-    f"Ask again once that is fixed. {_STAYS_HELD}"
+    "This failed with an internal error. Tell whoever runs merge-train, and ask again once it is "
+    f"fixed. {_STAYS_HELD}"
 )
 KEEPS_COMMITS = "The commits that people pushed there are kept."
 _RESULTS = {
@@ -59,7 +59,7 @@ def merge_message(source: Branch, into: Branch) -> str:
 def description(request: TwinRequest, source: Branch, target: Branch, branch: Branch) -> str:
     return (
         f"This brings {code(source.name)} into {code(target.name)}, as {text(request.by)} asked. "
-        "It must land as a merge commit, which the train sees to. "
+        "It must land as a merge commit, and the train makes one. "
         f"{code(f'/merge-train sync {request.target}')} updates it, and commits that you push here "
         "are never overwritten.\n\nIf it conflicts, resolve that on this branch:\n\n"
         f"{_merge_by_hand(target, branch, branch)}"
@@ -111,10 +111,10 @@ def branch_conflicts(
     )
     again = code(f"/merge-train sync {request.target}")
     if not names.may_show(branch.repo):
-        return f"{said}. Write {again} in that repository to see the files."
+        return f"{said}. Comment {again} in that repository to see the files."
     return (
-        f"{said}, in {describe_files(files)}. Land the sync as it is and write {again} again, "
-        f"or first add the new commits by hand:\n\n{_merge_by_hand(branch, source, branch)}"
+        f"{said}, in {describe_files(files)}. Land the sync as it is and comment {again} again, or "
+        f"first add the new commits by hand:\n\n{_merge_by_hand(branch, source, branch)}"
     )
 
 
@@ -137,7 +137,7 @@ def as_unit(said: Sequence[str]) -> str:
 
 def how_to_land(count: int, waits: bool = False) -> str:
     where = "on it" if count == 1 else "on any of them"
-    step = f"{'Then, to' if waits else 'To'} land it, write `/merge-train` {where}."
+    step = f"{'Then, to' if waits else 'To'} land it, comment `/merge-train` {where}."
     return step if count == 1 else f"They are one unit. {step}"
 
 

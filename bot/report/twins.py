@@ -43,7 +43,8 @@ _RESULTS = {
     ),
     TwinResult.REFUSED: "GitHub refused the twin of {it}. Remove the cause, and ask again.",
     TwinResult.FAILED: (
-        "Porting {it} failed through a fault of the bot, which was logged for its operator."
+        "Porting {it} failed with an internal error. Tell whoever runs merge-train: the error is "
+        "in its log."
     ),
     TwinResult.UNREADABLE: (
         "{it} was not ported: its commits cannot be fetched, or share no history with {target}."
@@ -70,10 +71,11 @@ _RESULTS = {
     ),
     TwinResult.PRESENT: "{it} would change nothing in {target}.",
     TwinResult.NOT_LIVE: (
-        "{it} was not ported: it is superseded, or is neither open for {source} nor there now."
+        "{it} was not ported: it is superseded, or it is neither open for {source} nor landed "
+        "there."
     ),
     TwinResult.SYNC: "{it} merges in another channel, and so needs no twin.",
-    TwinResult.EXCUSED: "{it} is said to need no twin. Take that back to port it.",
+    TwinResult.EXCUSED: "{it} is marked as needing no twin. Remove that rule to port it.",
     TwinResult.SHARED_BRANCH: "{it} needs no twin: its branch serves {target} too.",
     TwinResult.NO_BRANCH: "{it} was not ported: its repository has no branch for {target}.",
     TwinResult.REPORT_ONLY: "{it} was not ported: the project is in `mode: report`.",
@@ -176,7 +178,8 @@ def reply(outcomes: Sequence[TwinOutcome], request: TwinRequest, names: Names) -
     if len(body) == 1:
         return body[0]
     opened = sum(outcome.result is TwinResult.OPENED for outcome in outcomes)
-    heading = f"Opened {counted(opened, 'twin')} for {counted(len(body), 'change')}."
+    pulls = counted(opened, "pull request") if opened else "no pull request"
+    heading = f"Looked at {counted(len(body), 'change')}, and opened {pulls}:"
     return "\n\n".join([heading, *(f"- {indent(each, '  ').lstrip()}" for each in body)])
 
 

@@ -67,7 +67,7 @@ async def test_an_audits_advice_clears_its_findings_in_another_repository(world)
 
 - b12x#6 Rewritten
 
-**1 change whose twin was rejected.** The twin was closed with changes requested, so porting from here skips the change. To try again, reopen the twin. To leave it at that, say so, as in `/merge-train b12x#3 twin none (why)`.
+**1 change whose twin was rejected.** The twin was closed with changes requested, so porting from here skips the change. To try again, reopen the twin. If no twin is wanted, say so, as in `/merge-train b12x#3 twin none (why)`.
 
 - b12x#3 Turned down: b12x#4 was rejected by maintainer
 
@@ -116,7 +116,7 @@ async def test_the_advice_for_a_failed_step_works_in_the_plans_issue(world):
     await follow(world, issue, *printed(await kept(world, issue)))
     (notes,) = notes_of(await kept(world, issue))
     assert notes == snapshot(
-        "`ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train run`, or `/merge-train retry` on app#1 if it was a fluke."
+        "`ci` failed on the test merge for app's `main`. Push a fix and comment `/merge-train run`, or `/merge-train retry` on app#1 if the failure was a flake."
     )
     after_a_fix, after_a_fluke = printed(notes)
     assert "Queued for" in await follow(world, issue, after_a_fluke)

@@ -43,7 +43,7 @@ async def test_port_opens_every_missing_twin_in_order_and_stacked_where_needed(w
     ]
     assert "Second, with no review" in second["title"]
     assert stable(reply) == snapshot("""\
-Opened 4 twins for 4 changes.
+Looked at 4 changes, and opened 4 pull requests:
 
 - Opened vllm#6, the twin of vllm#1 in canonical.
 

@@ -95,11 +95,11 @@ An override does not waive this:
 
 - ⏳ **Labelled `Do Not Merge`**
 
-  **Next:** When it may go, remove that label.
+  **Next:** When it is ready, remove that label.
 
 - ⏳ **Work in progress**
 
-  **Next:** When it may go, take `WIP` out of the title.\
+  **Next:** When it is ready, take `WIP` out of the title.\
 """)
     await pull.unlabel("Do Not Merge")
     await pull.edit(title="Cache")
@@ -116,11 +116,11 @@ async def test_what_carries_a_blocked_change_is_blocked_unless_an_outsider_chose
 
   app#2 “WIP: ours” is work in progress, and this would land its change.
 
-  **Next:** When it may go, take `WIP` out of its title. An `override` lets only this one pass.
+  **Next:** When it is ready, take `WIP` out of its title. An `override` lets only this one pass.
 
 - ▫️ **Carries commits of app#1 and app#2**
 
-  So the holds, needs and units of app#1 “WIP: theirs” and app#2 “WIP: ours” bind it too.\
+  So the holds, dependencies and units of app#1 “WIP: theirs” and app#2 “WIP: ours” apply to it too.\
 """)
     await ours.edit(title="Ours")
     await theirs.by(world.maintainer).label("do-not-merge")

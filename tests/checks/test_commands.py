@@ -44,44 +44,44 @@ Start a line of a comment with `/merge-train`. Anyone may use `status` and `help
 
 | Command | Does | Example |
 | --- | --- | --- |
-| `needs PRS` | Their changes must be in this channel first. | `/merge-train needs b12x#454` |
-| `after PRS` | Wait while they are open for this channel. | `/merge-train after #97 in beta` |
-| `take [PRS] with PRS` | Make one unit, of which no part lands alone. | `/merge-train take #950 with #928` |
-| `twin PRS` | The same change, aimed at another channel. | `/merge-train twin #962 (adapted: older API)` |
-| `supersedes PRS` | They must never merge; needs on them pass to this one. | `/merge-train supersedes #105-107` |
-| `includes PRS` | This one meets needs on them; they may still merge. | `/merge-train includes #829` |
+| `needs PRS` | Wait until their changes have landed in this channel. | `/merge-train needs b12x#454` |
+| `after PRS` | Wait until they are merged or closed in this channel. | `/merge-train after #97 in beta` |
+| `take [PRS] with PRS` | Make them one unit, which lands together or not at all. | `/merge-train take #950 with #928` |
+| `twin PRS` | Name the same change in another channel, such as its backport. | `/merge-train twin #962 (adapted: older API)` |
+| `supersedes PRS` | Replace them: they must never merge, and what needed them needs this. | `/merge-train supersedes #105-107` |
+| `includes PRS` | Say that this contains their changes. They may still merge. | `/merge-train includes #829` |
 | `pairs-with PRS` | Show a link on both. It never blocks. | `/merge-train pairs-with docker#116` |
 | `hold [WHY]` | Block this pull request. | `/merge-train hold until the benchmarks are in` |
-| `unhold` | Lift a commanded hold. |  |
+| `unhold` | Lift a hold that a command set. |  |
 | `landed SHA` | Record that it landed as that commit. | `/merge-train landed <sha>` |
-| `override WHY` | Waive this head's own findings, but never CI or its unit. | `/merge-train override the fragment was never released` |
-| `forget [RULE\\|override]` | Take back a rule or an override; with none named, all its commanded rules. | `/merge-train forget needs b12x#454` |
+| `override WHY` | Let this commit pass the bot's check. It never skips CI or splits a unit. | `/merge-train override the fragment was never released` |
+| `forget [RULE\\|override]` | Remove a rule or an override. By itself, remove all that commands declared here. | `/merge-train forget needs b12x#454` |
 
 ### The train
 
 | Command | Does | Example |
 | --- | --- | --- |
-| `add [with-needs] [priority=low\\|normal\\|high] [hotfix] [SHA]` | Queue this pull request's unit. A bare `/merge-train` does the same. | `/merge-train add with-needs priority=high` |
+| `add [with-needs] [priority=low\\|normal\\|high] [hotfix] [SHA]` | Queue it, with its unit. A bare `/merge-train` does the same. | `/merge-train add with-needs priority=high` |
 | `cancel` | Take it out of the queue. |  |
 | `retry [SHA]` | Queue it again after a failure. | `/merge-train retry` |
 | `try [with-needs] [SHA]` | Test it as the train would, and land nothing. | `/merge-train try` |
-| `force WHY` | Land its unit without waiting for CI. It takes admin rights. | `/merge-train force CI is down, and this ends the outage` |
+| `force WHY` | Land it without waiting for CI. Only an admin may. | `/merge-train force CI is down, and this ends the outage` |
 | `freeze [CHANNEL] WHY` | Land only hotfixes in a channel. | `/merge-train freeze beta cutting a release` |
 | `unfreeze [CHANNEL]` | End a freeze. | `/merge-train unfreeze beta` |
-| `sign-off NAME [CANDIDATE]` | Pass a gate of the train, or tick an item of a plan's checklist. | `/merge-train sign-off gpu` |
+| `sign-off NAME [CANDIDATE]` | Confirm a manual test, or tick an item of a plan's checklist. | `/merge-train sign-off gpu` |
 
 ### Twins, plans and audits
 
 | Command | Does | Example |
 | --- | --- | --- |
-| `port [CHANNELS]` | Open the twin in each channel or branch; in an audit, every missing twin. | `/merge-train port canonical` |
+| `port [CHANNELS]` | Backport it to each channel or branch. In an audit, open every missing twin. | `/merge-train port canonical` |
 | `rotate [CHANNEL] [from BRANCH]` | Retarget a channel's open pull requests to its new branch. | `/merge-train rotate beta` |
-| `sync [CHANNEL]` | Bring in the channel that it promotes to, in every repository. | `/merge-train sync beta` |
+| `sync [CHANNEL]` | Update a channel from the one that it promotes to, in every repository. | `/merge-train sync beta` |
 | `revert [WHY]` | Open the revert of this landed pull request, and of its unit. | `/merge-train revert it drops replies` |
 | `resolve [PR] [CHANNEL]` | Resolve a conflict as the other channel has, for review. | `/merge-train resolve #962` |
 | `plan [CHANNEL]` | Draft a plan from this issue's text. | `/merge-train plan` |
-| `adopt` | Make the draft this issue's plan, so that its rules bind. |  |
-| `run` | Queue this issue's plan, with its heads pinned. |  |
+| `adopt` | Make the draft this issue's plan, so that its rules apply. |  |
+| `run` | Queue this issue's plan, at each pull request's current commit. |  |
 | `audit [CHANNEL] [since DATE]` | Keep a comparison of a channel and the one it promotes to in this issue. | `/merge-train audit beta since 2026-03-31` |
 | `note [PR] TEXT` | Add a remark to the audit, or to a change's row in it. | `/merge-train note #982 waits for a second benchmark` |
 | `release CHANNEL TAG` | Tag a channel's tips, and publish a release with notes in each repository. | `/merge-train release canonical v1.4.0` |
@@ -260,7 +260,7 @@ async def test_a_command_that_meets_a_fault_holds_up_no_other(world, monkeypatch
     world.allow_errors()
     pull = await (await world.repo()).open_pull("Change")
     assert stable(await world.command(pull, "/merge-train help")) == snapshot(
-        "That command met a fault of the bot, and changed nothing. Tell whoever runs merge-train: the fault is in its log."
+        "The bot hit an internal error, so that command changed nothing. Tell whoever runs merge-train: the error is in its log."
     )
     await world.command(pull, "/merge-train hold wait")
     assert await conclusions(world, pull) == [BLOCKED]

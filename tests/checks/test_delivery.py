@@ -165,7 +165,7 @@ async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_o
     with world.unheard():
         poison, fine = await app.open_pull("Poison"), await app.open_pull("Fine")
     await world.sweep()
-    assert await verdict(world, poison) == (BLOCKED, "merge-train could not judge this")
+    assert await verdict(world, poison) == (BLOCKED, "merge-train could not check this")
     assert await conclusions(world, fine) == [PASSED]
 
 

@@ -23,7 +23,7 @@ async def test_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world)
         await user.push({f"user-{pull.number}.txt": "x\n"}, start="main")
         assert await verdict(world, user) == (
             BLOCKED,
-            f"Needs app#{pull.number}, which has vanished",
+            f"Needs app#{pull.number}, which a force push removed",
         )
     await of963.push({"user.txt": "x\n"}, start="main")
     assert await verdict(world, of963) == (BLOCKED, "Needs app#963, which is only partly there")

@@ -53,15 +53,15 @@ Recorded:
 """)
     await issue.close()
     assert await verdict(world, own) == FREE
-    assert await verdict(world, pull) == (BLOCKED, "Waits for a writer to confirm issue app#1")
+    assert await verdict(world, pull) == (BLOCKED, "Waits for a maintainer to confirm issue app#1")
     assert stable(await world.status_comment(pull)) == snapshot("""\
 **merge-train:** this is blocked.
 
-- ⏳ **Waits for a writer to confirm issue app#1**
+- ⏳ **Waits for a maintainer to confirm issue app#1**
 
   app#1 “It crashes” was closed as completed by outsider. They are not known to have write access.
 
-  **Next:** If it is done, a writer can reopen and close it, take back the rule, or comment `/merge-train override <why>` here.
+  **Next:** If it is done, someone with write access can reopen and close it, take back the rule, or comment `/merge-train override <why>` here.
 
   *From a command by maintainer on app#2.*
 

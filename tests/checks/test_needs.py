@@ -246,7 +246,7 @@ async def test_a_cycle_fails_and_is_printed(world):
 
   Each waits for the next: vllm#1 → b12x#1 → vllm#1.
 
-  **Next:** Take back one of those rules. If they must land together, use `Take-With:` instead.
+  **Next:** Remove one of those rules. If they must land together, use `Take-With:` instead.
 
 - ⏳ **Waits for b12x#1 in canonical**
 
@@ -319,7 +319,7 @@ async def test_a_twin_waits_while_a_rule_of_its_original_is_faulty(world):
     files = {"fix.txt": "fix\n"}
     original = await vllm.open_pull("Fix", files, base="beta", body="Depends-On: the kernel")
     twin = await vllm.open_pull("Fix again", files, body="Twin: #1")
-    title = "A rule of vllm#1 is faulty, and may bind this too"
+    title = "A rule of vllm#1 has an error, and may apply to this too"
     assert await verdict(world, twin) == (BLOCKED, title)
     assert (await world.command(twin, "/merge-train override fine")).startswith("Waived")
     await original.edit(body="Depends-On: another kernel")

@@ -31,7 +31,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 
-  **Next:** Anyone who has it can declare it by command; `/merge-train help` lists them.
+  **Next:** Someone with write access can declare it in a comment. `/merge-train help` lists the commands.
 
   *From the description of app#3, line 1.*
 
@@ -39,7 +39,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 
-  **Next:** Anyone who has it can declare it by command; `/merge-train help` lists them.
+  **Next:** Someone with write access can declare it in a comment. `/merge-train help` lists the commands.
 
   *From the description of app#3, line 2.*
 
@@ -47,7 +47,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 
-  **Next:** Anyone who has it can declare it by command; `/merge-train help` lists them.
+  **Next:** Someone with write access can declare it in a comment. `/merge-train help` lists the commands.
 
   *From the description of app#3, line 3.*\
 """)

@@ -74,7 +74,7 @@ async def test_a_description_cannot_send_the_bot_abroad_or_spend_its_quota(world
         return world.sandbox.app_requests(pattern)
 
     assert await requests_after(pull.edit(body="Depends-On: other/huge@4bacd509"), "/other/") == []
-    title = "Names `other/huge@<sha>`, which takes write access to name"
+    title = "Names `other/huge@<sha>`, which only someone with write access may name"
     assert await verdict(world, pull) == (BLOCKED, title)
     assert len(await requests_after(pull.edit(body="After: #900-999"), r"/pulls/9\d\d")) == 10
     await pull.close()

@@ -74,9 +74,9 @@ async def test_the_draft_of_a_missing_fragment_turns_the_check_green(world):
     assert stable(check.summary) == snapshot("""\
 - ❌ **Needs a release fragment**
 
-  Each change here adds one. Editing, renaming or deleting an old one does not count.
+  Each pull request for this branch must add one. Editing, renaming or deleting an old one does not count.
 
-  **Next:** Here is a draft of `.lil/changes/vllm-2.json`. Check what it claims, then create it in this branch.
+  **Next:** Check this draft of `.lil/changes/vllm-2.json`, then create it in this branch.
 
   ```json
   {

@@ -22,7 +22,7 @@ async def test_a_bad_fragment_turns_the_tip_red_and_the_pusher_is_told(world):
 
   - Line 6: `models` is empty. Name at least one, or write `["all"]`.
 
-  **Next:** Open a pull request for this, from a new branch. On the new branch: Correct it and push. `merge-train fragments` checks it beforehand.\
+  **Next:** Open a pull request for this, from a new branch. On the new branch, correct it and push. `merge-train fragments` checks it beforehand.\
 """)
     await app.commit("main", lil())
     assert (await world.tip_check(app)).conclusion == "success"

@@ -93,7 +93,7 @@ async def test_missing_permissions_and_events_are_named(world):
         "failed permissions: The App lacks workflows (write). Add that under “Permissions & events” in the App's settings, then accept the change on each installation."
     )
     assert stable(events) == snapshot(
-        "failed events: The App does not hear of merge group. Subscribe under “Permissions & events” in the App's settings."
+        "failed events: The App is not subscribed to these events: merge group. Select them under “Permissions & events” in the App's settings."
     )
     assert stable(installation) == snapshot(
         "failed installation: acme has not granted checks (write). Accept that: <url>/settings/installations/5000000006"
@@ -142,7 +142,7 @@ async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_fix(w
     ruleset = await repo.add_ruleset("main", approvals=1)
     unset, barred, optional = await faults(world)
     assert stable(unset) == snapshot("""\
-warning protection: Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+warning protection: Branch protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
     train:
       required_checks: [ci]   # or [] if there is no CI\
 """)
@@ -151,7 +151,7 @@ failed protection: The App may not move app's `main`.
 
 - The ruleset `Rules 1 for main` requires a pull request: add the App to its bypass list, with “Always allow”.
 
-Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.\
+Or leave protection as it is, and take `landing: push` out of `.github/merge-train.yml`.\
 """)
     assert stable(optional) == snapshot(
         "warning protection: On main of acme/app, the merge button ignores the rules. Make “merge-train / main” a required status check there."
@@ -210,7 +210,7 @@ async def test_it_says_which_way_each_branch_gets_and_why(world):
     assert [it.message async for it in examine(world.env, []) if it.check == "landing"] == snapshot(
         [
             "Pull requests land on main of acme/chosen with the method `rebase`, through GitHub's API, as the config says `landing: api`. They show as Merged, and land one at a time. GitHub does not sign a rebase.",
-            "Pull requests land on main of acme/open with the method `squash`, by a push, as no rule keeps the App from that. After a squash they show as Closed; `landing: api` makes them show as Merged.",
+            "Pull requests land on main of acme/open with the method `squash`, by a push, as no rule stops the App from pushing. After a squash they show as Closed; `landing: api` makes them show as Merged.",
             "Pull requests land on main of acme/reviewed with the method `merge`, through GitHub's API, as protection requires a pull request. They show as Merged, and land one at a time.",
         ]
     )

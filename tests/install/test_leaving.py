@@ -25,8 +25,8 @@ async def test_doctor_lists_what_would_be_left_and_the_order_blocks_nobody(world
     held = await app.open_pull("Held", body="Do-Not-Merge: not yet")
     assert await leftovers(world) == snapshot(
         [
-            "failed required: main of acme/app requires “merge-train / main”. Without the App that never comes, and nothing can merge. Take it out of the branch's protection and rulesets before you uninstall.",
-            "failed required: old-release of acme/app requires “merge-train / old-release”. Without the App that never comes, and nothing can merge. Take it out of the branch's protection and rulesets before you uninstall.",
+            "failed required: main of acme/app requires “merge-train / main”. Without the App, that check never reports, so nothing can merge. Take it out of the branch's protection and rulesets before you uninstall.",
+            "failed required: old-release of acme/app requires “merge-train / old-release”. Without the App, that check never reports, so nothing can merge. Take it out of the branch's protection and rulesets before you uninstall.",
             "warning access: Protection limits who may update old-release of acme/app. See that it lets someone other than the App do so.",
             "warning blocked: In acme/app, the bot's check blocks #1. Once it is not required, nothing keeps them from merging. Make drafts of those that must wait.",
             "warning branches: acme/app keeps merge-train-port/1. Delete each once no pull request uses it.",

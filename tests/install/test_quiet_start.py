@@ -132,7 +132,9 @@ async def test_old_breakage_only_warns_and_new_breakage_is_told(world, before, t
 
   app#2 “User” is here, but what it needs is not. app#1 “Need” is not on app's `main`. app#1 was closed without being merged.
 
-  **Next:** It blames nobody, and can stay as it is. Land that change, or take back the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. Or revert app#2 in a pull request. If the rule is wrong, write `/merge-train app#2 forget needs app#1`.
+  This blocks nothing, so fixing it is optional.
+
+  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. Or revert app#2 in a pull request. If the rule is wrong, comment `/merge-train app#2 forget needs app#1`.
 
   *From the description of app#2, line 1.*\
 """)

@@ -50,7 +50,7 @@ Keep #96 out. See notes#96.
 > #104 needs #103
 """
     assert replies.drafted(draft(body)) == snapshot("""\
-A draft from this issue's text. It binds nothing yet.
+A draft from this issue's text. It has no effect yet.
 
 ````markdown
 ```merge-train

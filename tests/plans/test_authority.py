@@ -17,7 +17,7 @@ async def test_a_stranger_binds_nothing_changes_nothing_and_ends_nothing(world):
     block = "prs: [#1, #2]\nrules:\n  - {pr: #2, needs: #1}"
     issue = await open_plan(world, app, block, by=world.outsider)
     assert stable(await kept(world, issue)) == snapshot(
-        "**This plan is a proposal, and binds nothing yet.** Someone with write access to all that it touches can comment `/merge-train adopt`."
+        "**This plan is a proposal, and has no effect yet.** Someone with write access to all of its repositories can comment `/merge-train adopt`."
     )
     assert "needs write access" in await ask(world, issue, "adopt", by=world.outsider)
     assert await verdict(world, two) == "success"
@@ -34,9 +34,9 @@ async def test_a_stranger_binds_nothing_changes_nothing_and_ends_nothing(world):
         "The block has changed, and you may not have seen that when you wrote this. Nothing was changed. Look at it, then repeat the command."
     )
     assert stable(await kept(world, issue)) == snapshot("""\
-**The plan for `main` is adopted: 0 of 2 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `main` is adopted: 0 of 2 steps landed.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
-⚠️ **The block has been edited, and the plan stays as it was.** Someone with write access to all that it touches can take the edit over with `/merge-train adopt`.
+⚠️ **The block has been edited, and the plan stays as it was.** Someone with write access to all of its repositories can accept the edit with `/merge-train adopt`.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
@@ -61,9 +61,9 @@ flowchart LR
 
     await issue.by(world.outsider).close()
     assert stable(await kept(world, issue)) == snapshot("""\
-**The plan for `main` is adopted: 0 of 2 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `main` is adopted: 0 of 2 steps landed.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
-⚠️ **The plan still binds, though it was closed or taken out of the issue.** Someone with write access to all that it touches can end it by closing the issue, after reopening it if need be.
+⚠️ **The plan still applies, though it was closed or taken out of the issue.** Someone with write access to all of its repositories can end it by closing the issue, after reopening it if need be.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
@@ -90,7 +90,7 @@ flowchart LR
     await issue.reopen()
     await issue.close()
     assert stable(await kept(world, issue)) == snapshot(
-        "**This plan has ended.** None of its rules binds any longer."
+        "**This plan has ended.** Its rules no longer apply."
     )
     await issue.by(world.outsider).reopen()
     assert "is a proposal" in await kept(world, issue)
@@ -121,7 +121,7 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
     await ask(world, issue, "adopt")
     await issue.edit(body=fenced(HOLD % "second"))
     assert await title() == "Held: second"
-    assert "The plan binds" in await world.reply(issue)
+    assert "The plan now applies" in await world.reply(issue)
 
     with world.unheard():
         await issue.comment("/merge-train adopt")
@@ -137,7 +137,7 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
     await issue.reopen()
 
     await issue.by(local).edit(body="No plan.")
-    assert "still binds" in await kept(world, issue)
+    assert "still applies" in await kept(world, issue)
     await issue.by(local).edit(body=fenced(HOLD % "third"))
     await issue.edit(body="A typo is fixed. " + fenced(HOLD % "third"))
     assert await title() == "Held: second"
@@ -161,10 +161,10 @@ async def test_a_plan_that_cannot_be_read_gets_the_line_and_loses_no_rule(world)
     issue = await open_plan(world, app, "prs:\n  - #2\n  - #77\n  - app@abcdef12\n  - #3")
     comment = await kept(world, issue)
     assert stable(comment) == snapshot("""\
-**This plan cannot be read, so it binds nothing.** Edit the issue:
+**This plan cannot be read, so it has no effect.** Edit the issue:
 
 - Line 6: `#77` does not exist. Check the number, and which repository it is in.
-- Line 7: `app@<sha>` is no commit of that repository. Check that it has been pushed, or give more of its digits.
+- Line 7: `app@<sha>` is not a commit of that repository. Check that it has been pushed, or give more of its digits.
 - Line 8: `#3` is an issue. Name the pull request that resolves it.\
 """)
     assert "`app@abcdef12`" in comment
@@ -172,13 +172,13 @@ async def test_a_plan_that_cannot_be_read_gets_the_line_and_loses_no_rule(world)
 The plan cannot be read, so nothing was changed. Edit the issue:
 
 - Line 6: `#77` does not exist. Check the number, and which repository it is in.
-- Line 7: `app@<sha>` is no commit of that repository. Check that it has been pushed, or give more of its digits.
+- Line 7: `app@<sha>` is not a commit of that repository. Check that it has been pushed, or give more of its digits.
 - Line 8: `#3` is an issue. Name the pull request that resolves it.\
 """)
 
     await issue.edit(body=fenced("prs: [#2, app#2]\nrules: [{pr: #2, needs: #1}]"))
     assert stable(await kept(world, issue)) == snapshot("""\
-**This plan cannot be read, so it binds nothing.** Edit the issue:
+**This plan cannot be read, so it has no effect.** Edit the issue:
 
 - Line 4: `app#2` is in `prs` twice. Keep one.\
 """)
@@ -187,7 +187,7 @@ The plan cannot be read, so nothing was changed. Edit the issue:
     await issue.edit(body=fenced("prs: [#2]\nrulez: []"))
     comment = await kept(world, issue)
     assert stable(comment) == snapshot("""\
-**The plan for `main` is adopted: 0 of 1 step landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `main` is adopted: 0 of 1 step landed.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
 ⚠️ **The block cannot be read now, so the plan stays as it was.**
 
@@ -236,10 +236,10 @@ async def test_nothing_lands_or_closes_in_report_mode(world):
     assert stable(await ask(world, issue, "run")) == snapshot("""\
 This project is in `mode: report`, which lands nothing. Set `mode: enforce` in `.github/merge-train.yml`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     assert stable(await kept(world, issue)) == snapshot("""\
-**The plan for `main` is adopted: 1 of 2 steps landed.** Its rules bind, on the word of maintainer. This project is in `mode: report`, so nothing is blocked, landed or closed.
+**The plan for `main` is adopted: 1 of 2 steps landed.** Its rules apply, as adopted by maintainer. This project is in `mode: report`, so nothing is blocked, landed or closed.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |

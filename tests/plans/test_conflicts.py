@@ -14,7 +14,7 @@ async def test_a_conflict_is_named_while_beta_is_ahead(world):
     await app.open_pull("Two", a(l3="two"))
     issue = await open_plan(world, app, "channel: canonical\nprs: [#1, #2]")
     expected = snapshot("""\
-**The plan for `canonical` is adopted: 0 of 2 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `canonical` is adopted: 0 of 2 steps landed.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |

@@ -28,7 +28,7 @@ async def test_its_steps_wait_until_the_edit_is_adopted(world, edit):
 
 **Train:** queued, and waiting.
 
-Its plan has an edit that has not been adopted. The comment on the plan's issue says what that takes.
+Its plan was edited, and the edit is not adopted yet. The comment on the plan's issue says how to adopt it.
 
 `/merge-train help`\
 """)

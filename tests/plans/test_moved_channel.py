@@ -22,7 +22,7 @@ async def test_rules_still_bind_on_the_branch_that_a_channel_has_left(world):
 
   With this config, no channel has app's `one`. Still open there: app#1 “Half”, app#2 “Other half” and app#4 “Free”.
 
-  **Next:** Land them first, or aim them at the new branch once this has merged.\
+  **Next:** Land them first, or change their base to the new branch once this has merged.\
 """)
 
     plan = await app.open_issue("Plan", "```merge-train\nprs: [#1]\n```")
@@ -32,13 +32,13 @@ async def test_rules_still_bind_on_the_branch_that_a_channel_has_left(world):
     assert stable((await world.check(free)).summary) == snapshot("""\
 - ⚠️ **Aimed at app's `one`, which is no longer in `beta`**
 
-  That channel's rules still bind it, and the train cannot land it there.
+  That channel's rules still apply to it, and the train cannot land it there.
 
-  **Next:** Aim it at app's `two`, or comment `/merge-train rotate beta` to move all such pull requests.\
+  **Next:** Change its base to app's `two`, or comment `/merge-train rotate beta` to move all such pull requests.\
 """)
     (comment,) = await plan.bot_comments()
     assert stable(comment) == snapshot("""\
-**The plan for `beta` is adopted: 0 of 1 step landed, and 1 needs attention.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `beta` is adopted: 0 of 1 step landed, and 1 needs attention.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
@@ -46,7 +46,7 @@ async def test_rules_still_bind_on_the_branch_that_a_channel_has_left(world):
 
 #### Left behind
 
-These are open on a branch that their channel moves away from. Aim them at the new one.
+These are open on a branch that their channel moves away from. Change their base to the new one.
 
 - app#1 “Half”
 - app#2 “Other half”

@@ -61,7 +61,7 @@ async def test_runs_from_issue_to_completion_and_closes_the_superseded(world):
 
     draft = await ask(world, issue, "plan")
     assert stable(draft) == snapshot("""\
-A draft from this issue's text. It binds nothing yet.
+A draft from this issue's text. It has no effect yet.
 
 ````markdown
 ```merge-train
@@ -114,7 +114,7 @@ If it is right, comment `/merge-train adopt`. If not, paste the block into the i
     assert [await state(server[96]), await state(server[105])] == ["closed", "open"]
     comment = await kept(world, issue)
     assert stable(comment) == snapshot("""\
-**The plan for `canonical` is adopted: 0 of 14 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `canonical` is adopted: 0 of 14 steps landed.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
@@ -183,7 +183,7 @@ flowchart LR
         "Nothing waits for `image` now, so nothing was signed. A checklist is signed off for the commits that are posted here once every step has landed."
     )
     assert stable(await ask(world, issue, "sign-off gpu")) == snapshot(
-        "`gpu` is signed off for `merge-train/canonical/1`: b12x@<sha> (tree `<sha>`) and vllm@<sha> (tree `<sha>`). Other trees will need it again."
+        "`gpu` is signed off for `merge-train/canonical/1`: b12x@<sha> (tree `<sha>`) and vllm@<sha> (tree `<sha>`). If what is to land changes, it needs a new sign-off."
     )
 
     assert await states(world, issue) == ["landed"] * 14

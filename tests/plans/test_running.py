@@ -20,11 +20,11 @@ async def test_a_failed_step_stops_only_what_needs_it(world):
     await ask(world, issue, "run")
     assert await states(world, issue) == ["left the train", "waiting", "landed"]
     assert stable(await kept(world, issue)) == snapshot("""\
-**The plan for `main` is running: 1 of 3 steps landed, and 1 needs attention.** Its rules bind, on the word of maintainer. `/merge-train cancel` stops it, and `/merge-train run` queues it afresh.
+**The plan for `main` is running: 1 of 3 steps landed, and 1 needs attention.** Its rules apply, as adopted by maintainer. `/merge-train cancel` stops it, and `/merge-train run` queues it afresh.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “Bad” | ❌ Left the train | `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train run`, or `/merge-train retry` on app#1 if it was a fluke. |
+| 1 | app#1 “Bad” | ❌ Left the train | `ci` failed on the test merge for app's `main`. Push a fix and comment `/merge-train run`, or `/merge-train retry` on app#1 if the failure was a flake. |
 | 2 | app#2 “Needs it” | ⏳ Waiting | Waits for app#1. |
 | 3 | app#3 “Free” | ✅ Landed |  |
 
@@ -118,9 +118,9 @@ async def test_an_exclusion_follows_content_and_blames_no_bystander(world):
     ]
     await slow.merge()
     assert stable(await kept(world, issue)) == snapshot("""\
-**The plan for `main` is adopted: it has no steps.** Its rules bind, on the word of maintainer.
+**The plan for `main` is adopted: it has no steps.** Its rules apply, as adopted by maintainer.
 
-⚠️ **Excluded, and yet in the channel: app#1.** Revert, or edit the plan.
+⚠️ **Excluded, but landed anyway: app#1.** Revert, or edit the plan.
 
 #### Excluded
 
@@ -159,11 +159,11 @@ Left out:
     await issue.edit(body=fenced(block.replace(old_head[:8], "abcdef12")))
     comment = await kept(world, issue)
     assert stable(comment) == snapshot("""\
-**The plan for `canonical` is adopted: 1 of 4 steps landed, and 2 need attention.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `canonical` is adopted: 1 of 4 steps landed, and 2 need attention.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | vllm#1 “Moved” at `<sha>` | ❌ Moved | The plan pins `<sha>`, which is no commit of that repository, but the head is `<sha>`. Look at that, then change the pin. |
+| 1 | vllm#1 “Moved” at `<sha>` | ❌ Moved | The plan pins `<sha>`, which is not a commit of that repository, but the head is `<sha>`. Look at that, then change the pin. |
 | 2 | vllm#2 “Mate” | ▫️ Ready |  |
 | 3 | vllm#3 “Pinned” at `<sha>` | ✅ Landed |  |
 | 4 | vllm@<sha> | ❌ Missing | Its change is not on vllm's `main`. Only pull requests are queued: open one with `Twin: vllm@<sha>` in its description. |
@@ -303,7 +303,7 @@ async def test_the_rehearsal_names_conflicts_but_nothing_private_in_public(world
     issue = await open_plan(world, app, "prs: [app#1, app#2, lib#1, lib#2]")
     comment = await kept(world, issue)
     assert stable(comment) == snapshot("""\
-**The plan for `main` is adopted: 0 of 4 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+**The plan for `main` is adopted: 0 of 4 steps landed.** Its rules apply, as adopted by maintainer. `/merge-train run` queues what has not landed.
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |

@@ -175,13 +175,13 @@ async def test_nothing_is_tagged_unless_every_repository_is_ready(world):
         "That needs write access to `lib`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     assert await world.command(issue, "/merge-train release v1..2") == snapshot(
-        "`v1..2` cannot be a release's tag. Use a name such as `v1.2.0`: up to 100 letters, digits and `. _ - + @ /`, which git accepts, and takes for no other ref or commit."
+        "`v1..2` cannot be a release's tag. Use a name such as `v1.2.0`: up to 100 letters, digits and `. _ - + @ /`, forming a name that git accepts and cannot mistake for another ref or a commit."
     )
     await lib.set_status("main", "ci", "failure")
     await tag(lib, "v1")
     await app.branch("v1")
     assert stable(await world.command(issue, RELEASE)) == snapshot("""\
-main is not released as `v1`, and no tag is made:
+main was not released as `v1`, and no tag was made:
 
 - CI has not passed on app's `main`, at app@<sha>: `ci` (not started). Wait for it, run it on that commit, or land the next change by the train.
 - CI failed on lib's `main`, at lib@<sha>: `ci` (failure). Fix or re-run it.
@@ -196,7 +196,7 @@ main is not released as `v1`, and no tag is made:
     for repo in (app, lib):
         await repo.set_status("main", "ci")
     assert stable(await world.command(issue, "/merge-train release v2")) == snapshot("""\
-main is not released as `v2`, and no tag is made:
+main was not released as `v2`, and no tag was made:
 
 - `merge-train tip` fails on app's `main`, at app@<sha>. Fix what that check names.\
 """)
@@ -222,7 +222,7 @@ async def test_a_tip_that_came_after_the_command_is_not_released(world, seconds)
         await app.commit("main", {"late": "1"})
     await world.sweep()
     assert stable(await world.reply(issue)) == snapshot("""\
-main is not released as `v1`, and no tag is made:
+main was not released as `v1`, and no tag was made:
 
 - app's `main` may have moved after the command was written. It is now at app@<sha>. If that is what you mean to release, repeat the command.\
 """)
@@ -242,7 +242,7 @@ async def test_no_release_during_a_landing(world):
     world.faults.fail("git-receive-pack refs/heads/main", times=None)
     await queue(world, first)
     assert stable(await world.command(issue, RELEASE)) == snapshot("""\
-main is not released as `v1`, and no tag is made:
+main was not released as `v1`, and no tag was made:
 
 - A landing on app's `main` is not finished. Repeat the command once it is. `/merge-train status` shows what it waits for.
 - A landing on lib's `main` is not finished. Repeat the command once it is. `/merge-train status` shows what it waits for.\
@@ -318,7 +318,7 @@ async def test_a_release_whose_first_tag_is_refused_leaves_nothing_behind(world)
     issue = await app.open_issue("Release")
     world.faults.fail("POST .*/git/refs", 422, message="Repository rule violations found")
     assert stable(await released(world, issue)) == snapshot("""\
-main is not released as `v1`, and no tag is made:
+main was not released as `v1`, and no tag was made:
 
 - GitHub refused the tag in app: `Repository rule violations found`. If a ruleset guards tags, let the App bypass it.\
 """)

@@ -56,7 +56,7 @@ def _of_the_cycle(examiner):
         counts[f"{kind}: landed in two repositories"] = len(own & landed) > 1
         counts[f"{kind}: asked for again"] = max(asked - 1, 0)
     times = [it.at for it in journal.tags]
-    refused = sum("no tag is made" in it.text for it in journal.said)
+    refused = sum("no tag was made" in it.text for it in journal.said)
     return counts | {
         "release: tags made": len(journal.tags),
         "release: published": sum(len(journal.repo(it).releases) for it in journal.roots),

@@ -71,14 +71,14 @@ async def test_signatures_rule_out_what_github_does_not_sign_before_ci(world):
     assert stable(await world.command(pull, "/merge-train")) == snapshot("""\
 app's `main` requires signed commits, and GitHub does not sign a rebase. Set `method` to `merge` or `squash` in `.github/merge-train.yml`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     await app.commit("main", {CONFIG: config()})
     mate = await app.open_pull("Mate", body="Take-With: #1")
     assert stable(await world.command(mate, "/merge-train")) == snapshot("""\
 app's `main` requires signed commits, and GitHub does not sign the merge commits in a combined pull request. Set `method` to `squash` in `.github/merge-train.yml`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     await mate.edit(body="")
     await app.commit("main", {CONFIG: config(method="squash")})
@@ -156,7 +156,7 @@ async def test_a_merge_onto_another_commit_stops_the_channel_though_its_tree_is_
     world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"a.txt": "a\n"}, "Empty"))
     await queue(world, raced)
     assert stable(await world.reply(raced)) == snapshot(
-        "🚨 **The train has stopped.** GitHub merged app#2 as `<sha>`, with the tested tree but not onto the tested commit: someone moved app's `main` in that moment, and the merge may have undone what they did. Look at its history, then write `/merge-train unfreeze`."
+        "🚨 **The train has stopped.** GitHub merged app#2 as `<sha>`, with the tested tree but not onto the tested commit: someone moved app's `main` in that moment, and the merge may have undone what they did. Look at its history, then comment `/merge-train unfreeze`."
     )
 
 
@@ -239,7 +239,7 @@ Queued for `main`:
 To cancel, remove the label `merge-train`.\
 """,
             """\
-**Still queued, but it cannot go on.** The train waits for `ci` on a branch of its own, where nothing starts that. Add this trigger to `.github/workflows/ci.yml`, beside the present ones:
+**Still queued, but it cannot go on.** The train waits for `ci` on a `merge-train/**` branch, where no workflow starts it. Add this trigger to `.github/workflows/ci.yml`, beside the existing ones:
 
 ```yaml
 on:

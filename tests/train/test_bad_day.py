@@ -46,16 +46,16 @@ async def test_a_bad_day(world):
     await world.command(fix, "/merge-train freeze an incident")
 
     assert stable(await world.command(fix, FORCE, by=world.contributor)) == snapshot("""\
-`force` takes admin rights in `lib`, which contributor does not have. An admin of each of the unit's repositories must write it.
+`force` needs admin rights in `lib`, which contributor does not have. Ask someone who is an admin of every repository that it lands in.
 
-`force` takes admin rights in `app`, which contributor does not have. An admin of each of the unit's repositories must write it.
+`force` needs admin rights in `app`, which contributor does not have. Ask someone who is an admin of every repository that it lands in.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     assert stable(await world.command(fix, FORCE)) == snapshot("""\
-GitHub would refuse to move lib's `main`: its protection wants `ci` to have passed on the commit that lands, and the bot never posts another App's check. Require that in a ruleset which the App may bypass, or lift it until CI is back. Then write `/merge-train force <why>`.
+GitHub would refuse to move lib's `main`: its protection wants `ci` to have passed on the commit that lands, and the bot never posts another App's check. Require that in a ruleset which the App may bypass, or lift it until CI is back. Then comment `/merge-train force <why>`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     await lib.unprotect()
     assert stable(await world.command(fix, FORCE)) == snapshot("""\
@@ -63,9 +63,9 @@ Queued for `main`, to land **without CI**:
 
 - lib#1 “Fix tokens” at `<sha>` with app#1 “Fix logins” at `<sha>`
 
-app#1 is blocked. Its `merge-train` check says by what.
+app#1 is blocked. Its `merge-train` check says why.
 
-It lands alone and at these heads, once its reviews and rules allow. `/merge-train cancel` stops it until then.\
+It lands by itself and at these commits, once its reviews and rules allow. `/merge-train cancel` stops it until then.\
 """)
     wrong = await risky.comment("/merge-train override cleared on the call")
     assert "Waived" in await world.reply(risky)
@@ -82,7 +82,7 @@ What was waived blocks again, in the queue too.\
 
     await world.command(fix, "/merge-train override cleared on the call")
     assert stable(await world.reply(fix)) == snapshot(
-        "**Landed** on `main` as app@<sha>. **Not tested:** maintainer forced it (“CI is down, and logins fail”). It passed the freeze of `main` by maintainer (“an incident”). maintainer overrode `held` on app#1 (“cleared on the call”). Only another forced unit lands there until CI has tested the branch."
+        "**Landed** on `main` as app@<sha>. **Not tested:** maintainer forced it (“CI is down, and logins fail”). It passed the freeze of `main` by maintainer (“an incident”). maintainer overrode `held` on app#1 (“cleared on the call”). Until CI has tested the branch, only `force` lands anything there."
     )
     for repo in (app, lib):
         assert (await repo.log())[0]["commit"]["message"].endswith("forced, not tested")
@@ -92,12 +92,12 @@ What was waived blocks again, in the queue too.\
 
 **Train:** queued, and waiting.
 
-app's `main` is **not tested** since `force` was used on lib#1 and app#1. Only another forced unit lands there until CI has tested the branch. The bot tries every half hour, and at once after `/merge-train retry` on a queued pull request.
+app's `main` is **not tested** since `force` was used on lib#1 and app#1. Until CI has tested the branch, only `force` lands anything there. The bot tries every half hour, and at once after `/merge-train retry` on a queued pull request.
 
 `/merge-train help`\
 """)
     assert stable(await world.command(feature, "/merge-train release v1")) == snapshot("""\
-main is not released as `v1`, and no tag is made:
+main was not released as `v1`, and no tag was made:
 
 - lib's `main` is not tested since `force` was used there. The train is testing it, at lib@<sha>. Wait for that to pass.
 - app's `main` is not tested since `force` was used there. The train is testing it, at app@<sha>. Wait for that to pass.\
@@ -166,7 +166,7 @@ async def test_an_author_has_no_way_round_someone_elses_hold(world):
     ways = ("override fine", "unhold", "forget")
     assert {await world.command(pull, f"/merge-train {it}") for it in ways} == snapshot(
         {
-            "That would lift someone else's hold on your own change, which takes admin rights. Nothing was changed. Ask whoever held it, or another maintainer."
+            "That would lift someone else's hold on your own change, which needs admin rights. Nothing was changed. Ask whoever held it, or another maintainer."
         }
     )
     await app.grant(world.contributor, "admin")
@@ -175,7 +175,7 @@ async def test_an_author_has_no_way_round_someone_elses_hold(world):
     await world.sweep()
     assert await blocked(world, pull) == [True], "The merge button must wait, as the train does."
     await queue(world, pull)
-    assert "is no admin there" in await world.status_comment(pull)
+    assert "is not an admin there" in await world.status_comment(pull)
     await world.command(pull, "/merge-train override agreed", by=world.maintainer)
     assert await state(pull) == "merged"
 
@@ -242,9 +242,9 @@ async def test_a_merged_pull_requests_rule_is_forgotten_by_name_and_for_good(
     await start_from(world, tmp_path, empty_store)  # That `forget` did not reach the description.
     assert (await world.tip_check(app)).conclusion == "failure"
     assert stable(await world.command(pull, "/merge-train forget")) == snapshot("""\
-No commanded rule matches.
+No rule that a command declared matches that.
 
-These are in a merged description, and stay until they are named:
+These are in the description of a merged pull request. Remove each with its own command:
 
 - app#2 “It” needs app#1 “Needed”: `/merge-train app#2 forget needs app#1`\
 """)

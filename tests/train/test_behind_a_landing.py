@@ -162,7 +162,7 @@ async def test_a_candidate_is_signed_by_someone_who_may_write_where_it_has_yet_t
     assert [await state(offer), await state(use)] == ["merged", "open"]
     reply = await world.command(use, "/merge-train sign-off gpu", by=world.outsider)
     assert stable(reply) == snapshot(
-        "`gpu` is signed off for `merge-train/main/2`: app@<sha> (tree `<sha>`). Other trees will need it again."
+        "`gpu` is signed off for `merge-train/main/2`: app@<sha> (tree `<sha>`). If what is to land changes, it needs a new sign-off."
     )
     assert await state(use) == "merged"
 

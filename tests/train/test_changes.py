@@ -57,7 +57,7 @@ async def test_the_rest_of_a_landing_waits_while_no_check_is_named(world):
 
 **Train:** queued, and waiting. The rest of its landing is on the branches already.
 
-Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+Branch protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
 
 ```yaml
 train:
@@ -79,7 +79,7 @@ train:
 `/merge-train help`\
 """)
     assert stable(await world.reply(pull)) == snapshot("""\
-**Still queued, but it cannot go on.** Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+**Still queued, but it cannot go on.** Branch protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
 
 ```yaml
 train:
@@ -159,7 +159,7 @@ async def test_a_child_whose_parent_is_closed_is_told_to_retarget(world):
     await queue(world, child)
     await parent.close()
     assert stable(await world.reply(child)) == snapshot(
-        "**Left the train.** The train lands only on a channel's branches, and app's `parent` is none. Retarget the pull request, or add the branch under `channels:` in the config."
+        "**Left the train.** The train lands only on a channel's branches, and app's `parent` is not one of them. Retarget the pull request, or add the branch under `channels:` in the config."
     )
 
 

@@ -30,7 +30,7 @@ async def test_the_failing_check_is_number_130_of_140(world):
     await queue(world, pull)
     reply = await world.reply(pull)
     assert stable(reply) == snapshot(
-        "**Left the train.** `job-130` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+        "**Left the train.** `job-130` failed on the test merge for app's `main`. Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
     )
     assert "[`job-130`](" in reply
 
@@ -56,7 +56,7 @@ async def test_a_skipped_check_is_no_pass_unless_the_config_says_so(world):
     pull = await app.open_pull("It")
     await queue(world, pull)
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** `ci` was skipped on the candidate for app's `main`. A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+        "**Left the train.** `ci` was skipped on the test merge for app's `main`. A skipped check does not count as a pass, unless it is listed under `train: {may_skip: [...]}`. Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
     )
 
     await app.commit("main", {".github/merge-train.yml": "version: 1\n" + config(may_skip="[ci]")})
@@ -74,7 +74,7 @@ async def test_ci_that_never_starts_is_named_with_the_trigger_to_add(world):
 
     reply = await world.reply(pull)
     assert stable(reply) == snapshot("""\
-**Still queued, but it cannot go on.** `ci` never started on the candidate for app's `main`. Its workflow needs this trigger:
+**Still queued, but it cannot go on.** `ci` never started on the test merge for app's `main`. Its workflow needs this trigger:
 
 ```yaml
 on:
@@ -82,7 +82,7 @@ on:
     branches: ["merge-train/**"]
 ```
 
-If it runs only on pull requests, have it judged there, in `.github/merge-train.yml`:
+If it runs only on pull requests, say so in `.github/merge-train.yml`:
 
 ```yaml
 train:
@@ -131,7 +131,7 @@ async def test_a_check_that_runs_only_on_pull_requests_is_judged_there(world):
     await queue(world, pull)
     await world.advance(601)
     assert stable(await world.reply(pull)) == snapshot("""\
-**Still queued, but it cannot go on.** `licence` never started on the candidate for app's `main`. Its workflow needs this trigger:
+**Still queued, but it cannot go on.** `licence` never started on the test merge for app's `main`. Its workflow needs this trigger:
 
 ```yaml
 on:
@@ -139,7 +139,7 @@ on:
     branches: ["merge-train/**"]
 ```
 
-If it runs only on pull requests, have it judged there, in `.github/merge-train.yml`:
+If it runs only on pull requests, say so in `.github/merge-train.yml`:
 
 ```yaml
 train:
@@ -174,20 +174,20 @@ async def test_a_broken_target_pauses_the_queue_and_lets_a_fix_go_first(world):
     await app.commit("main", {"bad.txt": "x"}, "Break it")
     await queue_at_once(world, *pulls)
     assert stable(await world.reply(pulls[0])) == snapshot(
-        "**Left the train.** `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+        "**Left the train.** `ci` failed on the test merge for app's `main`. Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
     )
     assert stable(await world.reply(pulls[0])) == snapshot(
-        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again. Write `/merge-train retry` here too."
+        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again. Write `/merge-train retry` here too."
     )
     assert stable(await world.reply(pulls[1])) == snapshot(
-        "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again."
+        "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again."
     )
     assert stable(await world.status_comment(pulls[2])) == snapshot("""\
 **merge-train:** no rule blocks this.
 
 **Train:** queued, and waiting.
 
-app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again.
+app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again.
 
 `/merge-train help`\
 """)

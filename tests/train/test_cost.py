@@ -30,7 +30,7 @@ async def test_a_status_comment_gives_an_estimate_and_is_not_edited_as_time_pass
     assert stable(await world.status_comment(pulls[1])) == snapshot("""\
 **merge-train:** no rule blocks this.
 
-**Train:** queued, behind 1 unit, and should land around <time>.
+**Train:** queued, with 1 ahead of it, and should land around <time>.
 
 `/merge-train help`\
 """)
@@ -40,7 +40,7 @@ async def test_a_status_comment_gives_an_estimate_and_is_not_edited_as_time_pass
 Queued for main:
 
 1. app#2 “Second”: being tested as `merge-train/main/2`, first in line, and should land around <time>. It waits for `ci`.
-2. app#3 “Third”: queued, behind 1 unit, and should land around <time>.
+2. app#3 “Third”: queued, with 1 ahead of it, and should land around <time>.
 
 ### Order to merge in: main
 

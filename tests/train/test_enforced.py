@@ -92,7 +92,7 @@ async def test_a_unit_is_declined_where_the_bots_own_check_hides_githubs_verdict
     assert stable(await world.command(second, "/merge-train")) == snapshot("""\
 GitHub could refuse the merge into app's `main` after another repository has moved. Only it can judge `code_scanning` in the ruleset `Rules 1 for main`, and it does not tell while the bot's required check is blocked, as a unit's is. Merge the unit by hand, or let the App bypass that ruleset, and list the rule under `may_bypass`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
 
 
@@ -104,9 +104,9 @@ The App may not move app's `main`.
 
 - The ruleset `Rules 1 for main` has the rule `code_scanning`, which only GitHub can judge: add the App to its bypass list, with “Always allow”, and list `code_scanning` under `may_bypass`.
 
-Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.
+Or leave protection as it is, and take `landing: push` out of `.github/merge-train.yml`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
 
 

@@ -37,7 +37,7 @@ async def test_a_conflict_in_a_file_whose_name_is_not_utf_8_is_told(world, tmp_p
     await queue_at_once(world, one, two, three)
 
     assert stable(await world.reply(two)) == snapshot(
-        "**Left the train.** app#2 conflicts with app's `main` in `caf�.txt`. Merge the branch into it and resolve that, then write `/merge-train`."
+        "**Left the train.** app#2 conflicts with app's `main` in `caf�.txt`. Merge the branch into it and resolve that, then comment `/merge-train`."
     )
     assert all(["**Landed**" in await world.reply(it) for it in (one, three)])
 
@@ -115,14 +115,14 @@ async def test_a_notice_that_cannot_be_worded_is_still_given(world, monkeypatch)
     assert stable(await world.status_comment(bad)) == snapshot("""\
 **merge-train:** no rule blocks this.
 
-**Train:** queued. Describing its place met a fault of the bot. Tell whoever runs merge-train: it is in the log.
+**Train:** queued. An internal error keeps the bot from showing its place. Tell whoever runs merge-train: the error is in its log.
 
 `/merge-train help`\
 """)
     assert stable(await world.status_comment(good)) == snapshot("""\
 **merge-train:** no rule blocks this.
 
-**Train:** being tested as `merge-train/main/2`, behind 1 unit.
+**Train:** being tested as `merge-train/main/2`, with 1 ahead of it.
 
 It waits for `ci`.
 

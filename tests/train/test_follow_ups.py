@@ -104,6 +104,6 @@ async def test_an_amended_follow_up_that_a_rebase_cannot_land_whole_is_refused(w
 
     await queue(world, pull)
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** app#1 cannot be rebased onto app's `main`: a merge commit in it has changes of its own, or it amends a head that has landed. Rebase it yourself, then write `/merge-train`."
+        "**Left the train.** app#1 cannot be rebased onto app's `main`: a merge commit in it has changes of its own, or it amends a head that has landed. Rebase it yourself, then comment `/merge-train`."
     )
     assert await app.read("b.txt") is None

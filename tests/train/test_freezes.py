@@ -158,7 +158,7 @@ async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world)
 
 **Train:** queued, and waiting.
 
-A landing stopped halfway, and its rest is in a repository that has left the project. To end the hold, write `/merge-train cancel` on a pull request that is not queued.
+A landing stopped halfway, and the rest of it is in a repository that has left the project. To end the hold, comment `/merge-train cancel` on a pull request that is not queued.
 
 `/merge-train help`\
 """)

@@ -186,7 +186,7 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
             snapshot("""\
 **merge-train:** no rule blocks this.
 
-**Train:** no longer queued. outsider queued app#1, and can no longer write there. Someone who can must write `/merge-train`.
+**Train:** no longer queued. outsider queued app#1, but no longer has write access. Someone who has it must comment `/merge-train`.
 
 `/merge-train help`\
 """),
@@ -198,7 +198,7 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
 
 **Train:** queued, and waiting.
 
-outsider overrode the check of app#1, and can no longer write there. Someone who can must write `/merge-train override <why>` again.
+outsider overrode the check of app#1, but no longer has write access. Someone who has it must comment `/merge-train override <why>` again.
 
 Waived for this commit by outsider: “it is fine”
 
@@ -214,7 +214,7 @@ Waived for this commit by outsider: “it is fine”
 
 **Train:** being tested as `merge-train/main/1`, first in line.
 
-Someone with write access must test this candidate, and write `/merge-train sign-off gpu`. Put the candidate's name after that, and nothing is signed if another has taken its place.
+Someone with write access must test this candidate, and comment `/merge-train sign-off gpu`. Add the candidate's name, to be sure that you sign the one that you tested.
 
 `/merge-train help`\
 """),
@@ -322,7 +322,7 @@ async def test_a_fault_in_judging_one_unit_stops_that_unit_alone(world, monkeypa
     world.allow_errors()
     await queue(world, cursed)
     assert stable(await world.reply(cursed)) == snapshot(
-        "**Left the train.** Merging app#1 met a fault of the bot. Tell whoever runs merge-train: the fault is in its log. `/merge-train retry` tries again."
+        "**Left the train.** The bot hit an internal error while merging app#1. Tell whoever runs merge-train: the error is in its log. `/merge-train retry` tries again."
     )
     await queue(world, sound)
     assert await state(sound) == "merged"

@@ -77,7 +77,7 @@ async def test_a_failure_names_the_check_links_its_log_and_holds_up_nobody(world
 
     reply = await world.reply(pulls[1])
     assert stable(reply) == snapshot(
-        "**Left the train.** `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+        "**Left the train.** `ci` failed on the test merge for app's `main`. Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
     )
     assert f"[`ci`]({world.sandbox.url}/acme/app/" in reply
     assert [await state(each) for each in pulls] == ["merged", "open", "merged"]
@@ -122,14 +122,14 @@ async def test_a_conflict_names_the_files_and_is_never_resolved(world):
 
 **Train:** queued, and waiting.
 
-It does not merge on top of app#1, and steps aside until that is decided.
+It does not merge on top of app#1, so it waits until that has landed or left the queue.
 
 `/merge-train help`\
 """)
 
     await ci_finishes(world)
     assert stable(await world.reply(pulls[1])) == snapshot(
-        "**Left the train.** app#2 conflicts with app's `main` in `a.txt`. Merge the branch into it and resolve that, then write `/merge-train`."
+        "**Left the train.** app#2 conflicts with app's `main` in `a.txt`. Merge the branch into it and resolve that, then comment `/merge-train`."
     )
     assert [await state(each) for each in pulls] == ["merged", "open", "merged"]
     assert len(builds(world)) == 2
@@ -351,7 +351,7 @@ async def test_inside_a_unit_the_provider_lands_as_a_merge_or_nothing_moves(worl
     assert stable(await world.command(consumer, "/merge-train")) == snapshot("""\
 lib#1 must land as a merge commit, as it is a sync or a submodule points at it, and lib's `main` allows none. Allow merge commits there.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
 
     await lib.unprotect()

@@ -29,7 +29,7 @@ async def test_a_press_does_not_undo_a_cancel_that_it_may_have_preceded(world, b
     skip(world, 2)
     world.webhooks.restore()
     assert stable(await world.reply(pull)) == snapshot(
-        "Nothing was queued. This commit has been cancelled, and GitHub does not say whether the button was pressed before that. To queue it again, add the label `merge-train` or write `/merge-train`."
+        "Nothing was queued. This commit has been cancelled, and GitHub does not say whether the button was pressed before that. To queue it again, add the label `merge-train` or comment `/merge-train`."
     )
     await pull.push({"more.txt": "more\n"})
     world.sandbox.press(app, (await world.check(pull)).run, "queue-1", world.maintainer)

@@ -37,7 +37,7 @@ async def test_a_sign_off_is_asked_for_once_and_the_advised_command_works(world)
     await queue(world, pull)
     due = await world.reply(pull)
     assert stable(due) == snapshot(
-        "**A sign-off is due.** CI has passed on `merge-train/main/1`. Someone with write access must test it, and write `/merge-train sign-off gpu merge-train/main/1`."
+        "**A sign-off is due.** CI has passed on `merge-train/main/1`. Someone with write access must test it, and comment `/merge-train sign-off gpu merge-train/main/1`."
     )
     await world.restart(crash=True)
     assert await mentions(world, pull) == [["@maintainer"]]

@@ -59,7 +59,7 @@ The bot cannot read the commits in lib, and lands nothing on a guess. It keeps t
 
 - ⏳ **merge-train cannot read lib**
 
-  Git keeps failing there, and this cannot be judged without it.
+  Git keeps failing there, and this cannot be checked without it.
 
   **Next:** It is tried again every few minutes. If it lasts, tell whoever runs merge-train.
 

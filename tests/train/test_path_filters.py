@@ -46,7 +46,7 @@ async def test_the_filter_is_named_at_once_and_at_the_deadline_and_removing_it_w
     assert list(map(stable, world.take_replies()[1:])) == snapshot(
         [
             """\
-**Still queued, but it cannot go on.** The train waits for `ci`, which these files do not start. The `push` trigger in `.github/workflows/ci.yml` is filtered by `paths`, and a check that does not start is never a pass. Do one of these:
+**Still queued, but it cannot go on.** The train waits for `ci`, which these files do not start. The `push` trigger in `.github/workflows/ci.yml` is filtered by `paths`, and a check that does not start never counts as a pass. Do one of these:
 
 - Remove the filter, so that it always runs.
 - Move the filter into the workflow, as an `if:` on its steps, so that it passes at once where it has nothing to do.
@@ -55,7 +55,7 @@ async def test_the_filter_is_named_at_once_and_at_the_deadline_and_removing_it_w
 Once that is on app's `main`, this goes on by itself.\
 """,
             """\
-**Still queued, but it cannot go on.** `ci` never started on the candidate for app's `main`. The `push` trigger in `.github/workflows/ci.yml` is filtered by `paths`, and a check that does not start is never a pass. Do one of these:
+**Still queued, but it cannot go on.** `ci` never started on the test merge for app's `main`. The `push` trigger in `.github/workflows/ci.yml` is filtered by `paths`, and a check that does not start never counts as a pass. Do one of these:
 
 - Remove the filter, so that it always runs.
 - Move the filter into the workflow, as an `if:` on its steps, so that it passes at once where it has nothing to do.

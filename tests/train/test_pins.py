@@ -35,7 +35,7 @@ async def test_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
         "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask someone who has it to repeat the command."
     )
     assert stable(await world.command(pull, "/merge-train retry", by=world.maintainer)) == snapshot(
-        "`retry` repeats what was asked for, and app#1 has moved to `<sha>` since. Nothing was queued. Look at it, then write `/merge-train`."
+        "`retry` repeats the last request, but app#1 has moved to `<sha>` since then. Nothing was queued. Look at it, then comment `/merge-train`."
     )
     assert await subjects(app) == []
     await queue(world, pull)
@@ -85,7 +85,7 @@ async def test_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world)
         "**Left the train.** app#1 is now aimed at app's `other`. Write `/merge-train` to queue it as it is now."
     )
     assert stable(await world.reply(pulls[1])) == snapshot(
-        "**Left the train.** The rules that bind app#2 changed (`hold`). Write `/merge-train` to queue it as it is now."
+        "**Left the train.** The rules for app#2 changed (`hold`). Write `/merge-train` to queue it as it is now."
     )
     assert stable(await world.reply(pulls[2])) == snapshot(
         "**Left the train.** app#3 must now go with app#6. Write `/merge-train` to queue it as it is now."
@@ -94,7 +94,7 @@ async def test_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world)
         "**Left the train.** app#5 was closed outside the train. Write `/merge-train` on what should still land."
     )
     assert stable(await world.command(pulls[2], "/merge-train retry")) == snapshot(
-        "`retry` repeats what was asked for, and this has gained a member or changed its channel since. Nothing was queued. Look at it, then write `/merge-train`."
+        "`retry` repeats the last request, but this now goes with another pull request or to another channel. Nothing was queued. Look at it, then comment `/merge-train`."
     )
     await ci_finishes(world)
     assert (await subjects(app), await candidate_branches(app)) == ([], [])
@@ -129,7 +129,7 @@ Queued for `main`:
 
 app#1 is a draft. Nothing is tested until it is marked ready.
 
-app#1 is blocked. Its `merge-train` check says by what.\
+app#1 is blocked. Its `merge-train` check says why.\
 """)
     world.sandbox.set_draft(pull, False)
     assert stable(await world.status_comment(pull)) == snapshot("""\
@@ -137,11 +137,11 @@ app#1 is blocked. Its `merge-train` check says by what.\
 
 **Train:** queued, and waiting.
 
-app#1 is blocked. Its `merge-train` check says by what.
+app#1 is blocked. Its `merge-train` check says why.
 
 - ⏳ **Held: to reproduce a bug**
 
-  **Next:** When it may go, remove the `Do-Not-Merge:` line.
+  **Next:** When it is ready, remove the `Do-Not-Merge:` line.
 
   *From the description of app#1, line 1.*
 
@@ -161,7 +161,7 @@ Queued for `main`:
 
 - app#1 “Use it” at `<sha>`
 
-lib#1 must land first. Queue what is not queued, or write `/merge-train add with-needs` here.\
+lib#1 must land first. Queue what is not queued, or comment `/merge-train add with-needs` here.\
 """)
     assert builds(world) == []
     await need.merge()
@@ -270,10 +270,10 @@ async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
     world.sandbox.ci.hold()
     await queue(world, pull)
     assert stable(await world.command(pull, "/merge-train sign-off cpu")) == snapshot(
-        "This candidate has no use for `cpu`. It waits for `gpu`."
+        "This candidate does not need the sign-off `cpu`. It waits for `gpu`."
     )
     assert stable(await world.command(pull, "/merge-train sign-off gpu")) == snapshot(
-        "`gpu` is signed off for `merge-train/main/1`: app@<sha> (tree `<sha>`). Other trees will need it again."
+        "`gpu` is signed off for `merge-train/main/1`: app@<sha> (tree `<sha>`). If what is to land changes, it needs a new sign-off."
     )
 
     await app.commit("main", {"other.txt": "x\n"}, "Meanwhile")
@@ -283,7 +283,7 @@ async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
 
 **Train:** being tested as `merge-train/main/2`, first in line.
 
-Someone with write access must test this candidate, and write `/merge-train sign-off gpu`. Put the candidate's name after that, and nothing is signed if another has taken its place.
+Someone with write access must test this candidate, and comment `/merge-train sign-off gpu`. Add the candidate's name, to be sure that you sign the one that you tested.
 
 `/merge-train help`\
 """)
@@ -291,7 +291,7 @@ Someone with write access must test this candidate, and write `/merge-train sign
     assert "A sign-off is due" in await world.reply(pull)
     old = await world.command(pull, "/merge-train sign-off gpu merge-train/main/1")
     assert stable(old) == snapshot(
-        "`merge-train/main/1` is no present candidate of this, so nothing was signed. Test the one that the status comment names, then repeat the command with its name."
+        "`merge-train/main/1` is not this pull request's current candidate, so nothing was signed. Test the one that the status comment names, then repeat the command with its name."
     )
     await world.command(pull, "/merge-train sign-off gpu merge-train/main/2")
     assert await state(pull) == "merged"
@@ -314,19 +314,19 @@ async def test_what_cannot_be_queued_is_told_why(world):
     await app.branch("other")
     pull, stray = await app.open_pull("It"), await app.open_pull("Stray", base="other")
     assert stable(await world.command(pull, "/merge-train")) == snapshot("""\
-Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+Branch protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
 
 ```yaml
 train:
   required_checks: [ci]   # or [] if there is no CI
 ```
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     assert stable(await world.command(stray, "/merge-train")) == snapshot("""\
-The train lands only on a channel's branches, and app's `other` is none. Retarget the pull request, or add the branch under `channels:` in the config.
+The train lands only on a channel's branches, and app's `other` is not one of them. Retarget the pull request, or add the branch under `channels:` in the config.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     assert stable(await world.command(pull, "/merge-train cancel")) == snapshot(
         "This is not queued, so there is nothing to cancel."
@@ -335,7 +335,7 @@ Nothing was queued. Repeat the command afterwards.\
     assert stable(await world.command(pull, "/merge-train")) == snapshot("""\
 This project is in `mode: report`, which lands nothing. Set `mode: enforce` in `.github/merge-train.yml`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
 
 
@@ -368,7 +368,7 @@ async def test_retry_and_unfreeze_do_not_stray_into_another_channel(world):
     assert "is now aimed at" in await world.reply(pull)
 
     assert stable(await world.command(pull, "/merge-train retry")) == snapshot(
-        "`retry` repeats what was asked for, and this has gained a member or changed its channel since. Nothing was queued. Look at it, then write `/merge-train`."
+        "`retry` repeats the last request, but this now goes with another pull request or to another channel. Nothing was queued. Look at it, then comment `/merge-train`."
     )
     assert stable(await world.command(pull, "/merge-train unfreeze")) == snapshot(
         "`canonical` is not frozen."
@@ -385,7 +385,7 @@ async def test_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(wo
     world.webhooks.restore()
 
     assert stable(await world.reply(pull)) == snapshot(
-        "vllm#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
+        "vllm#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then comment `/merge-train add <sha>`."
     )
     assert await state(pull) == "open"
 

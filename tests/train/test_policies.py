@@ -35,12 +35,12 @@ Queued for `main`:
 
 - app#1 “Bump a” at `<sha>`
 
-The config asks for this by the policy `locks`. `/merge-train cancel` takes it out.\
+It was queued automatically, by the policy `locks`. `/merge-train cancel` takes it out.\
 """)
     assert stable((await world.check(pull)).summary) == snapshot("""\
 - ▫️ **The policy `locks` queues it, asks for 0 approvals and lands it by squash**
 
-  Each head is queued once, when it is no draft, is not blocked and has its reviews. It never asks for fewer than protection does.\
+  It is queued once for each push, when it is not a draft, is not blocked and has its reviews. It never asks for fewer than protection does.\
 """)
     assert await subjects(app) == ["Bump a (#1)"]
     world.take_replies()
@@ -49,7 +49,7 @@ The config asks for this by the policy `locks`. `/merge-train cancel` takes it o
     await app.by(world.contributor).commit("bump-b", {"b.lock": "2\n"})
     touched = await updater.open_pull("Bump b", head="bump-b")
     assert stable((await world.check(touched)).summary) == snapshot("""\
-- ▫️ **No policy allows anything by its author**
+- ▫️ **Policies that trust its author do not apply**
 
   GitHub does not show that its author made every push to its branch.\
 """)
@@ -67,7 +67,7 @@ async def test_an_outsiders_head_reaches_ci_only_once_it_is_approved(world):
     assert stable((await world.check(pull)).summary) == snapshot("""\
 - ▫️ **The policy on line 4 queues it**
 
-  Each head is queued once, when it is no draft, is not blocked and has its reviews. An outsider's head also needs the approval of someone with write access.\
+  It is queued once for each push, when it is not a draft, is not blocked and has its reviews. As its author has no write access, it also needs an approval from someone who has.\
 """)
     assert (builds(world), await pull.bot_comments()) == ([], [])
     await pull.by(world.maintainer).approve()
@@ -122,7 +122,7 @@ Queued for `main`:
 
 - app#1 “One” at `<sha>` with app#2 “Two” at `<sha>`
 
-The config asks for this by the policy on line 4. `/merge-train cancel` takes it out.\
+It was queued automatically, by the policy on line 4. `/merge-train cancel` takes it out.\
 """)
     )
     assert [await state(one), await state(two)] == ["merged", "merged"]
@@ -167,11 +167,11 @@ async def test_a_hold_is_lifted_by_a_writers_label_or_an_override(world):
     assert stable((await world.check(pull)).summary) == snapshot("""\
 - ⏳ **Held: QA has not run**
 
-  The config holds it by the policy `QA`.
+  It matches the policy `QA`.
 
-  **Next:** It goes on once that no longer matches, or after an `override`.
+  **Next:** The hold ends when the policy no longer matches, or with `/merge-train override <why>`.
 
-- ▫️ **The label `tested` allows nothing here**
+- ▫️ **The label `tested` does not count for policies here**
 
   GitHub does not show that it was set for this head and this base by someone with write access, or by an App under `apps:`.
 
@@ -192,7 +192,7 @@ async def test_it_says_once_why_it_cannot_queue_and_does_nothing_in_report_mode(
     assert stable(await world.reply(pull)) == snapshot("""\
 **This cannot be queued by the policy on line 1 yet.** The bot keeps trying.
 
-Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+Branch protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
 
 ```yaml
 train:

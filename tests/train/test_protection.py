@@ -45,8 +45,8 @@ async def test_queueing_says_exactly_what_keeps_the_app_from_pushing(world):
         "The App may not move app's `main`.\n\n"
         "- Branch protection requires a pull request: add the App under “Allow specified actors to bypass required pull requests”.\n"
         "- The ruleset `Rules 1 for main` requires a pull request: add the App to its bypass list, with “Always allow”.\n\n"
-        "Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.\n\n"
-        "Nothing was queued. Repeat the command afterwards."
+        "Or leave protection as it is, and take `landing: push` out of `.github/merge-train.yml`.\n\n"
+        "Nothing was queued. Repeat the command once that is fixed."
     )
 
 
@@ -58,7 +58,7 @@ async def test_review_rules_that_cannot_be_read_are_never_taken_for_none(world):
     assert stable(await world.command(await app.open_pull("It"), "/merge-train")) == snapshot("""\
 The App may not read the review rules of app's `main`. Grant it the Administration (read) permission, or set `train: {approvals: 1}` in `.github/merge-train.yml`.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
 
 
@@ -93,7 +93,7 @@ async def test_protection_that_refuses_the_landing_is_quoted_and_children_are_pu
 
 - Branch protection requires a pull request: add the App under “Allow specified actors to bypass required pull requests”.
 
-Or grant nothing, and take `landing: push` out of `.github/merge-train.yml`.\
+Or leave protection as it is, and take `landing: push` out of `.github/merge-train.yml`.\
 """)
     assert (await child.get())["base"]["ref"] == pull.branch
     await queue(world, await lib.open_pull("Elsewhere"))
@@ -137,7 +137,7 @@ app#1 needs the approval of a code owner: `@owner`.
 
 **Train:** queued, and waiting.
 
-The bot cannot judge a review rule for app#2, and never bypasses one. Protection asks for a code owner's approval, and the bot cannot tell who they are; the organization permission Members (read) lets it read teams. Merge it by hand, or let GitHub judge: take away the App's bypass, so that it lands through the API. For a unit of several repositories, the bot's own check must then not be required.
+The bot cannot judge a review rule for app#2, and never bypasses one. Branch protection asks for a code owner's approval, and the bot cannot tell who they are; the organization permission Members (read) lets it read teams. Merge it by hand, or let GitHub judge: take away the App's bypass, so that it lands through the API. For a unit of several repositories, the bot's own check must then not be required.
 
 `/merge-train help`\
 """)
@@ -159,7 +159,7 @@ async def test_the_last_push_needs_an_approval_of_its_own(world):
 
 **Train:** queued, and waiting.
 
-app#1 needs a fresh approval of its present head, by someone who did not push it.
+app#1 needs a new approval of its latest commit, from someone who did not push it.
 
 `/merge-train help`\
 """)
@@ -183,7 +183,7 @@ async def test_a_bypassed_rule_that_the_train_cannot_judge_stops_it_until_the_co
         "- `required_signatures`, in the ruleset `Rules 1 for main`\n\n"
         "Move that to a ruleset which the App cannot bypass. Or, if landings need not meet it, say so in `.github/merge-train.yml`:\n\n"
         '```yaml\ntrain:\n  may_bypass: ["required_signatures"]\n```\n\n'
-        "Nothing was queued. Repeat the command afterwards."
+        "Nothing was queued. Repeat the command once that is fixed."
     )
     waiver = "version: 1\n" + config(may_bypass="[required_signatures]")
     await app.commit("main", {".github/merge-train.yml": waiver})
@@ -260,7 +260,7 @@ async def test_api_landing_stops_the_channel_when_github_made_another_tree(world
     world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
     await queue(world, pull)
     assert stable(await world.reply(pull)) == snapshot(
-        "🚨 **The train has stopped.** GitHub merged app#1 as `<sha>`, whose tree is not the one that was tested, so the train has stopped on app's `main`. Test that commit, then write `/merge-train unfreeze`."
+        "🚨 **The train has stopped.** GitHub merged app#1 as `<sha>`, whose tree is not the one that was tested, so the train has stopped on app's `main`. Test that commit, then comment `/merge-train unfreeze`."
     )
 
     await queue(world, later, command="/merge-train add hotfix")
@@ -289,7 +289,7 @@ async def test_a_native_stack_lands_through_its_own_api_or_is_declined(world, la
         assert stable(reply) == snapshot("""\
 app#1 is in a native GitHub stack, which only GitHub's API can merge, one pull request at a time. Unstack it, or set `train: {landing: api}` and queue it by itself.
 
-Nothing was queued. Repeat the command afterwards.\
+Nothing was queued. Repeat the command once that is fixed.\
 """)
     else:
         await world.advance(3)

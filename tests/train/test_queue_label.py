@@ -85,7 +85,7 @@ async def test_a_sweep_finds_labels_and_none_covers_a_later_push(world):
         await pushed.push({"late.txt": "late\n"})
     await world.sweep()
     assert stable(await world.reply(pushed)) == snapshot("""\
-app#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then write `/merge-train add <sha>`.
+app#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then comment `/merge-train add <sha>`.
 
 Adding the label `merge-train` counts as writing `/merge-train`. It comes off now.\
 """)
@@ -104,7 +104,7 @@ async def test_a_removal_that_only_the_last_look_sees_cancels_though_triage_put_
         await theirs.label(LABEL)
     await ci_finishes(world)
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** outsider removed the label `merge-train` from app#1, which cancels."
+        "**Left the train.** outsider removed the label `merge-train` from app#1, which takes it out of the queue."
     )
     await world.sweep()
     assert stable(await world.reply(pull)) == snapshot(
@@ -255,7 +255,7 @@ async def test_the_button_queues_the_commit_and_the_branch_of_its_check(world):
     await pull.push({"more.txt": "more\n"})
     world.sandbox.press(app, old.run, "queue-1", world.maintainer)
     assert stable(await world.reply(pull)) == snapshot(
-        "app#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
+        "app#1 would bring `<sha>` to `main`, which you may not have seen when you asked. Nothing was queued. Look at it, then comment `/merge-train add <sha>`."
     )
 
     await app.branch("same", pull.branch)

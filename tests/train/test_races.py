@@ -54,7 +54,7 @@ async def test_when_the_third_repository_fails_it_finishes_forwards_with_no_new_
     await ci_finishes(world)
     assert [len(await updates(repo)) for repo in (b12x, vllm, docker)] == [1, 1, 0]
     assert stable(await world.command(image, "/merge-train cancel")) == snapshot(
-        "Its landing has begun, and is finished with the heads that were pinned, so nothing was changed. To undo it, revert it afterwards."
+        "It is already landing, with the commits that were queued, so nothing was changed. To undo it, revert it afterwards."
     )
     for _ in range(4):
         await world.advance(20)
@@ -178,6 +178,6 @@ async def test_a_head_that_holds_the_removed_commits_does_not_bring_them_back(wo
     await app.force_push("main", before)
     await ci_finishes(world)
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** app#1 was built on commits that have since been removed from app's `main`, and would bring them back. Rebase it without them, then write `/merge-train`."
+        "**Left the train.** app#1 was built on commits that have since been removed from app's `main`, and would bring them back. Rebase it without them, then comment `/merge-train`."
     )
     assert await app.tip() == before

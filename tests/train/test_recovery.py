@@ -175,7 +175,7 @@ async def test_what_restricts_takes_effect_though_it_was_changed_before_it_was_r
 
     assert await blocked(world, *pulls) == [True] * 5 + [False]
     assert stable(await world.reply(wanted)) == snapshot(
-        "That was edited before the bot read it. Of such a comment only what restricts takes effect, so this did not run. Write it in a new comment."
+        "That comment was edited before the bot read it. From such a comment, only commands that restrict, such as `hold`, take effect, so this did not run. Write it in a new comment."
     )
     assert ["Recorded" in each for each in world.take_replies()] == [True] * 5
     assert builds(world) == []
@@ -246,7 +246,7 @@ async def test_what_was_written_out_of_the_app_s_reach_only_restricts(world, how
     assert "Recorded" in await world.reply(held)
     assert "Left the train" in await world.reply(held)
     assert stable(await world.reply(wanted)) == snapshot(
-        "That was written while the App could not reach this repository. Of such a comment only what restricts takes effect, so this did not run. Write it again if you still want it."
+        "That was written while the App could not reach this repository. From such a comment, only commands that restrict, such as `hold`, take effect, so this did not run. Write it again if you still want it."
     )
 
 

@@ -325,7 +325,7 @@ async def test_retries_are_counted_through_a_crash_and_each_is_a_new_commit(worl
     assert stable(await world.status_comment(behind)) == snapshot("""\
 **merge-train:** no rule blocks this.
 
-**Train:** being tested as `merge-train/main/4`, behind 1 unit.
+**Train:** being tested as `merge-train/main/4`, with 1 ahead of it.
 
 It is tested without app#1, which failed and is being run again. If that passes, it lands first, and this is tested on top of it.
 
@@ -335,7 +335,7 @@ It waits for `ci`.
 """)
     await ci_finishes(world)
     assert stable(await world.reply(bad)) == snapshot(
-        "**Left the train.** It failed 3 runs. `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+        "**Left the train.** It failed 3 runs. `ci` failed on the test merge for app's `main`. Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
     )
     own = [it.sha for it in builds(world) if it.tree == builds(world)[0].tree]
     assert (len(own), len(set(own)), await state(behind)) == (3, 3, "merged")

@@ -113,7 +113,7 @@ async def test_the_unit_that_gave_way_is_told_and_lands_once_its_new_candidate_i
     world.take_replies()
     stale = await world.command(gated, "/merge-train sign-off gpu merge-train/main/1")
     assert stable(stale) == snapshot(
-        "`merge-train/main/1` is no present candidate of this, so nothing was signed. Test the one that the status comment names, then repeat the command with its name."
+        "`merge-train/main/1` is not this pull request's current candidate, so nothing was signed. Test the one that the status comment names, then repeat the command with its name."
     )
     assert await state(gated) == "open"
     await world.command(gated, "/merge-train sign-off gpu")

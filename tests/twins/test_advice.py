@@ -28,13 +28,13 @@ async def test_a_check_sends_no_fix_to_a_channels_branch(world):
     assert stable(said) == snapshot("""\
 - ❌ **Adds conflict markers at `b:1`**
 
-  **Next:** app#1 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` in `.gitattributes`, or a writer can `override` this.
+  **Next:** app#1 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch, resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` in `.gitattributes`, or have someone with write access comment `/merge-train override <why>`.
 
 - ❌ **Needs a release fragment**
 
-  Each change here adds one. Editing, renaming or deleting an old one does not count.
+  Each pull request for this branch must add one. Editing, renaming or deleting an old one does not count.
 
-  **Next:** app#1 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Here is a draft of `.lil/changes/app-1.json`. Check what it claims, then commit it.
+  **Next:** app#1 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch, check this draft of `.lil/changes/app-1.json`, then commit it.
 
   ```json
   {
@@ -56,13 +56,13 @@ async def test_a_check_sends_no_fix_to_a_channels_branch(world):
     assert stable(said) == snapshot("""\
 - ❌ **Adds conflict markers at `b:1`**
 
-  **Next:** Resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` in `.gitattributes`, or a writer can `override` this.
+  **Next:** Resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` in `.gitattributes`, or have someone with write access comment `/merge-train override <why>`.
 
 - ❌ **Needs a release fragment**
 
-  Each change here adds one. Editing, renaming or deleting an old one does not count.
+  Each pull request for this branch must add one. Editing, renaming or deleting an old one does not count.
 
-  **Next:** Here is a draft of `.lil/changes/app-2.json`. Check what it claims, then create it in this branch.
+  **Next:** Check this draft of `.lil/changes/app-2.json`, then create it in this branch.
 
   ```json
   {
@@ -90,7 +90,7 @@ async def test_a_check_sends_no_fix_to_a_channels_branch(world):
   - Line 1: `models` is missing. Add it.
   - Line 1: It names no pull request and no author. Put a number in `pull_requests`, or a name in `authors`.
 
-  **Next:** Open a pull request for this, from a new branch. On the new branch: Correct it and push. `merge-train fragments` checks it beforehand.
+  **Next:** Open a pull request for this, from a new branch. On the new branch, correct it and push. `merge-train fragments` checks it beforehand.
 
 Last pushed by @maintainer.\
 """)

@@ -179,7 +179,7 @@ async def test_so_does_a_combined_pull_request(world):
 
 - ▫️ **Carries commits of app#1 and app#2**
 
-  So the holds, needs and units of app#1 “First” and app#2 “Second” bind it too.\
+  So the holds, dependencies and units of app#1 “First” and app#2 “Second” apply to it too.\
 """)
     assert await state(combined) == "open"
     await combined.approve()

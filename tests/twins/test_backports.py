@@ -127,8 +127,8 @@ async def test_only_a_writers_new_label_counts(world):
     await world.settle()
     await old.label("backport release/1.9")
     assert await said(world) == snapshot("""\
-The label `backport release/1.0` ports nothing: it was set before the bot began to read labels here. A writer can comment `/merge-train port release/1.0`.
-The label `backport release/1.0` ports nothing: outsider set it, and has no write access. A writer can comment `/merge-train port release/1.0`.
+The label `backport release/1.0` did not start a port: it was set before the bot began to read labels here. Someone with write access can comment `/merge-train port release/1.0`.
+The label `backport release/1.0` did not start a port: outsider set it, and has no write access. Someone with write access can comment `/merge-train port release/1.0`.
 There is no channel or branch `release/1.9`. Did you mean `release/1.0`?
 
 *Asked for by the label `backport release/1.9`.*\

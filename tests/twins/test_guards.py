@@ -67,7 +67,7 @@ async def test_other_work_on_a_syncs_branch_does_not_share_its_exemptions(world)
     sync = await app.pull(2)
     assert await conclusions(world, sync) == [PASSED]
     await app.commit("merge-train-sync/beta", {"feature": "1\n"}, "Add a feature")
-    assert await verdict(world, sync) == (BLOCKED, "Has other work than the sync")
+    assert await verdict(world, sync) == (BLOCKED, "Has changes that are not part of the sync")
     await say(world, sync, "override it only fixes the build")
     assert await conclusions(world, sync) == [PASSED]
 

@@ -166,7 +166,7 @@ Then comment `/merge-train port canonical`, which opens the pull request from th
     assert stable((await world.check(twin)).summary) == snapshot("""\
 - ❌ **Differs from its twin app#3: 1 missing hunk and 2 extra hunks**
 
-  This was compared with app#3 “Collides”, for app's `beta`. `adapted` was said of an earlier head, in the description of app#4, line 1.
+  This was compared with app#3 “Collides”, for app's `beta`. It was marked `adapted` at an earlier commit, in the description of app#4, line 1.
 
   Missing here: `a:3` of app#3.
 
@@ -188,7 +188,7 @@ Then comment `/merge-train port canonical`, which opens the pull request from th
   +unreviewed
   ```
 
-  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#3 (adapted: why)`, or `(partial: why)` if one is only a part of the other. To take a review fix back, comment `/merge-train port beta`.
+  **Next:** Make the two match. If they differ on purpose, comment `/merge-train twin app#3 (adapted: why)`, or `(partial: why)` if one is only a part of the other. To copy a fix from review to the original's branch, comment `/merge-train port beta`.
 
   *From the description of app#4, line 1.*\
 """)
@@ -247,7 +247,7 @@ async def test_a_unit_is_ported_in_every_repository_and_a_need_is_stacked(world)
     body = "Depends-On: #1\nTake-With: #1, b12x#1, docker#1"
     user = await landed(vllm, "Use", {"use": "2\n"}, body=body)
     assert stable(await world.command(user, PORT)) == snapshot("""\
-Opened 3 twins for 4 changes.
+Looked at 4 changes, and opened 3 pull requests:
 
 - Opened vllm#3, the twin of vllm#1 in canonical.
 
@@ -310,7 +310,7 @@ async def test_many_changes_are_ported_in_betas_order_and_stacked_where_they_mus
     async with world.services.database.transaction() as connection:
         await twins.add_request(connection, app.id, request)
     assert stable(await world.reply(issue)) == snapshot("""\
-Opened 4 twins for 4 changes.
+Looked at 4 changes, and opened 4 pull requests:
 
 - Opened app#5, the twin of app#2 in canonical.
 

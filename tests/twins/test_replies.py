@@ -42,16 +42,16 @@ async def test_changes_that_cannot_be_put_in_order_are_not_ported_in_any_order(w
     world.allow_errors()
     monkeypatch.setattr("bot.work.twins.order._built_on", fail)
     assert stable(await world.command(user, PORT)) == snapshot("""\
-Opened 0 twins for 2 changes.
+Looked at 2 changes, and opened no pull request:
 
-- Porting app#1 failed through a fault of the bot, which was logged for its operator.
+- Porting app#1 failed with an internal error. Tell whoever runs merge-train: the error is in its log.
 
-- Porting app#2 failed through a fault of the bot, which was logged for its operator.\
+- Porting app#2 failed with an internal error. Tell whoever runs merge-train: the error is in its log.\
 """)
     assert await app.pulls() == []
     (on_the_other,) = world.take_replies()
     assert stable(on_the_other) == snapshot("""\
-Porting app#1 failed through a fault of the bot, which was logged for its operator.
+Porting app#1 failed with an internal error. Tell whoever runs merge-train: the error is in its log.
 
 *Asked for in app#2.*\
 """)

@@ -38,7 +38,7 @@ async def test_a_port_takes_a_resolution_and_lands_only_at_an_approved_head(worl
     )
     await app.commit("main", a(l3="safe"))
     assert await say(world, original, "resolve") == snapshot("""\
-app#1 conflicts in canonical, so nothing was pushed. The conflict is in `a`. It collides with app@<sha>. There is no resolution of it in beta, and the bot invents none.
+app#1 conflicts in canonical, so nothing was pushed. The conflict is in `a`. It collides with app@<sha>. There is no resolution of it in beta, and the bot only reuses one that a person made.
 
 To finish by hand:
 
@@ -55,7 +55,7 @@ Then comment `/merge-train port canonical`, which opens the pull request from th
     merge = await merge_resolving(app, "main", "beta", a(l3="fast and safe"))
     await app.commit("main", a(l3="safe", l20="later"))
     assert (await say(world, original, "port")).partition("\n")[0] == snapshot(
-        "app#1 conflicts in canonical, so nothing was pushed. The conflict is in `a`. It collides with app@<sha>. In beta, app@<sha> resolved this conflict. To take that, write `/merge-train resolve app#1 canonical`."
+        "app#1 conflicts in canonical, so nothing was pushed. The conflict is in `a`. It collides with app@<sha>. In beta, app@<sha> resolved this conflict. To reuse that, comment `/merge-train resolve app#1 canonical`."
     )
     assert await say(world, original, "resolve app#1 canonical") == snapshot(
         "Opened app#2, the twin of app#1 in canonical. Its conflict is resolved as in app@<sha>, from beta. It lands only once someone with write access has approved its head."
@@ -76,7 +76,7 @@ Queued for `canonical`:
 - app#2 “Speed up \\[canonical\\]” at `<sha>`\
 """)
     await world.settle()
-    assert "must approve its present head" in await world.status_comment(twin)
+    assert "must approve its latest commit" in await world.status_comment(twin)
     await twin.approve()
     await world.settle()
     world.take_replies()
@@ -93,7 +93,7 @@ async def test_a_sync_takes_the_side_that_has_resolved_the_conflict_in_a_twin(wo
     assert (await say(world, twin, "sync beta")).partition("```")[0] == snapshot("""\
 Opened app#3, which brings canonical into beta.
 
-**app#3 conflicts** in `a`. In canonical, app@<sha> resolved this conflict. To take that, write `/merge-train resolve app#3`. To resolve it by hand, on the sync's own branch:
+**app#3 conflicts** in `a`. In canonical, app@<sha> resolved this conflict. To reuse that, comment `/merge-train resolve app#3`. To resolve it by hand, on the sync's own branch:
 
 """)
     assert await say(world, twin, "resolve app#3") == snapshot(
@@ -127,7 +127,9 @@ async def test_a_plans_step_is_replaced_by_one_with_the_resolution(world, taken_
     plan = await app.open_issue("Plan", "```merge-train\nchannel: canonical\nprs: [#1, #2]\n```")
     await world.settle()
     world.take_replies()
-    assert "To take that, write `/merge-train resolve app#2`." in "".join(await plan.bot_comments())
+    assert "To reuse that, comment `/merge-train resolve app#2`." in "".join(
+        await plan.bot_comments()
+    )
 
     assert await say(world, plan if taken_as == "merge" else second, "resolve") == snapshot(
         "Opened app#4, which replaces app#2. Its conflict is resolved as in app@<sha>, from beta. It lands only once someone with write access has approved its head."

@@ -63,21 +63,21 @@ async def test_a_unit_is_reverted_as_one_and_its_users_and_twins_are_named(world
 - Opened lib#3, which reverts lib#1.
 - Opened app#5, which reverts app#2 and app#1.
 
-- **Still needed by:** app#3 “Later”. The train lands no revert while that is so. Revert those first: `/merge-train app#3 revert`.
-- **Open, and needing it:** app#4 “Next”. They will be blocked once the revert lands.
+- **Still needed by:** app#3 “Later”. The train will not land the revert while they need it. Revert those first: `/merge-train app#3 revert`.
+- **Open pull requests that need it:** app#4 “Next”. They will be blocked once the revert lands.
 - **Landed twins in other channels:** lib#2 “Twin”. To revert there too: `/merge-train lib#2 revert`.
 
-They are one unit. Then, to land it, write `/merge-train` on any of them.\
+They are one unit. Then, to land it, comment `/merge-train` on any of them.\
 """)
     assert await say(world, fix, "revert") == snapshot("""\
 - lib#3 is open already, and reverts lib#1.
 - app#5 is open already, and reverts app#2 and app#1.
 
-- **Still needed by:** app#3 “Later”. The train lands no revert while that is so. Revert those first: `/merge-train app#3 revert`.
-- **Open, and needing it:** app#4 “Next”. They will be blocked once the revert lands.
+- **Still needed by:** app#3 “Later”. The train will not land the revert while they need it. Revert those first: `/merge-train app#3 revert`.
+- **Open pull requests that need it:** app#4 “Next”. They will be blocked once the revert lands.
 - **Landed twins in other channels:** lib#2 “Twin”. To revert there too: `/merge-train lib#2 revert`.
 
-They are one unit. Then, to land it, write `/merge-train` on any of them.\
+They are one unit. Then, to land it, comment `/merge-train` on any of them.\
 """)
     undo = await lib.pull(3)
     assert stable((await undo.get())["body"]) == snapshot("""\
@@ -94,7 +94,7 @@ Commits that you push here are never overwritten.\
     assert await say(world, provider, "app#3 revert") == snapshot("""\
 Opened app#6, which reverts app#3.
 
-To land it, write `/merge-train` on it.\
+To land it, comment `/merge-train` on it.\
 """)
     await lands(world, await app.pull(6))
     await lands(world, undo)
@@ -135,7 +135,7 @@ Then ask for the revert again, which opens the whole unit with what you pushed.\
     assert await say(world, clean, "revert") == snapshot("""\
 Updated app#2, which reverts app#1. The commits that people pushed there are kept.
 
-To land it, write `/merge-train` on it.\
+To land it, comment `/merge-train` on it.\
 """)
     assert await changed(app, 2) == snapshot(
         {".lil/changes/app-revert-speed-up.json": "added", "a": "modified"}

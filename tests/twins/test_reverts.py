@@ -45,9 +45,9 @@ async def test_a_revert_stops_the_twin_and_then_the_sync_and_the_audit_tells(wor
     assert stable((await world.check(sync)).summary) == snapshot("""\
 - ⏳ **Would undo app#3, the revert of app#1**
 
-  It brings app#1 “Speed up” back to app's `beta` from another channel. If it is wanted all the same, a writer comments `/merge-train override <why>`.
+  It brings app#1 “Speed up” back to app's `beta` from another channel. To land it anyway, someone with write access can comment `/merge-train override <why>`.
 
-  **Next:** app#4 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Revert that change again, and push.\
+  **Next:** app#4 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch, revert that change again, and push.\
 """)
     await sync.merge()
     report = await audit_of(world, await audit_issue(world, original.repo))
@@ -291,7 +291,7 @@ async def test_a_twin_waits_while_a_force_push_has_removed_the_change(lines):
 
   app#1 “Title 1” was merged into app's `beta`, and is no longer there. This would land that change here.
 
-  **Next:** Close this, or wait until the change is back there. If it is wanted all the same, a writer comments `/merge-train override <why>`.\
+  **Next:** Close this, or wait until the change is back there. To land it anyway, someone with write access can comment `/merge-train override <why>`.\
 """)
     lines.repo.commit("beta", FAST, "Again")
     assert await blockers(lines, 2) == []

@@ -100,7 +100,7 @@ async def test_a_rejected_twin_is_skipped_among_many_and_linked_when_asked_for(w
     await other.comment(PORT)
     await world.advance(5)
     assert stable(await world.reply(other)) == snapshot("""\
-Opened 1 twin for 2 changes.
+Looked at 2 changes, and opened 1 pull request:
 
 - app#1 was not ported to canonical. An earlier twin, app#2, was closed after maintainer requested changes. To port it all the same, comment `/merge-train port canonical` on app#1.
 
@@ -109,7 +109,7 @@ Opened 1 twin for 2 changes.
     assert "An earlier twin" in await world.reply(risky)
 
     assert stable(await world.command(risky, PORT)) == snapshot("""\
-Opened 1 twin for 2 changes.
+Looked at 2 changes, and opened 1 pull request:
 
 - Opened app#5, the twin of app#1 in canonical. An earlier twin, app#2, was closed after maintainer requested changes.
 

@@ -37,7 +37,7 @@ async def test_a_channels_pull_requests_follow_it_with_their_rules_and_twins(wor
     await app.open_pull("Forward", head="beta2", base="beta")
     assert "write access" in await world.command(issue, ROTATE, by=world.outsider)
     assert stable(await world.command(issue, ROTATE)) == snapshot("""\
-Retargeted 4 pull requests of beta. Their rules, twins and plans hold.
+Retargeted 4 pull requests of beta. Their rules, twins and plans still apply.
 
 - To app's `beta2`: app#1, app#2, app#4 and app#5.
 
@@ -71,7 +71,7 @@ async def test_a_rotation_finishes_after_a_crash_and_names_a_branch_that_is_stil
     await world.restart(crash=True)
     await world.recover()
     assert stable(await world.reply(pulls[0])) == snapshot("""\
-Retargeted 2 pull requests of beta. Their rules, twins and plans hold.
+Retargeted 2 pull requests of beta. Their rules, twins and plans still apply.
 
 - To app's `beta2`: app#1 and app#2.\
 """)

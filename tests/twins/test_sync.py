@@ -32,7 +32,7 @@ async def test_a_sync_is_one_unit_that_lands_as_merges_with_no_fragment(world):
     assert await say(world, issue, "sync beta") == snapshot("""\
 Opened app#2, which brings canonical into beta.
 
-To land it, write `/merge-train` on it.\
+To land it, comment `/merge-train` on it.\
 """)
 
     provider = await lib.open_pull("Provider")
@@ -43,13 +43,13 @@ To land it, write `/merge-train` on it.\
 - Updated app#2, which brings canonical into beta.
 - Opened lib#2, which brings canonical into beta.
 
-They are one unit. To land it, write `/merge-train` on any of them.\
+They are one unit. To land it, comment `/merge-train` on any of them.\
 """)
     assert await say(world, issue, "sync beta") == snapshot("""\
 - app#2 brings all of canonical into beta already.
 - lib#2 brings all of canonical into beta already.
 
-They are one unit. To land it, write `/merge-train` on any of them.\
+They are one unit. To land it, comment `/merge-train` on any of them.\
 """)
     ours, theirs = await app.pull(2), await lib.pull(2)
     assert stable((await ours.get())["body"]) == snapshot("""\
@@ -57,7 +57,7 @@ Take-With: acme/lib#2
 After: acme/lib#2
 
 
-This brings `main` into `beta`, as maintainer asked. It must land as a merge commit, which the train sees to. `/merge-train sync beta` updates it, and commits that you push here are never overwritten.
+This brings `main` into `beta`, as maintainer asked. It must land as a merge commit, and the train makes one. `/merge-train sync beta` updates it, and commits that you push here are never overwritten.
 
 If it conflicts, resolve that on this branch:
 
@@ -107,11 +107,11 @@ git merge origin/merge-train-sync/beta
 git push origin HEAD:refs/heads/merge-train-sync/beta
 ```
 
-They are one unit. Then, to land it, write `/merge-train` on any of them.\
+They are one unit. Then, to land it, comment `/merge-train` on any of them.\
 """)
     ours, theirs = await app.pull(2), await lib.pull(1)
     assert await say(world, ours, "resolve") == snapshot(
-        "Nothing was pushed: canonical has no resolution of the conflict that app#2 has in `a`, and the bot invents none. Resolve it by hand."
+        "Nothing was pushed: canonical has no resolution of the conflict that app#2 has in `a`, and the bot only reuses one that a person made. Resolve it by hand."
     )
 
     await finish_by_hand(world, app, reply, a(l3="both"))
@@ -124,14 +124,14 @@ They are one unit. Then, to land it, write `/merge-train` on any of them.\
 - Updated app#2, which brings canonical into beta. The commits that people pushed there are kept.
 - lib#1 brings all of canonical into beta already.
 
-They are one unit. To land it, write `/merge-train` on any of them.\
+They are one unit. To land it, comment `/merge-train` on any of them.\
 """)
 
     heads = [await ours.head(), await theirs.head()]
     await app.commit("main", a(l3="main again"))
     await lib.commit("main", {"more": "1\n"})
     assert await say(world, issue, "sync beta") == snapshot("""\
-Nothing was pushed, in any repository: what is new in app's `main` conflicts with commits that people pushed to its sync's branch, in `a`. Land the sync as it is and write `/merge-train sync beta` again, or first add the new commits by hand:
+Nothing was pushed, in any repository: what is new in app's `main` conflicts with commits that people pushed to its sync's branch, in `a`. Land the sync as it is and comment `/merge-train sync beta` again, or first add the new commits by hand:
 
 ```sh
 git fetch origin merge-train-sync/beta main
@@ -179,7 +179,7 @@ Validation Failed
 - app#2 brings all of canonical into beta already.
 - Opened lib#1, which brings canonical into beta.
 
-They are one unit. To land it, write `/merge-train` on any of them.\
+They are one unit. To land it, comment `/merge-train` on any of them.\
 """)
     assert (await first.get())["body"].endswith("A person's words")
     # A sync that was closed leaves no rule behind for the next.
@@ -223,7 +223,7 @@ async def test_a_sync_that_is_cut_off_after_any_write_is_never_green_and_opens_e
 - Opened app#2, which brings canonical into beta.
 - Opened lib#1, which brings canonical into beta.
 
-They are one unit. To land it, write `/merge-train` on any of them.\
+They are one unit. To land it, comment `/merge-train` on any of them.\
 """)
     assert (world.effects.left, len(await app.pulls("all")), len(await lib.pulls("all"))) == (
         [],

@@ -77,7 +77,7 @@ async def test_extra_content_is_named_and_traced_to_its_pull_request(lines):
   +from 841
   ```
 
-  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#965 (adapted: why)`, or `(partial: why)` if one is only a part of the other. A pull request that belongs to the set can be named as one more twin. To take a review fix back, comment `/merge-train port beta`.
+  **Next:** Make the two match. If they differ on purpose, comment `/merge-train twin app#965 (adapted: why)`, or `(partial: why)` if one is only a part of the other. If another pull request is part of the same change, name it as a twin too. To copy a fix from review to the original's branch, comment `/merge-train port beta`.
 
   *From the description of app#968.*\
 """)
@@ -104,7 +104,7 @@ async def test_a_partial_twin_passes_with_its_reason_and_half_a_port_fails(lines
     assert await lines.text(979) == snapshot("""\
 - ▫️ **Partial twin of app#978**
 
-  app#979 “Title 979” is a partial twin of app#978 “Title 978”, so neither meets a need for the other. Reason: “two is for beta only”
+  app#979 “Title 979” is a partial twin of app#978 “Title 978”, so neither stands in for the other as a dependency. Reason: “two is for beta only”
 
   *From the description of app#979.*\
 """)
@@ -124,7 +124,7 @@ async def test_a_partial_twin_passes_with_its_reason_and_half_a_port_fails(lines
   +use the flag
   ```
 
-  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#926 (adapted: why)`, or `(partial: why)` if one is only a part of the other.
+  **Next:** Make the two match. If they differ on purpose, comment `/merge-train twin app#926 (adapted: why)`, or `(partial: why)` if one is only a part of the other.
 
   *From the description of app#927.*\
 """)

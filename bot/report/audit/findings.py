@@ -45,8 +45,8 @@ _WORDS = {
     AuditCode.REJECTED: (
         "change whose twin was rejected",
         "changes whose twins were rejected",
-        "The twin was closed with changes requested, so porting from here skips the change. To "
-        "try again, reopen the twin. To leave it at that, say so, as in {none}.",
+        "The twin was closed with changes requested, so porting from here skips the change. To try "
+        "again, reopen the twin. If no twin is wanted, say so, as in {none}.",
     ),
     AuditCode.PARTIAL_TWIN: (
         "change whose landed twin lacks a part of it",

@@ -20,7 +20,7 @@ _BAD_REFERENCES = {
     ),
     BadReferenceCause.AN_ISSUE: ("{} is an issue", "Name the pull request that resolves it."),
     BadReferenceCause.NO_COMMIT: (
-        "{} is no commit of that repository",
+        "{} is not a commit of that repository",
         "Check that it has been pushed, or give more of its digits.",
     ),
     BadReferenceCause.NO_SUBJECT: (
@@ -29,7 +29,8 @@ _BAD_REFERENCES = {
     ),
     BadReferenceCause.OUTSIDE_PROJECT: (
         "{} is outside the project",
-        "Add its repository under `repos:`. Only a need, an `after` or a pair may point outside.",
+        "Add its repository under `repos:`. Only `needs`, `after` and `pairs-with` may point "
+        "outside.",
     ),
     BadReferenceCause.OTHER_REPO: (
         "{} is in another repository",
@@ -37,7 +38,7 @@ _BAD_REFERENCES = {
     ),
     BadReferenceCause.NO_CHANNEL: (
         "A rule is limited to {}, which is no longer a channel",
-        "Take it back with `/merge-train forget`, and declare it for the channel that is meant.",
+        "Remove it with `/merge-train forget`, and declare it for the channel that is meant.",
     ),
 }
 
@@ -54,7 +55,7 @@ _COMMANDS = {syntax.kind: syntax.name for syntax in SYNTAXES if syntax.kind}
 def _bad_reference(finding: faults.BadReference, names: Names) -> FindingText:
     title, step = _BAD_REFERENCES[finding.flaw]
     if finding.flaw is BadReferenceCause.NO_COMMIT and finding.written.startswith("@"):
-        return FindingText(f"No commit {code(finding.written[1:])} is found", step=step)
+        return FindingText(f"Commit {code(finding.written[1:])} was not found", step=step)
     return FindingText(title.format(code(finding.written)), step=step)
 
 
@@ -70,7 +71,7 @@ def _inherited_fault(finding: faults.InheritedFault, names: Names) -> FindingTex
     origin = names.refs(finding.about)
     shown = finding.source is not None and names.may_show(finding.source.repo)
     return FindingText(
-        f"A rule of {origin} is faulty, and may bind this too",
+        f"A rule of {origin} has an error, and may apply to this too",
         sentences(
             f"This takes on the rules of {origin}.",
             f"{describe_finding(finding.fault, names).title}." if shown else "",
@@ -85,10 +86,11 @@ def _not_followed(finding: faults.ReferencesNotFollowed, names: Names) -> Findin
     first, *rest = finding.written
     more = f" and {len(rest):,} more" if rest else ""
     return FindingText(
-        f"Names {code(first)}{more}, which takes write access to name",
+        f"Names {code(first)}{more}, which only someone with write access may name",
         "For an author without write access, merge-train reads no repository of another owner, "
         f"and looks up at most {MAX_LOOKUPS} changes that it does not know yet.",
-        "Have a writer declare it with a command, then take it out of the description.",
+        "Have someone with write access declare it with a command, then take it out of the "
+        "description.",
     )
 
 
@@ -102,7 +104,8 @@ def _proposal(finding: faults.ProposedRule, names: Names) -> FindingText:
             "and its author has no write access there, so it is not in force.",
             names.reason(rule),
         ),
-        "Anyone who has it can declare it by command; `/merge-train help` lists them.",
+        "Someone with write access can declare it in a comment. `/merge-train help` lists the "
+        "commands.",
     )
 
 
@@ -110,7 +113,8 @@ def _proposal(finding: faults.ProposedRule, names: Names) -> FindingText:
 def _access_unknown(finding: faults.AccessUnknown, names: Names) -> FindingText:
     return FindingText(
         f"The access of the author of {names.ref(finding.about[0])} cannot be read",
-        "A rule in its description binds this if they may write, and GitHub keeps refusing to say.",
+        "A rule in its description applies here if they have write access, and GitHub keeps "
+        "refusing to say whether they do.",
         "It is tried again every few minutes, or at once with Re-run.",
     )
 
@@ -131,6 +135,6 @@ def _lapsed_rule(finding: faults.LapsedRule, names: Names) -> FindingText:
     again = "declare it by command" if in_project else "bring that repository back"
     return FindingText(
         f"Waits for a decision on a rule {named}",
-        sentences(history, f"{_LAPSES[finding.lapse]}, and nobody has taken the rule back."),
+        sentences(history, f"{_LAPSES[finding.lapse]}, and nobody has removed the rule."),
         f"To end it, comment {code(f'/merge-train {command}')}. To keep it, {again}.",
     )

@@ -20,8 +20,9 @@ def _conflict_markers(finding: files.AddsConflictMarkers, names: Names) -> Findi
     return FindingText(
         f"Adds conflict markers at {places[0]}",
         f"Also at {listed(places[1:_MOST_PLACES])}." if places[1:] else "",
-        "Resolve the conflict and push. If they are meant, give the file a "
-        "`conflict-marker-size` in `.gitattributes`, or a writer can `override` this.",
+        "Resolve the conflict and push. If they are meant, give the file a `conflict-marker-size` "
+        "in `.gitattributes`, or have someone with write access comment "
+        "`/merge-train override <why>`.",
         tuple(
             LineAnnotation(place.path, place.line, "An unresolved conflict starts here.")
             for place in finding.places
@@ -84,12 +85,12 @@ def _not_judged(finding: NotJudged, names: Names) -> FindingText:
     if finding.git_down is not None:
         return FindingText(
             f"merge-train cannot read {text(names.repo(finding.git_down))}",
-            "Git keeps failing there, and this cannot be judged without it.",
+            "Git keeps failing there, and this cannot be checked without it.",
             "It is tried again every few minutes. If it lasts, tell whoever runs merge-train.",
         )
     return FindingText(
-        "merge-train could not judge this",
-        "This is a fault of the bot, and it is in the bot's log.",
+        "merge-train could not check this",
+        "The bot hit an internal error, which is in its log.",
         "Tell whoever runs it. It is tried again every few minutes, or at once with Re-run.",
     )
 
@@ -110,15 +111,18 @@ def _left_behind(finding: LeftBehind, names: Names) -> FindingText:
     channel = names.snapshot.project.channels.get(finding.channel)
     new = channel.branch_in(finding.branch.repo) if channel else None
     if new is None:
-        step = "Aim it at a channel's branch."
+        step = "Change its base to a channel's branch."
     elif names.snapshot.tip(new):
         rotate = code(f"/merge-train rotate {finding.channel}")
-        step = f"Aim it at {names.branch(new)}, or comment {rotate} to move all such pull requests."
+        step = (
+            f"Change its base to {names.branch(new)}, or comment {rotate} to move all such pull "
+            "requests."
+        )
     else:
         step = f"The config still names {names.branch(new)}, which is gone. Give it the new name."
     return FindingText(
         f"Aimed at {names.branch(finding.branch)}, which is no longer in {code(finding.channel)}",
-        "That channel's rules still bind it, and the train cannot land it there.",
+        "That channel's rules still apply to it, and the train cannot land it there.",
         step,
     )
 
@@ -130,5 +134,5 @@ def _leaves_behind(finding: LeavesBehind, names: Names) -> FindingText:
         f"Leaves {names.refs(finding.about)} behind",
         f"With this config, no channel has {branches}. Still open there: "
         f"{names.refs(finding.about, titled=True)}.",
-        "Land them first, or aim them at the new branch once this has merged.",
+        "Land them first, or change their base to the new branch once this has merged.",
     )

@@ -31,7 +31,7 @@ def render_draft(draft: FragmentDraft, url: str | None) -> str:
     action = link("create it in this branch", url) if url else "commit it"
     language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
     return (
-        f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"
+        f"Check this draft of {code(draft.path)}, then {action}.\n\n"
         f"{code_block(draft.text, language)}"
     )
 
@@ -68,7 +68,10 @@ def _invalid(finding: fragments.FragmentInvalid, names: Names) -> FindingText:
 @describe_finding.register
 def _frozen(finding: fragments.FragmentFrozen, names: Names) -> FindingText:
     verb = "deleted" if finding.faults[0].code is FragmentCode.DELETED else "changed"
-    step = "Undo that. If no release has it yet, a writer can `override` this on a PR."
+    step = (
+        "Undo that. If no release has it yet, someone with write access can comment "
+        "`/merge-train override <why>` on a pull request."
+    )
     return _file_text(finding, f"The frozen fragment {code(finding.path)} is {verb}", step)
 
 
@@ -94,7 +97,8 @@ def _missing(finding: fragments.FragmentMissing, names: Names) -> FindingText:
         url = creation_url(repository, pull.head_branch.name, finding.draft)
     return FindingText(
         "Needs a release fragment",
-        "Each change here adds one. Editing, renaming or deleting an old one does not count.",
+        "Each pull request for this branch must add one. Editing, renaming or deleting an old one "
+        "does not count.",
         render_draft(finding.draft, url),
         needs_commit=True,
     )

@@ -17,12 +17,12 @@ def _held(finding: Held, names: Names) -> FindingText:
         case SourceKind.COMMAND:
             which = names.plain_ref(rule.subject) if finding.about else ""
             unhold = code(f"/merge-train unhold {which}".strip())
-            step = f"When it may go, a writer comments {unhold}."
+            step = f"When it is ready, someone with write access can comment {unhold}."
         case SourceKind.DESCRIPTION:
             where = f" from {names.ref(rule.subject)}" if finding.about else ""
-            step = f"When it may go, remove the `Do-Not-Merge:` line{where}."
+            step = f"When it is ready, remove the `Do-Not-Merge:` line{where}."
         case _:
-            step = "When it may go, remove the rule."
+            step = "When it is ready, remove the rule."
     detail = f"{names.titled(rule.subject)} is held, and this would land it."
     return FindingText(f"{held}: {why}" if why else held, detail if finding.about else "", step)
 
@@ -58,7 +58,8 @@ def _related(finding: RelatedRule, names: Names) -> FindingText:
 def _carries(finding: CarriesCommits, names: Names) -> FindingText:
     return FindingText(
         f"Carries commits of {names.refs(finding.about)}",
-        f"So the holds, needs and units of {names.refs(finding.about, titled=True)} bind it too.",
+        f"So the holds, dependencies and units of {names.refs(finding.about, titled=True)} apply "
+        "to it too.",
     )
 
 

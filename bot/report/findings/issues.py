@@ -38,10 +38,10 @@ def _needs_issue(finding: NeedsIssue, names: Names) -> FindingText:
         )
     if issue.state is IssueState.COMPLETED:
         return FindingText(
-            f"Waits for a writer to confirm issue {ref}",
+            f"Waits for a maintainer to confirm issue {ref}",
             sentences(_closing(issue, names), "They are not known to have write access.", reason),
-            "If it is done, a writer can reopen and close it, take back the rule, or comment "
-            "`/merge-train override <why>` here.",
+            "If it is done, someone with write access can reopen and close it, take back the rule, "
+            "or comment `/merge-train override <why>` here.",
         )
     ending = _ENDINGS[issue.state]
     title = f"Needs {ref}, which {ending}"

@@ -15,7 +15,7 @@ _BY_ITSELF = "This check then updates by itself."
 _STATES = {
     PresenceState.PARTIAL: ", which is only partly there",
     PresenceState.REVERTED: ", which was reverted",
-    PresenceState.VANISHED: ", which has vanished",
+    PresenceState.VANISHED: ", which a force push removed",
 }
 
 
@@ -62,8 +62,13 @@ def _stacked(finding: Stacked, names: Names) -> FindingText:
     location, step = finding.location, advise_landing(finding.location, names)
     return FindingText(
         f"Stacked on {names.ref(location.key)}",
-        sentences(describe_location(location, names), "Merging into its branch is not landing."),
-        sentences(step, f"Then aim this at {names.branch(location.branch)}."),
+        sentences(
+            describe_location(location, names),
+            "Merging this into that pull request's branch would not land it.",
+        ),
+        sentences(
+            step, f"Then change this pull request's base to {names.branch(location.branch)}."
+        ),
     )
 
 
@@ -73,7 +78,7 @@ def _cycle(finding: Cycle, names: Names) -> FindingText:
     return FindingText(
         "The rules form a cycle",
         f"Each waits for the next: {' → '.join(units)}.",
-        "Take back one of those rules. If they must land together, use `Take-With:` instead.",
+        "Remove one of those rules. If they must land together, use `Take-With:` instead.",
     )
 
 
@@ -81,7 +86,7 @@ def _cycle(finding: Cycle, names: Names) -> FindingText:
 def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> FindingText:
     landed, location = finding.rule.subject, finding.location
     merged = is_in_merged_description(finding.rule, names.snapshot.pulls)
-    wrong = f"If the rule is wrong, write {advise_forget(finding.rule, names)}." if merged else ""
+    wrong = f"If the rule is wrong, comment {advise_forget(finding.rule, names)}." if merged else ""
     step = advise_landing(location, names)
     return FindingText(
         f"{names.ref(landed)} landed without {names.ref(location.key)}{in_channel(finding, names)}",

@@ -17,12 +17,14 @@ def name_policy(policy: Policy, names: Names) -> str:
 
 @describe_finding.register
 def _blocking_label(finding: BlockingLabel, names: Names) -> FindingText:
-    return FindingText(f"Labelled {code(finding.label)}", "", "When it may go, remove that label.")
+    return FindingText(
+        f"Labelled {code(finding.label)}", "", "When it is ready, remove that label."
+    )
 
 
 @describe_finding.register
 def _wip_title(finding: WipTitle, names: Names) -> FindingText:
-    return FindingText("Work in progress", "", "When it may go, take `WIP` out of the title.")
+    return FindingText("Work in progress", "", "When it is ready, take `WIP` out of the title.")
 
 
 @describe_finding.register
@@ -31,8 +33,8 @@ def _held_by_policy(finding: HeldByPolicy, names: Names) -> FindingText:
     shown = policy.hold and names.may_show(names.snapshot.project.home)
     return FindingText(
         f"Held: {text(policy.hold or '')}" if shown else "Held by a policy",
-        f"The config holds it by {name_policy(policy, names)}.",
-        "It goes on once that no longer matches, or after an `override`.",
+        f"It matches {name_policy(policy, names)}.",
+        "The hold ends when the policy no longer matches, or with `/merge-train override <why>`.",
     )
 
 
@@ -50,7 +52,7 @@ def _inherited_block(finding: InheritedBlock, names: Names) -> FindingText:
         f"Blocked through {names.ref(other)}",
         f"{names.titled(other)} is {state if names.may_show(other.repo) else 'blocked'}, and this "
         "would land its change.",
-        f"When it may go, {step}. An `override` lets only this one pass.",
+        f"When it is ready, {step}. An `override` lets only this one pass.",
     )
 
 
@@ -69,12 +71,15 @@ def _applies(finding: PolicyApplies, names: Names) -> FindingText:
     floor = "It never asks for fewer than protection does." * ("approvals" in finding.actions)
     if "queue" not in finding.actions:
         return FindingText(title, floor)
-    when = "Each head is queued once, when it is no draft, is not blocked and has its reviews."
-    outsider = "An outsider's head also needs the approval of someone with write access."
+    when = (
+        "It is queued once for each push, when it is not a draft, is not blocked and has its "
+        "reviews."
+    )
+    outsider = "As its author has no write access, it also needs an approval from someone who has."
     if finding.is_dormant:
         when += (
-            " This one is from before the install, so that also takes a push, an approval or a "
-            "label of that policy since then."
+            " It was opened before the App was installed, so it first needs a new push, an "
+            "approval or a label of that policy."
         )
     return FindingText(title, sentences(when, "" if finding.vouches else outsider, floor))
 
@@ -83,11 +88,11 @@ def _applies(finding: PolicyApplies, names: Names) -> FindingText:
 def _unproven(finding: PolicyUnproven, names: Names) -> FindingText:
     if finding.label is None:
         return FindingText(
-            "No policy allows anything by its author",
+            "Policies that trust its author do not apply",
             "GitHub does not show that its author made every push to its branch.",
         )
     return FindingText(
-        f"The label {code(finding.label)} allows nothing here",
+        f"The label {code(finding.label)} does not count for policies here",
         "GitHub does not show that it was set for this head and this base by someone with write "
         "access, or by an App under `apps:`.",
         "Someone with write access can remove it and set it again.",
@@ -97,7 +102,7 @@ def _unproven(finding: PolicyUnproven, names: Names) -> FindingText:
 @describe_finding.register
 def _unknown(finding: PolicyUnknown, names: Names) -> FindingText:
     return FindingText(
-        "Its labels and its author allow nothing for now",
+        "Policies that trust its labels or its author do not apply for now",
         "GitHub did not show who set its labels, or who pushed to it.",
         "It is tried again by itself.",
     )

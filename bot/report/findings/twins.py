@@ -11,7 +11,9 @@ from rules.twins.jobs import change_of_commit
 
 _SHOWN_LINES = 12
 _LONGEST_LINE = 160
-_IF_WANTED = "If it is wanted all the same, a writer comments `/merge-train override <why>`."
+_IF_WANTED = (
+    "To land it anyway, someone with write access can comment `/merge-train override <why>`."
+)
 
 
 def _its_twins(finding: findings.TwinFinding, names: Names) -> str:
@@ -45,7 +47,7 @@ def _differs(finding: findings.TwinDiffers, names: Names) -> FindingText:
     groups = {"missing": finding.missing, "extra": finding.extra}
     counts = [counted(each.count, f"{kind} hunk") for kind, each in groups.items() if each.count]
     outdated = [
-        f"`adapted` was said of an earlier head, in {names.source(rule.source)}."
+        f"It was marked `adapted` at an earlier commit, in {names.source(rule.source)}."
         for rule in finding.outdated
     ]
     parts = [
@@ -56,11 +58,11 @@ def _differs(finding: findings.TwinDiffers, names: Names) -> FindingText:
     twin = names.plain_ref(finding.about[0])
     adapted, partial = code(f"/merge-train twin {twin} (adapted: why)"), code("(partial: why)")
     step = (
-        f"Bring the two in line. If they differ on purpose, comment {adapted}, "
-        f"or {partial} if one is only a part of the other."
+        f"Make the two match. If they differ on purpose, comment {adapted}, or {partial} if one is "
+        "only a part of the other."
     )
     origins = any(each.origin for hunks in groups.values() for each in hunks.shown)
-    more = "A pull request that belongs to the set can be named as one more twin."
+    more = "If another pull request is part of the same change, name it as a twin too."
     annotations = [
         LineAnnotation(each.hunk.path, max(each.hunk.line, 1), f"The twin {twin} lacks this hunk.")
         for each in finding.extra.shown
@@ -80,7 +82,10 @@ def _follow_up(finding: findings.TwinDiffers, names: Names) -> str:
     is_copy = min(map(sort_key, (finding.pull, *finding.siblings))) > sort_key(finding.about[0])
     if not (channels and is_copy and any(it.owner == finding.pull for it in finding.extra.shown)):
         return ""
-    return f"To take a review fix back, comment {code(f'/merge-train port {channels[0].name}')}."
+    return (
+        "To copy a fix from review to the original's branch, comment "
+        f"{code(f'/merge-train port {channels[0].name}')}."
+    )
 
 
 def _hunks(heading: str, hunks: findings.TracedHunks, names: Names) -> list[str]:
@@ -123,7 +128,7 @@ def _adapted(finding: findings.TwinAdapted, names: Names) -> FindingText:
 
 @describe_finding.register
 def _partial(finding: findings.TwinPartial, names: Names) -> FindingText:
-    lead = f"{names.rule(finding.rule)}, so neither meets a need for the other."
+    lead = f"{names.rule(finding.rule)}, so neither stands in for the other as a dependency."
     detail = sentences(lead, names.reason(finding.rule))
     return FindingText(f"Partial twin of {names.refs(finding.about)}", detail)
 
@@ -227,7 +232,7 @@ def _missing(finding: findings.TwinMissing, names: Names) -> FindingText:
 def _other_work(finding: findings.SyncHasOtherWork, names: Names) -> FindingText:
     found = f"This would land without a twin or a fragment: {names.refs(finding.about)}."
     step = f"Move that to a pull request of its own. {_IF_WANTED}"
-    return FindingText("Has other work than the sync", found, step)
+    return FindingText("Has changes that are not part of the sync", found, step)
 
 
 def _other_version(finding: findings.TwinFragmentFinding, names: Names) -> str:

@@ -15,7 +15,7 @@ from rules.plans.record import PlanPhase, ResolvedPlan
 
 _STOPPED = (StepState.BLOCKED, StepState.FAILED, StepState.MOVED, StepState.MISSING)
 _LEGEND = "An arrow points to what must land later, and a thick line joins a unit."
-_WHO = "Someone with write access to all that it touches"
+_WHO = "Someone with write access to all of its repositories"
 
 
 def page_url(issue: PullKey, names: Names) -> str | None:
@@ -41,7 +41,7 @@ def render_summary(status: PlanStatus, names: Names) -> str:
     resolved, unadopted = status.record.resolved, status.unadopted
     if status.phase is PlanPhase.CLOSED:
         if resolved is None:
-            return "**This plan has ended.** None of its rules binds any longer."
+            return "**This plan has ended.** Its rules no longer apply."
         return (
             "**This plan has landed, and was closed with its checklist not signed off.** To go on, "
             "reopen the issue and comment `/merge-train adopt`."
@@ -52,9 +52,7 @@ def render_summary(status: PlanStatus, names: Names) -> str:
     parts = [_render_phase(status, resolved, names)]
     if status.landed_exclusions and not status.record.complete:
         changes = names.refs(sorted(status.landed_exclusions, key=sort_key))
-        parts.append(
-            f"⚠️ **Excluded, and yet in the channel: {changes}.** Revert, or edit the plan."
-        )
+        parts.append(f"⚠️ **Excluded, but landed anyway: {changes}.** Revert, or edit the plan.")
     if unadopted:
         parts.append(_unadopted_edit(unadopted, names))
     return "\n\n".join(parts)
@@ -66,10 +64,10 @@ def _render_errors(unadopted: UnadoptedChange, names: Names) -> str:
 
 def _not_a_plan_yet(unadopted: UnadoptedChange, names: Names) -> str:
     if faults := _render_errors(unadopted, names):
-        return f"**This plan cannot be read, so it binds nothing.** Edit the issue:\n\n{faults}"
+        return f"**This plan cannot be read, so it has no effect.** Edit the issue:\n\n{faults}"
     return (
-        "**This plan is a proposal, and binds nothing yet.** "
-        f"{_WHO} can comment `/merge-train adopt`."
+        f"**This plan is a proposal, and has no effect yet.** {_WHO} can comment "
+        "`/merge-train adopt`."
     )
 
 
@@ -78,12 +76,12 @@ def _unadopted_edit(unadopted: UnadoptedChange, names: Names) -> str:
         return f"⚠️ **The block cannot be read now, so the plan stays as it was.**\n\n{faults}"
     if unadopted.ending:
         return (
-            "⚠️ **The plan still binds, though it was closed or taken out of the issue.** "
+            "⚠️ **The plan still applies, though it was closed or taken out of the issue.** "
             f"{_WHO} can end it by closing the issue, after reopening it if need be."
         )
     return (
-        "⚠️ **The block has been edited, and the plan stays as it was.** "
-        f"{_WHO} can take the edit over with `/merge-train adopt`."
+        f"⚠️ **The block has been edited, and the plan stays as it was.** {_WHO} can accept the "
+        "edit with `/merge-train adopt`."
     )
 
 
@@ -110,7 +108,7 @@ def _render_phase(status: PlanStatus, resolved: ResolvedPlan, names: Names) -> s
         step = "`/merge-train run` queues what has not landed."
     doing = "running" if status.running else "adopted"
     by = text(resolved.by)
-    return f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {by}. {step}".rstrip()
+    return f"**{plan} is {doing}: {tally}.** Its rules apply, as adopted by {by}. {step}".rstrip()
 
 
 def render_details(status: PlanStatus, names: Names) -> str:
@@ -136,7 +134,8 @@ def render_details(status: PlanStatus, names: Names) -> str:
 def _left_behind(status: PlanStatus, names: Names) -> str:
     lines = "\n".join(f"- {names.titled(key)}" for key in status.left_behind)
     advice = (
-        "These are open on a branch that their channel moves away from. Aim them at the new one."
+        "These are open on a branch that their channel moves away from. Change their base to the "
+        "new one."
     )
     return lines and f"{advice}\n\n{lines}"
 

@@ -5,7 +5,7 @@ from bot.report.names import Names
 from rules.keys import CommitKey, PullKey
 from rules.plans.record import PendingClose, PlanRecord, PlanResult
 
-BINDS = "The plan binds as it now reads, in each of its repositories."
+BINDS = "The plan now applies as written, in each of its repositories."
 ENDED = "The plan has ended, as its block was taken out."
 
 

@@ -55,7 +55,7 @@ COMMITS_CHANGED = (
 def drafted(draft: PlanDraft) -> str:
     plan = draft.plan
     parts = [
-        "A draft from this issue's text. It binds nothing yet.",
+        "A draft from this issue's text. It has no effect yet.",
         code_block(code_block(plan_to_yaml(plan), FENCE), "markdown"),  # To copy with its fence.
     ]
     if draft.channel_is_guess:
@@ -172,7 +172,10 @@ def no_such_item(name: str, checklist: Sequence[str]) -> str:
     if not checklist:
         return "This plan has no checklist, so there is nothing to sign off."
     items = "\n".join(f"{number}. {text(item)}" for number, item in enumerate(checklist, 1))
-    return f"{code(name)} is not one item of the checklist. Name one by its number:\n\n{items}"
+    return (
+        f"{code(name)} does not match exactly one item of the checklist. Name one by its number:"
+        f"\n\n{items}"
+    )
 
 
 def signed_already(item: str, signer: str) -> str:

@@ -83,7 +83,7 @@ def _other_head(step: StepProgress, names: Names) -> str:
 def _moved(step: StepProgress, names: Names) -> str:
     pull, pin = names.snapshot.pull(step.key), step.step.head or ""
     assert pull is not None
-    gone = ", which is no commit of that repository," if step.pin_is_gone else ","
+    gone = ", which is not a commit of that repository," if step.pin_is_gone else ","
     return (
         f"The plan pins {code(pin[:12])}{gone} but the head is {code(pull.head[:12])}. "
         "Look at that, then change the pin."
@@ -134,4 +134,4 @@ def _conflict(branch: Branch, step: RehearsalStep, names: Names) -> str:
         return f"{said}."
     command = code(f"/merge-train resolve {names.plain_ref(PullKey(repo, step.part.pr or 0))}")
     found = names.commits(repo, [step.resolved_by])
-    return f"{said}. {found} has a resolution. To take that, write {command}."
+    return f"{said}. {found} has a resolution. To reuse that, comment {command}."

@@ -46,8 +46,8 @@ def _no_channel(cause: Cause, names: Names) -> str:
     if cause.branch is None:
         return f"The repository has joined another project. {_AGAIN}"
     return (
-        f"The train lands only on a channel's branches, and {branch(cause, names)} is none. "
-        "Retarget the pull request, or add the branch under `channels:` in the config."
+        f"The train lands only on a channel's branches, and {branch(cause, names)} is not one of "
+        "them. Retarget the pull request, or add the branch under `channels:` in the config."
     )
 
 
@@ -66,12 +66,14 @@ def _code_owners(cause: Cause, names: Names) -> str:
 
 def _rule_unknown(cause: Cause, names: Names) -> str:
     if cause.detail == "threads":
-        return f"Protection asks that every conversation on {pull(cause, names)} be resolved."
+        return (
+            f"Branch protection requires every conversation on {pull(cause, names)} to be resolved."
+        )
     return (
         f"The bot cannot judge a review rule for {pull(cause, names)}, and never bypasses one. "
-        f"Protection asks for {_UNJUDGED[cause.detail]}. Merge it by hand, or let GitHub judge: "
-        "take away the App's bypass, so that it lands through the API. For a unit of several "
-        "repositories, the bot's own check must then not be required."
+        f"Branch protection asks for {_UNJUDGED[cause.detail]}. Merge it by hand, or let GitHub "
+        "judge: take away the App's bypass, so that it lands through the API. For a unit of "
+        "several repositories, the bot's own check must then not be required."
     )
 
 
@@ -79,7 +81,9 @@ def _access_lost(cause: Cause, names: Names) -> str:
     queued = f"{text(cause.names[0])} queued {pull(cause, names)}"
     if cause.names[0].endswith("[bot]"):
         return f"{queued}, and the config's `apps` no longer names it. {_AGAIN}"
-    return f"{queued}, and can no longer write there. Someone who can must write `/merge-train`."
+    return (
+        f"{queued}, but no longer has write access. Someone who has it must comment `/merge-train`."
+    )
 
 
 def _unknown(cause: Cause, names: Names) -> str:
@@ -93,8 +97,8 @@ def _unknown(cause: Cause, names: Names) -> str:
 def _sign_off(cause: Cause, names: Names) -> str:
     commands = listed([code(f"/merge-train sign-off {name}") for name in cause.names])
     return (
-        f"Someone with write access must test this candidate, and write {commands}. Put the "
-        "candidate's name after that, and nothing is signed if another has taken its place."
+        f"Someone with write access must test this candidate, and comment {commands}. Add the "
+        "candidate's name, to be sure that you sign the one that you tested."
     )
 
 
@@ -110,8 +114,9 @@ def _frozen(cause: Cause, names: Names) -> str:
 def _held(cause: Cause, names: Names) -> str:
     if any(pull.repo not in names.snapshot.project.repos for pull in cause.others):
         return (
-            "A landing stopped halfway, and its rest is in a repository that has left the project. "
-            "To end the hold, write `/merge-train cancel` on a pull request that is not queued."
+            "A landing stopped halfway, and the rest of it is in a repository that has left the "
+            "project. To end the hold, comment `/merge-train cancel` on a pull request that is not "
+            "queued."
         )
     return (
         f"A landing stopped halfway, and its branches are held until {names.refs(cause.others)} "
@@ -120,7 +125,7 @@ def _held(cause: Cause, names: Names) -> str:
 
 
 def _conflict(cause: Cause, names: Names) -> str:
-    usual = "Merge the branch into it and resolve that, then write `/merge-train`."
+    usual = "Merge the branch into it and resolve that, then comment `/merge-train`."
     return (
         f"{pull(cause, names)} conflicts with {branch(cause, names)}{paths(cause, names)}. "
         f"{fix_advice(cause, names, usual)}"
@@ -131,7 +136,7 @@ def _cannot_rebase(cause: Cause, names: Names) -> str:
     trouble = "a merge commit in it has changes of its own, or it amends a head that has landed"
     if cause.commit:
         trouble = f"its commit {_short(cause)} conflicts{paths(cause, names)}"
-    fix = fix_advice(cause, names, "Rebase it yourself, then write `/merge-train`.")
+    fix = fix_advice(cause, names, "Rebase it yourself, then comment `/merge-train`.")
     return f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. {fix}"
 
 
@@ -146,14 +151,19 @@ def _unreadable(cause: Cause, names: Names) -> str:
 
 def describe_failure(cause: Cause, names: Names) -> str:
     """The failed checks, with no advice: in a batch, most units are not to blame."""
-    why = f"{checks(cause, names, results=True)} on the candidate for {branch(cause, names)}."
+    why = f"{checks(cause, names, results=True)} on the test merge for {branch(cause, names)}."
     if any(check.result == "skipped" for check in cause.checks):
-        why += " A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`."
+        why += (
+            " A skipped check does not count as a pass, unless it is listed under "
+            "`train: {may_skip: [...]}`."
+        )
     return why
 
 
 def _failed(cause: Cause, names: Names) -> str:
-    fix = "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    fix = (
+        "Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
+    )
     # The cause does not say whose run it was, so each that must not be pushed to is named.
     syncs = [
         f"If the fix is for a sync: {advise_new_branch(each, names)}"
@@ -178,16 +188,16 @@ def _needs(cause: Cause, names: Names) -> str:
         it.kind is RuleKind.AFTER and it.target == key for key in alike for it in index.about(key)
     ):
         return f"{first}."
-    return f"{first}, or write `/merge-train add with-needs` here."
+    return f"{first}, or comment `/merge-train add with-needs` here."
 
 
 def _takes_away(cause: Cause, names: Names) -> str:
     goes, stays = map(names.ref, cause.changes)
     tie = "needs it" if RuleKind.NEEDS in cause.names else "is in its unit"
     return (
-        f"Landing it would leave {branch(cause, names)} without {goes}, while "
-        f"{stays}, which would stay, {tie}. Revert both as one unit, joined by `Take-With:`, or "
-        "take back the rule. Then write `/merge-train`."
+        f"Landing it would leave {branch(cause, names)} without {goes}, while {stays}, which would "
+        f"stay, {tie}. Revert both as one unit, joined by `Take-With:`, or take back the rule. "
+        "Then comment `/merge-train`."
     )
 
 
@@ -198,7 +208,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ),
     ReasonCode.RETARGETED: lambda c, n: f"{pull(c, n)} is now aimed at {branch(c, n)}. {_AGAIN}",
     ReasonCode.RULES_CHANGED: lambda c, n: (
-        f"The rules that bind {pull(c, n)} changed ({listed([*map(code, c.names)])}). {_AGAIN}"
+        f"The rules for {pull(c, n)} changed ({listed([*map(code, c.names)])}). {_AGAIN}"
     ),
     ReasonCode.KEYWORDS_CHANGED: lambda c, n: (
         f"The title or description of {pull(c, n)} now closes other issues, or has other trailers, "
@@ -225,33 +235,31 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         f"those, the policies do not let it land. Rebase it on {branch(c, n)}, and queue it again."
     ),
     ReasonCode.OVERRIDE_VOID: lambda c, n: (
-        f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
-        "Someone who can must write `/merge-train override <why>` again."
+        f"{text(c.names[0])} overrode the check of {pull(c, n)}, but no longer has write access. "
+        "Someone who has it must comment `/merge-train override <why>` again."
     ),
     ReasonCode.PLAN_EDITED: lambda c, n: (
-        "Its plan has an edit that has not been adopted. The comment on the plan's issue says "
-        "what that takes."
+        "Its plan was edited, and the edit is not adopted yet. The comment on the plan's issue "
+        "says how to adopt it."
     ),
     ReasonCode.UNKNOWN: _unknown,
     ReasonCode.DRAFT: lambda c, n: (
         f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready."
     ),
-    ReasonCode.BLOCKED: lambda c, n: (
-        f"{pull(c, n)} is blocked. Its `merge-train` check says by what."
-    ),
+    ReasonCode.BLOCKED: lambda c, n: f"{pull(c, n)} is blocked. Its `merge-train` check says why.",
     ReasonCode.NEEDS: _needs,
     ReasonCode.APPROVALS: _approvals,
     ReasonCode.CHANGES_REQUESTED: lambda c, n: (
-        f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. "
-        "That review must be answered with an approval, or dismissed."
+        f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. They must "
+        "approve it, or their review must be dismissed."
     ),
     ReasonCode.CODE_OWNERS: _code_owners,
     ReasonCode.FRESH_APPROVAL: lambda c, n: (
-        f"{pull(c, n)} needs a fresh approval of its present head, by someone who did not push it."
+        f"{pull(c, n)} needs a new approval of its latest commit, from someone who did not push it."
     ),
     ReasonCode.RESOLUTION_UNREVIEWED: lambda c, n: (
-        f"{pull(c, n)} holds a conflict's resolution that the bot took from another channel. "
-        "Someone with write access must approve its present head."
+        f"{pull(c, n)} has a conflict that the bot resolved as another channel did. Someone with "
+        "write access must approve its latest commit."
     ),
     ReasonCode.REVIEW_RULE_UNKNOWN: _rule_unknown,
     ReasonCode.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
@@ -267,24 +275,25 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.FROZEN: _frozen,
     ReasonCode.HELD: _held,
     ReasonCode.PAUSED: lambda c, n: (
-        f"{branch(c, n)} fails {checks(c, n)} with nothing merged onto it, so its "
-        "queue is paused, and nobody in it is blamed. A pull request that is queued from now on "
-        "is tried first, as it may be the fix. If the runner was at fault, "
-        "`/merge-train retry` tests the branch again."
+        f"{branch(c, n)} fails {checks(c, n)} with nothing merged onto it, so its queue is paused, "
+        "and no pull request is taken out for that. A pull request that is queued from now on is "
+        "tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests "
+        "the branch again."
     ),
     ReasonCode.CONFLICT: _conflict,
     ReasonCode.CLASH: lambda c, n: (
-        f"It does not merge on top of {n.refs(c.others)}, and steps aside until that is decided."
+        f"It does not merge on top of {n.refs(c.others)}, so it waits until that has landed or "
+        "left the queue."
     ),
     ReasonCode.CANNOT_REBASE: _cannot_rebase,
     ReasonCode.CARRIES_REMOVED: lambda c, n: (
         f"{pull(c, n)} was built on commits that have since been removed from {branch(c, n)}, "
         "and would bring them back. "
-        + fix_advice(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
+        + fix_advice(c, n, "Rebase it without them, then comment `/merge-train`.", by_picks=True)
     ),
     ReasonCode.BOT_FAULT: lambda c, n: (
-        f"Merging {pull(c, n)} met a fault of the bot. Tell whoever runs merge-train: the fault "
-        f"is in its log. {RETRY}"
+        f"The bot hit an internal error while merging {pull(c, n)}. Tell whoever runs merge-train: "
+        f"the error is in its log. {RETRY}"
     ),
     ReasonCode.NOTHING_TO_MERGE: lambda c, n: (
         f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
@@ -300,14 +309,14 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.CHECKS_PENDING: _pending,
     ReasonCode.CHECKS_FAILED: _failed,
     ReasonCode.CHECKS_CANCELLED: lambda c, n: (
-        f"{checks(c, n)} was cancelled before it had a verdict. {RETRY}"
+        f"{checks(c, n)} was cancelled before it finished. {RETRY}"
     ),
     ReasonCode.TIMED_OUT: lambda c, n: (
         f"{checks(c, n)} did not finish within `train: {{timeout: ...}}`. {RETRY}"
     ),
     ReasonCode.TIP_IN_DOUBT: lambda c, n: (
-        f"It failed {checks(c, n)}, as did the unit before it, so {branch(c, n)} is being tested "
-        "by itself before anyone is blamed."
+        f"It failed {checks(c, n)}, as did the one ahead of it in the queue, so {branch(c, n)} is "
+        "being tested by itself, in case it is broken."
     ),
     ReasonCode.RETRYING: lambda c, n: (
         f"Run {c.count} did not pass {checks(c, n)}. That may be a flake, so it is run again."
@@ -327,12 +336,12 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
     ReasonCode.PARENT_DIFFERS: lambda c, n: (
         f"GitHub merged {pull(c, n)} as {_short(c)}, with the tested tree but not onto the tested "
-        f"commit: someone moved {branch(c, n)} in that moment, and the merge may have undone "
-        "what they did. Look at its history, then write `/merge-train unfreeze`."
+        f"commit: someone moved {branch(c, n)} in that moment, and the merge may have undone what "
+        "they did. Look at its history, then comment `/merge-train unfreeze`."
     ),
     ReasonCode.TREE_DIFFERS: lambda c, n: (
-        f"GitHub merged {pull(c, n)} as {_short(c)}, whose tree is "
-        f"not the one that was tested, so the train has stopped on {branch(c, n)}. "
-        "Test that commit, then write `/merge-train unfreeze`."
+        f"GitHub merged {pull(c, n)} as {_short(c)}, whose tree is not the one that was tested, so "
+        f"the train has stopped on {branch(c, n)}. Test that commit, then comment "
+        "`/merge-train unfreeze`."
     ),
 }

@@ -14,7 +14,7 @@ TOO_OLD = (
 )
 PRESSED_AFTER_CANCEL = (
     "Nothing was queued. This commit has been cancelled, and GitHub does not say whether the "
-    f"button was pressed before that. To queue it again, add {_LABEL} or write `/merge-train`."
+    f"button was pressed before that. To queue it again, add {_LABEL} or comment `/merge-train`."
 )
 
 
@@ -52,8 +52,8 @@ def app_not_named(app: str) -> str:
 def removed(key: PullKey | None, by: str | None, names: Names) -> str:
     where = names.ref(key) if key else "it"
     if by is None:
-        return f"{where} has lost {_LABEL}, which cancels."
-    return f"{text(by)} removed {_LABEL} from {where}, which cancels."
+        return f"{where} has lost {_LABEL}, which takes it out of the queue."
+    return f"{text(by)} removed {_LABEL} from {where}, which takes it out of the queue."
 
 
 def removed_since(key: PullKey, by: str, names: Names) -> str:

@@ -17,7 +17,7 @@ def _by(policies: Sequence[Policy], names: Names) -> str:
 
 def queued(reply: str, policies: Sequence[Policy], names: Names) -> str:
     """`reply` is the one that a command would get."""
-    return f"{reply}\n\nThe config asks for this by {_by(policies, names)}. {_UNDO}"
+    return f"{reply}\n\nIt was queued automatically, by {_by(policies, names)}. {_UNDO}"
 
 
 def declined(reply: str, policies: Sequence[Policy], names: Names) -> str:

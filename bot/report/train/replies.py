@@ -15,19 +15,19 @@ from rules.train.entries import QueueEntry
 from rules.train.state import Train
 
 NOT_THE_SAME_REQUEST = (
-    "`retry` repeats what was asked for, and this has gained a member or changed its channel "
-    "since. Nothing was queued. Look at it, then write `/merge-train`."
+    "`retry` repeats the last request, but this now goes with another pull request or to another "
+    "channel. Nothing was queued. Look at it, then comment `/merge-train`."
 )
 ALREADY_ON_BRANCH = "That change is already on the branch, so there is nothing to land."
 TOO_LATE = (
-    "Its landing has begun, and is finished with the heads that were pinned, so nothing was "
-    "changed. To undo it, revert it afterwards."
+    "It is already landing, with the commits that were queued, so nothing was changed. To undo it, "
+    "revert it afterwards."
 )
 BEING_LANDED = (
     "The bot is trying to land this as it was queued before, so nothing was changed. To queue "
     "it in another way, `cancel` it, and repeat the command once it has left the train."
 )
-ASK_AGAIN = "Nothing was queued. Repeat the command afterwards."
+ASK_AGAIN = "Nothing was queued. Repeat the command once that is fixed."
 NEVER_QUEUED = "This has not been queued before. `/merge-train` queues it."
 NOT_QUEUED = "This is not queued, so there is nothing to cancel."
 
@@ -83,24 +83,30 @@ def unseen_head(pull: Pull, here: bool, names: Names) -> str:
     fix = code(f"/merge-train add {pull.head[:12]}") if here else "the command again"
     return (
         f"{names.ref(pull.key)} would bring {code(pull.head[:8])} to {code(pull.base.name)}, which "
-        f"you may not have seen when you asked. Nothing was queued. Look at it, then write "
-        f"{fix}."
+        f"you may not have seen when you asked. Nothing was queued. Look at it, then comment {fix}."
     )
 
 
 def not_the_same_head(pull: Pull, names: Names) -> str:
     return (
-        f"`retry` repeats what was asked for, and {names.ref(pull.key)} has moved to "
-        f"{code(pull.head[:8])} since. Nothing was queued. Look at it, then write `/merge-train`."
+        f"`retry` repeats the last request, but {names.ref(pull.key)} has moved to "
+        f"{code(pull.head[:8])} since then. Nothing was queued. Look at it, then comment "
+        "`/merge-train`."
     )
 
 
 def queue_is_full(limit: int) -> str:
-    return f"The train holds at most {limit:,} units. Queue this once some have landed."
+    return (
+        f"The queue is full: it holds at most {limit:,} entries. Queue this once some have landed."
+    )
 
 
 def retrying(was_stuck: bool) -> str:
-    return "Trying again." if was_stuck else "This is still queued. Its status comment says where."
+    return (
+        "Trying again."
+        if was_stuck
+        else "This is still queued. Its status comment shows its place."
+    )
 
 
 def cancelled(entries: Sequence[QueueEntry], train: Train, released: bool, names: Names) -> str:
@@ -108,7 +114,8 @@ def cancelled(entries: Sequence[QueueEntry], train: Train, released: bool, names
     parts = [f"Taken off the train: {names.refs(pulls)}."] if pulls else []
     if any(entry.id in train.landing_entries for entry in entries):
         parts.append(
-            "The bot was trying to land it, and finishes only if a branch turns out to have moved."
+            "The bot was already landing it, and finishes that only if part of it has reached a "
+            "branch."
         )
     if released:
         parts.append("The landing that stopped halfway no longer waits for this.")
@@ -142,10 +149,10 @@ def unfrozen(channel: str) -> str:
 def nothing_to_sign(name: str, lacking: Sequence[str]) -> str:
     if lacking:
         wanted = listed([code(each) for each in lacking])
-        return f"This candidate has no use for {code(name)}. It waits for {wanted}."
+        return f"This candidate does not need the sign-off {code(name)}. It waits for {wanted}."
     return (
-        f"No candidate of this waits for {code(name)}, so nothing was signed. The status comment "
-        "names the candidate to test once there is one."
+        f"Nothing here waits for the sign-off {code(name)}, so nothing was signed. The status "
+        "comment names the candidate to test once there is one."
     )
 
 
@@ -158,8 +165,8 @@ def candidate_is_newer(candidate: Candidate) -> str:
 
 def candidate_is_gone(name: str) -> str:
     return (
-        f"{code(name)} is no present candidate of this, so nothing was signed. Test the one that "
-        "the status comment names, then repeat the command with its name."
+        f"{code(name)} is not this pull request's current candidate, so nothing was signed. Test "
+        "the one that the status comment names, then repeat the command with its name."
     )
 
 
@@ -169,6 +176,6 @@ def signed(name: str, candidate: Candidate, names: Names) -> str:
         for it in candidate.open_parts
     ]
     return (
-        f"{code(name)} is signed off for {code(candidate.name)}: {listed(parts)}. "
-        "Other trees will need it again."
+        f"{code(name)} is signed off for {code(candidate.name)}: {listed(parts)}. If what is to "
+        "land changes, it needs a new sign-off."
     )

@@ -31,9 +31,9 @@ _CLASSIC_FIXES = {
 def _checks_unset(cause: Cause, names: Names) -> str:
     example = code_block("train:\n  required_checks: [ci]   # or [] if there is no CI", "yaml")
     return (
-        f"Protection requires no check on {branch(cause, names)}, so the train does not know what "
-        f"must pass. Name the checks in {_CONFIG}, in a pull request for the default branch:"
-        f"\n\n{example}"
+        f"Branch protection requires no check on {branch(cause, names)}, so the train does not "
+        f"know what must pass. Name the checks in {_CONFIG}, in a pull request for the default "
+        f"branch:\n\n{example}"
     )
 
 
@@ -62,7 +62,7 @@ def _may_not_push(cause: Cause, names: Names) -> str:
     message = f"The App may not move {branch(cause, names)}.\n\n{lines}"
     if any(note.result in ("update", "merge_queue") for note in cause.checks):
         return message
-    return f"{message}\n\nOr grant nothing, and take `landing: push` out of {_CONFIG}."
+    return f"{message}\n\nOr leave protection as it is, and take `landing: push` out of {_CONFIG}."
 
 
 def _rule_skipped(cause: Cause, names: Names) -> str:
@@ -118,7 +118,7 @@ def _path_filter(cause: Cause, names: Names) -> str:
     line = code(f"train: {{may_skip: {json.dumps(known, ensure_ascii=False)}}}")
     return (
         f"The `push` trigger in {_workflows(cause, names)} is filtered by {keys}, and a check that "
-        "does not start is never a pass. Do one of these:\n\n"
+        "does not start never counts as a pass. Do one of these:\n\n"
         "- Remove the filter, so that it always runs.\n"
         "- Move the filter into the workflow, as an `if:` on its steps, so that it passes at once "
         "where it has nothing to do.\n"
@@ -135,24 +135,24 @@ def _no_trigger(cause: Cause, names: Names) -> str:
         )
     files = _workflows(cause, names)
     return (
-        f"The train waits for {checks(cause, names)} on a branch of its own, where nothing "
-        f"starts that. Add this trigger to {files}, beside the present ones:\n\n{_TRIGGER}\n\n"
-        f"Once that is on {branch(cause, names)}, this goes on by itself."
+        f"The train waits for {checks(cause, names)} on a `merge-train/**` branch, where no "
+        f"workflow starts it. Add this trigger to {files}, beside the existing ones:\n\n"
+        f"{_TRIGGER}\n\nOnce that is on {branch(cause, names)}, this goes on by itself."
     )
 
 
 def _checks_missing(cause: Cause, names: Names) -> str:
     if cause.detail:
         return (
-            f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
+            f"{checks(cause, names)} never started on the test merge for {branch(cause, names)}. "
             f"{_path_filter(cause, names)}\n\nAfterwards, {RETRY}"
         )
     known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
     line = code_block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
     return (
-        f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
+        f"{checks(cause, names)} never started on the test merge for {branch(cause, names)}. "
         f"Its workflow needs this trigger:\n\n{_TRIGGER}\n\n"
-        f"If it runs only on pull requests, have it judged there, in {_CONFIG}:\n\n{line}\n\n"
+        f"If it runs only on pull requests, say so in {_CONFIG}:\n\n{line}\n\n"
         f"Afterwards, {RETRY}"
     )
 

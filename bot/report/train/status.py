@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from bot.report.advice import advise_from_elsewhere
-from bot.report.markdown import code, counted, describe_share, link, listed, text
+from bot.report.markdown import code, describe_share, link, listed, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
@@ -14,8 +14,8 @@ from rules.train.positions import QueuePosition, QueueStage
 from rules.train.state import Train
 
 FALLBACK_STATUS = (
-    "**Train:** queued. Describing its place met a fault of the bot. Tell whoever runs "
-    "merge-train: it is in the log."
+    "**Train:** queued. An internal error keeps the bot from showing its place. Tell whoever runs "
+    "merge-train: the error is in its log."
 )
 _MOST_FLAKY = 10
 _ROUGHLY = (500, 100, 50, 25, 10)
@@ -26,7 +26,7 @@ def _ahead(place: QueuePosition) -> str:
     if not place.ahead:
         return "first in line"
     rough = next((limit for limit in _ROUGHLY if place.ahead > limit), None)
-    return f"behind more than {rough} units" if rough else f"behind {counted(place.ahead, 'unit')}"
+    return f"with {f'more than {rough}' if rough else place.ahead} ahead of it"
 
 
 def _time(moment: datetime) -> str:
