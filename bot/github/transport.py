@@ -62,6 +62,7 @@ class ETag:
     GitHub ties a tag to the token, and does not document how. It has been seen to be the SHA-256 of
     `<Accept>:<Authorization>:<body>`. Where a reply bears that out, its body is kept, to work out
     its tag under another token. A wrong tag only costs the request that it would have saved.
+    The rule was found by https://github.com/bored-engineer/github-conditional-http-transport.
     """
 
     __slots__ = ("_asker", "_body", "_value")

@@ -7,8 +7,11 @@ import asyncio
 import os
 import re
 import shlex
+import shutil
 import sys
 from textwrap import indent
+
+import pytest
 
 from tests.public import manual
 from tests.public.manual import DOCS, README, ROOT
@@ -98,10 +101,19 @@ async def start_with_two_lines(world, app):
     world.take_replies()
 
 
+async def ask_the_running_bot(world, folder):
+    [status] = [it for it in manual.spans(DOCS / "site.md") if it.startswith("merge-train status ")]
+    assert "beta" in await shell(status.replace("https://train.example.com", world.bot.url), folder)
+    [leftovers] = [it for it in manual.spans(DOCS / "recipes.md") if "--leftovers" in it]
+    assert manual.CONFIG in await shell(leftovers, folder, **world.env)
+
+
 async def test_both_starts_work_as_written(world, tmp_path):
     await start_with_two_lines(world, await start_with_one_repository(world, tmp_path))
+    await ask_the_running_bot(world, tmp_path)
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="The page uses curl.")
 async def test_the_sandboxs_page_lands_a_pull_request(world, tmp_path):
     _servers, settings, queue, report = manual.blocks(DOCS / "sandbox.md")
     config = manual.blocks(DOCS / "start.md", "yaml")[-1]
