@@ -36,6 +36,10 @@ def status(
             "--url", metavar="URL", envvar="MERGE_TRAIN_PUBLIC_URL", help="The server's address."
         ),
     ] = "",
+    search: Annotated[
+        str,
+        typer.Option(metavar="WORDS", help="Only pull requests with this title, number or author."),
+    ] = "",
     channel: Annotated[str, typer.Option(metavar="NAME", help="Only this channel.")] = "",
     repo: Annotated[
         str, typer.Option(metavar="NAME", help="Only this repository's pull requests.")
@@ -44,13 +48,14 @@ def status(
         str, typer.Option(metavar="LOGIN", help="Only this person's pull requests.")
     ] = "",
     state: Annotated[
-        str, typer.Option("--state", metavar="STATE", help="Such as ready, waiting or held.")
+        str,
+        typer.Option("--state", metavar="STATE", help="Such as needs_person, failing or ready."),
     ] = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Show what can merge, what waits, and what needs attention.
+    """Show what needs a person, the queue, what landed lately, and what is open.
 
-    Exits with 1 if anything needs attention.
+    Exits with 1 if there is an alert, such as a freeze or a broken config.
 
     For a private project, set MERGE_TRAIN_TOKEN to a GitHub token that can read it.
     """
@@ -62,7 +67,7 @@ def status(
     if name and not _NAME.fullmatch(name):
         raise BadInput(words.BAD_PROJECT)
     server = _Server(address.with_path((page[1] if page else address.path).rstrip("/")))
-    given = {"channel": channel, "repo": repo, "author": author, "state": state}
+    given = {"channel": channel, "repo": repo, "author": author, "state": state, "q": search}
     filters = {key: value for key in given if (value := given[key] or address.query.get(key))}
     found, body = asyncio.run(server.project(name, filters))
     if as_json:

@@ -40,6 +40,8 @@ class StepState(StrEnum):
     """Its head is not the one that the plan pins."""
     MISSING = "missing"
     """No open pull request would bring it to the channel."""
+    PROPOSED = "proposed"
+    """Its plan has not been adopted, so nothing about it has been looked up."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from bot.report import checks, doctor, locks, trial
 from bot.report.schema import config_schema
 from bot.report.site import documents, labels
 from bot.web.server import build_app
+from bot.web.site.alerts import TRAIN_ALERTS
 from bot.work.metrics import Metrics
 from bot.work.settings import Settings
 from rules import content, problems, rehearsal
@@ -136,7 +137,7 @@ def codes():
     findings = [kind for kind in _kinds_of(Finding) if kind.__module__.startswith("rules.")]
     families = {
         "finding": [kind.code for kind in findings if hasattr(kind, "code")],
-        "alert": labels.TRAIN_ALERTS,
+        "alert": TRAIN_ALERTS,
         "pull": labels.OPEN_STATES,
         "reason": ReasonCode,
         "event": EventKind,

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.site.browsing import browser, new_page  # noqa: F401
 from tests.site.visiting import LANES, Visitor
 from tests.support.commands import merge_train  # noqa: F401
 

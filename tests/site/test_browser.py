@@ -5,38 +5,23 @@ import os
 import re
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 import pytest_asyncio
 from dotenv import dotenv_values
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 from yarl import URL
 
 from benchmarks import site_project
 from bot.web.site.access import ACCESS_SECONDS
 from bot.work.settings import load_settings
-from tests.site.visiting import APP, HOSTILE, LANES, VLLM, allow_sign_in
+from tests.site.browsing import PHONE, POLL_MS, fits, link
+from tests.site.visiting import APP, LANES, allow_sign_in
 from tests.support.sandbox import checked_sandbox
 from tests.support.world import running_world
-from tests.train import stories
-
-CHROMIUM = Path(__file__).parents[2] / ".cache" / "chromium"
-PHONE = {"width": 360, "height": 740}
-POLL_MS = 3000
 
 # One browser serves them all, so they share its event loop.
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-expect.set_options(timeout=30_000)
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    assert CHROMIUM.exists(), "Run scripts/test-tools/chromium."
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM.resolve())
-        yield browser
-        await browser.close()
 
 
 @pytest_asyncio.fixture(loop_scope="module")
@@ -49,81 +34,6 @@ async def world(tmp_path, empty_store):
         yield world
 
 
-@pytest_asyncio.fixture(loop_scope="module")
-async def new_page(browser, world):
-    """Fails the test on a script's error, a dialog, a breach of the policy, or another host."""
-    contexts, faults = [], []
-
-    def note_request(request):
-        if not request.url.startswith("http://127.0.0.1:"):
-            faults.append(request.url)
-
-    async def new_page(**options):
-        contexts.append(await browser.new_context(base_url=world.bot.url, **options))
-        page = await contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
-        page.on("request", note_request)
-        return page
-
-    yield new_page
-    for context in contexts:
-        await context.close()
-    assert faults == []
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name).first
-
-
-async def fits(page):
-    return await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-async def test_every_page_is_reached_on_a_phone_with_no_script_and_text_stays_text(world, new_page):
-    stories.add_ci(world)
-    vllm, _, _ = await world.project(stories.config())
-    with world.unheard():
-        landing = await vllm.open_pull(HOSTILE, {"a.txt": "1\n"}, base="beta")
-        await vllm.open_pull(HOSTILE, {"b.txt": "1\n"})
-        await vllm.open_pull("W" * 250, body="Depends-On: #2\nDo-Not-Merge: not yet")
-    await world.sweep()
-    await vllm.open_issue(HOSTILE, body="```merge-train\nchannel: canonical\nprs: [#2, #3]\n```")
-    await stories.queue(world, landing)
-    await world.advance(60)
-    page = await new_page(java_script_enabled=False, viewport=PHONE, color_scheme="dark")
-
-    async def shows(selector, words):
-        await expect(page.locator(selector)).to_contain_text(words)
-        assert await page.locator("main img, main script, [href^=javascript]").count() == 0
-        assert await fits(page)
-
-    await page.goto("/")
-    await link(page, "acme/vllm").click()
-    await shows("#graph-canonical", HOSTILE)
-    await shows("#backlog-beta", HOSTILE)
-    await page.get_by_label("State").select_option("held")
-    await page.get_by_role("button", name="Filter").click()
-    await expect(page.locator("#pulls-canonical .pull")).to_have_count(1)
-    await link(page.locator("#pulls-canonical"), "vllm#3").click()
-    await shows("#findings", HOSTILE)
-    await shows("#rules", "From the description of vllm#3, line 1.")
-    await shows("#places", "Not there")
-    await link(page, "Audit").click()
-    await shows(".report", HOSTILE)
-    await link(page, "History").click()
-    await link(page, "Landings").click()
-    await shows(".rail", HOSTILE)
-    async with page.expect_download() as download:
-        await link(page, "Lock").click()
-    assert (await download.value).suggested_filename == "integration.lock.json"
-    await page.goto(VLLM)
-    await link(page.locator("#plans"), "vllm#4").click()
-    await shows("h1", HOSTILE)
-    await shows("#graph", "vllm#3")
-
-
 async def test_an_open_page_follows_a_merge_and_keeps_the_keyboards_place(world, new_page):
     app = await world.repo("app")
     needed = await app.open_pull("Add the kernel", {"a.txt": "1\n"})
@@ -134,20 +44,16 @@ async def test_an_open_page_follows_a_merge_and_keeps_the_keyboards_place(world,
     await page.goto(APP)
     await page.keyboard.press("Tab")
     await expect(link(page, "Skip to the content")).to_be_focused()
-    await page.get_by_role("button", name="Filter").focus()
-    for _ in ("the branch", "the first pull request", "the second"):
-        await page.keyboard.press("Tab")
-    row = link(page.locator("#pulls-main"), "Use the kernel")
+    await link(page.locator("#pulls"), "Use the kernel").focus()
+    row = link(page.locator("#pulls"), "Use the kernel")
     await expect(row).to_be_focused()
-    await expect(page.locator("#pulls-main")).to_contain_text("Waits for app#1")
+    await expect(page.locator("#pulls")).to_contain_text("Waits for app#1")
 
     await needed.merge()
     await world.settle()
     await page.clock.fast_forward(POLL_MS)
-    await expect(page.locator("#pulls-main h4")).to_have_text([re.compile("Ready 1")])
-    await expect(page.locator("#pulls-main .pull")).to_have_text(
-        [re.compile(r"kernel\s+maintainer")]
-    )
+    await expect(page.locator("#pulls h3")).to_have_text([re.compile("Ready 1")])
+    await expect(page.locator("#pulls .pull")).to_have_text([re.compile(r"kernel\s+maintainer")])
     await expect(page.locator("#graph-main")).to_have_count(0)
     await expect(row).to_be_focused()
 
@@ -247,7 +153,8 @@ async def test_with_100_pull_requests_each_dot_is_beside_a_title_of_full_size(wo
     await site_project.seed(world.services.database, 100)
     page = await new_page()
     await page.goto(site_project.PAGE)
-    await expect(page.locator("#pulls-main .pull")).to_have_count(100)
+    await expect(page.locator("#pulls .pull")).to_have_count(100)
+    await expect(page.locator("#graph-main .legend")).to_be_in_viewport()
     for viewport in ({"width": 1280, "height": 800}, PHONE):
         await page.set_viewport_size(viewport)
         dots, titles = [

@@ -58,6 +58,12 @@ async def test_each_open_pull_request_has_a_state_and_filters_narrow_them(world,
         "state=Ready+together&repo=ACME/app": ["app#3", "app#4"],
         "state=waiting&author=maintainer&channel=main&repo=": ["app#6"],
         "author=nobody": [],
+        "state=needs+person": ["app#7"],
+        "q=HALF+other": ["app#4"],
+        "q=%232": ["app#2"],
+        "q=App%235+held": ["app#5"],
+        "q=%40contrib": ["app#2"],
+        "q=8&state=ready": [],
     }.items():
         assert names((await visitor.json(f"{APP}?{query}"))["channels"][0]["pulls"]) == wanted
     refused = await visitor.get(f"/api{APP}?repo=lib")
@@ -89,6 +95,7 @@ async def test_what_needs_attention_is_listed_most_serious_first(world, visitor)
     (main,) = (await visitor.json(APP))["channels"]
     assert [it["code"] for it in main["alerts"]] == ["unit_broken", "landed_without_need", "frozen"]
     assert "the release" in main["alerts"][2]["detail"]
+    assert all(it["repos"] == ["app"] and it["next_step"] for it in main["alerts"])
     assert main["pulls"][0]["urgent"]
 
     await app.commit("main", {CONFIG: "version: 1\nmodes: report\n"})

@@ -6,6 +6,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from tests.site.visiting import APP
+from tests.support.replies import stable
 from tests.train.stories import one_repo, queue
 
 
@@ -32,11 +33,11 @@ async def test_it_shows_a_project_and_exits_with_1_when_something_needs_attentio
             """\
 acme/app  /projects/acme/app
 
-main: 2 open pull requests
-
   Open pull requests
-  Ready    app#1  maintainer   Add the �[31mkernel
   Waiting  app#2  contributor  Use the kernel       Waits for app#1
+  Ready    app#1  maintainer   Add the �[31mkernel
+
+main: 2 open pull requests
 """,
         )
     )
@@ -44,6 +45,9 @@ main: 2 open pull requests
         assert (await status(*arguments)).out == shown.out
     narrowed = await status(f"{url}{APP}?author=contributor", "--state", "waiting", "--json")
     assert narrowed.json == await visitor.json(f"{APP}?state=waiting&author=contributor")
+    found = (await status(url, "--search", "use kernel")).out
+    assert "app#2" in found
+    assert "Add the" not in found
     refused = await status(url, "--channel", "beta")
     assert (refused.status, refused.err) == (
         2,
@@ -53,7 +57,7 @@ main: 2 open pull requests
     await world.command(first, "/merge-train freeze the release")
     frozen = await status(url)
     assert frozen.status == 1
-    assert "The channel is frozen" in frozen.out
+    assert "`main` is frozen. To end the freeze, comment `/merge-train unfreeze main`" in frozen.out
 
 
 async def test_a_private_project_takes_a_token(world, status, monkeypatch):
@@ -104,3 +108,36 @@ async def test_it_and_the_page_list_flaky_checks(world, visitor, status):
     ]
     assert "Flaky  app  ci  1 of the last 2 runs (50.0%)" in (await status(world.bot.url)).out
     assert "1 of the last 2 runs (50.0%)" in (await visitor.get(APP)).text
+
+
+async def test_it_follows_the_order_of_the_page(world, status):
+    app = await one_repo(world, retries=0)
+    with world.unheard():
+        landing = await app.open_pull("Lands", {"a.txt": "1\n"})
+        waiting = await app.open_pull("Waits its turn", {"b.txt": "1\n"})
+        await app.open_pull("Mistyped", body="Depends-On: #99")
+    await world.sweep()
+    await queue(world, landing)
+    await world.command(waiting, "/merge-train freeze the release")
+    await queue(world, waiting)
+    assert stable((await status(world.bot.url)).out) == snapshot("""\
+acme/app  <url>/projects/acme/app
+
+  Alerts
+  Blocks  app  `main` is frozen. To end the freeze, comment `/merge-train unfreeze main` on a pull request of acme/app.
+
+  Needs a person
+  Failing  app#3  maintainer  Mistyped  `#99` does not exist (and 1 more). Check the number, and which repository it is in.
+
+  Queue for main
+  Waiting  app#2  `main` was frozen by maintainer (“the release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` lands there.
+
+  Landed or left lately
+  Landed  app#1  <time>  Lands
+
+  Other open pull requests
+  Queued  app#2  maintainer  Waits its turn  `main` is frozen: the release
+
+main: 2 open pull requests\
+""")
+    world.take_replies()

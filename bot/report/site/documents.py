@@ -38,6 +38,8 @@ class SiteFinding:
     channel: str | None = None
     waived: bool = False
     about: tuple[SiteRef, ...] = ()
+    repos: tuple[str, ...] = ()
+    """The repositories that an alert is about."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +134,8 @@ class SiteBacklog:
     complete: bool
     """False until the channels have been compared, or if a repository could not be."""
     changes: tuple[SiteBacklogChange, ...]
+    compared: bool = True
+    """False while no repository at all has been compared."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +171,23 @@ class SiteAuditLink:
 
 
 @dataclass(frozen=True, slots=True)
+class SiteStateCount:
+    """How many open pull requests one value of the filter `state` leaves."""
+
+    state: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class SiteSummary:
+    """The alerts and counts of a whole project, whatever the filters."""
+
+    alerts: tuple[SiteFinding, ...]
+    open_count: int
+    states: tuple[SiteStateCount, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class SiteProjectSummary:
     """A project's row in the list of projects."""
 
@@ -176,6 +197,7 @@ class SiteProjectSummary:
     mode: str
     repos: tuple[SiteRepository, ...]
     audits: tuple[SiteAuditLink, ...]
+    summary: SiteSummary | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,17 +241,6 @@ class SitePlan(SitePlanSummary):
 
 
 @dataclass(frozen=True, slots=True)
-class SiteProject(SiteProjectSummary):
-    """A project's page."""
-
-    alerts: tuple[SiteFinding, ...]
-    channels: tuple[SiteChannel, ...]
-    other_pulls: tuple[SitePull, ...]
-    """Those aimed at a branch of no channel."""
-    plans: tuple[SitePlanSummary, ...]
-
-
-@dataclass(frozen=True, slots=True)
 class SiteBranchMove:
     """The commits from and to which a candidate moves one branch."""
 
@@ -267,6 +278,19 @@ class SiteEvent:
     candidate: str | None
     moves: tuple[SiteBranchMove, ...]
     requests: tuple[SiteRequest, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SiteProject(SiteProjectSummary):
+    """A project's page."""
+
+    alerts: tuple[SiteFinding, ...]
+    channels: tuple[SiteChannel, ...]
+    other_pulls: tuple[SitePull, ...]
+    """Those aimed at a branch of no channel."""
+    plans: tuple[SitePlanSummary, ...]
+    recent_events: tuple[SiteEvent, ...] = ()
+    """What landed or left the train lately, newest first."""
 
 
 @dataclass(frozen=True, slots=True)

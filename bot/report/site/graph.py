@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from bot.report.site.documents import SiteLinkedRef, SiteRef
 
 ROW = 32
-"""In sixteenths of a rem, as are all lengths here. The style sheet gives rows the same height."""
+"""In sixteenths of a rem, as are all lengths here. A page stretches all rows alike to fit."""
 _MARGIN = 16
 _LANE, _NARROWEST_LANE, _USUAL_WIDTH = 16, 8, 192
 _COLOURS = 5

@@ -1,9 +1,11 @@
 """The labels that the site shows for codes, and its sentences that are in no template."""
 
+import re
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from bot.report.markdown import counted
-from bot.report.site.documents import SiteChannel
+from bot.report.site.documents import SiteChannel, SitePlanSummary, SitePull
 
 Tone = Literal["good", "moving", "waiting", "bad", "quiet"]
 
@@ -17,21 +19,24 @@ class StateLabel(NamedTuple):
 
 
 OPEN_STATES = {
-    "ready": StateLabel("Ready", "good", "No rule blocks the merge."),
-    "ready_together": StateLabel("Ready together", "good", "Only the train lands a whole unit."),
-    "queued": StateLabel("Queued", "moving", "On the train."),
+    "ready": StateLabel("Ready", "good", "Nothing known stands in its way."),
+    "ready_together": StateLabel("Ready together", "good", "Only the queue can land a whole unit."),
+    "queued": StateLabel("Queued", "moving", "It is in the merge queue."),
     "failing": StateLabel("Failing", "bad", "Something in the pull request must change."),
     "waiting": StateLabel("Waiting", "waiting", "Something else must happen first."),
     "held": StateLabel("Held", "waiting", "Someone has said that it must not merge yet."),
     "draft": StateLabel("Draft", "quiet", "Its author has not marked it ready."),
-    "unchecked": StateLabel("Unchecked", "quiet", "The bot has yet to judge its newest commit."),
+    "unchecked": StateLabel("Unchecked", "quiet", "The bot has not checked its newest commit yet."),
 }
 """In the order in which they are listed."""
 
 _LABELS = {
     "state": {
         **OPEN_STATES,
+        "open": StateLabel("All open", "quiet"),
+        "needs_person": StateLabel("Needs a person", "bad"),
         "merged": StateLabel("Merged", "moving"),
+        "landed": StateLabel("Landed", "moving"),
         "closed": StateLabel("Closed", "quiet"),
     },
     "severity": {
@@ -64,6 +69,7 @@ _LABELS = {
         "complete": StateLabel("Complete", "good"),
     },
     "step": {
+        "proposed": StateLabel("Proposed", "quiet"),
         "landed": StateLabel("Landed", "good"),
         "testing": StateLabel("Testing", "moving"),
         "queued": StateLabel("Queued", "moving"),
@@ -91,7 +97,7 @@ _LABELS = {
         "retried": StateLabel("Run again", "waiting"),
         "discarded": StateLabel("Test discarded", "quiet"),
         "stalled": StateLabel("Stalled", "waiting"),
-        "tried": StateLabel("Trial ended", "quiet"),
+        "tried": StateLabel("Trial run ended", "quiet"),
         "landing": StateLabel("Landing began", "moving"),
         "landed": StateLabel("Landed", "good"),
         "present": StateLabel("Already there", "good"),
@@ -115,6 +121,8 @@ def label(family: str, code: str) -> StateLabel:
 def describe_lag(channel: SiteChannel) -> str:
     """How far the channel that it promotes to is behind it."""
     assert channel.backlog
+    if not channel.backlog.compared:
+        return f"{channel.promotes_to} has not been compared with it"
     behind = sum(change.landed for change in channel.backlog.changes)
     if behind:
         least = "" if channel.backlog.complete else "at least "
@@ -124,14 +132,30 @@ def describe_lag(channel: SiteChannel) -> str:
     return f"{channel.promotes_to} has not been compared in full"
 
 
-TRAIN_ALERTS = {
-    "frozen": "The channel is frozen",
-    "stopped": "The train has stopped",
-    "landing_unfinished": "A landing stopped halfway",
-    "paused": "The train is paused",
-    "untested": "The branch is not tested",
-}
+def describe_progress(plan: SitePlanSummary) -> str:
+    steps = counted(plan.step_count, "step")
+    if plan.phase == "proposed":
+        return steps
+    return f"{plan.landed_count} of {steps} landed" if plan.step_count else ""
+
+
+def describe_target(pull: SitePull) -> str:
+    """Its channels, or else its base branch."""
+    return ", ".join(pull.channels) or pull.base
+
+
+def describe_time(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+
+
+def lock_file_name(repo: str, branch: str, commit: str) -> str:
+    """A name that no other lock has, and that every file system and header takes."""
+    place = re.sub(r"[^\w.]+", "-", f"{repo}-{branch}", flags=re.ASCII)[:100].strip("-.")
+    return f"{place}-{commit[:8]}.lock.json"
+
+
 NOT_FOUND = "There is nothing here, or nothing that you may read."
-NO_AUDIT_YET = "The bot has yet to compare these channels. Come back in a minute."
+NO_AUDIT_YET = "The bot has not compared these channels yet. Come back in a minute."
 BAD_SINCE = "`since` takes a day, such as 2026-03-31. Leave it out for the last release."
 BAD_BEFORE = "`before` must be the id of an event. Leave it out to start from the newest."

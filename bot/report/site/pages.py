@@ -1,7 +1,7 @@
 """Renders documents as HTML. Jinja escapes users' text, and Markdown has HTML turned off."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -11,9 +11,19 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from bot.report.markdown import counted, printable
-from bot.report.site import graph
-from bot.report.site.documents import SiteChannel, SiteProject, SitePull
-from bot.report.site.labels import OPEN_STATES, describe_lag, label
+from bot.report.site import briefing, graph
+from bot.report.site.documents import SiteChannel, SiteProject
+from bot.report.site.filters import ProjectFilters
+from bot.report.site.labels import (
+    OPEN_STATES,
+    describe_lag,
+    describe_progress,
+    describe_target,
+    describe_time,
+    label,
+    lock_file_name,
+)
+from bot.report.site.terms import link_terms
 
 
 def render(template: str, **values: Any) -> str:
@@ -43,24 +53,18 @@ def _blocks(markdown: str) -> Markup:
 def _time(moment: datetime) -> Markup:
     moment = moment.astimezone(UTC)
     return Markup('<time datetime="{}">{}</time>').format(
-        f"{moment:%Y-%m-%dT%H:%M:%SZ}", f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+        f"{moment:%Y-%m-%dT%H:%M:%SZ}", describe_time(moment)
     )
 
 
-def _by_state(pulls: Iterable[SitePull]) -> dict[str, list[SitePull]]:
-    groups: dict[str, list[SitePull]] = {state: [] for state in OPEN_STATES}
-    for pull in pulls:
-        groups[pull.state].append(pull)
-    return {state: members for state, members in groups.items() if members}
-
-
-def _tones(pulls: Iterable[SitePull]) -> Counter[str]:
-    return Counter(label("state", pull.state).tone for pull in pulls)
-
-
 def _authors(project: SiteProject) -> list[str]:
-    groups = [*(channel.pulls for channel in project.channels), project.other_pulls]
-    return sorted({pull.author for pulls in groups for pull in pulls}, key=str.lower)
+    return sorted({pull.author for pull in briefing.all_pulls(project)}, key=str.lower)
+
+
+def _tile_counts(whole: SiteProject, filters: ProjectFilters) -> dict[str, int]:
+    """How long the list would be with each `state`, or with none, and the other filters kept."""
+    pulls = briefing.all_pulls(replace(filters, state="").apply(whole))
+    return {"": len(pulls)} | briefing.count_states(pulls)
 
 
 def _channel_layouts(whole: SiteProject, shown: SiteChannel) -> Sequence[graph.GraphLayout]:
@@ -96,12 +100,22 @@ def _environment() -> Environment:
         "blocks": _blocks,
         "time": _time,
         "counted": counted,
-        "by_state": _by_state,
-        "tones": _tones,
+        "all_alerts": briefing.all_alerts,
+        "all_pulls": briefing.all_pulls,
+        "needing_a_person": briefing.needing_a_person,
+        "by_state": briefing.by_state,
+        "link_terms": link_terms,
         "authors": _authors,
         "lag": describe_lag,
+        "progress": describe_progress,
+        "target": describe_target,
     }
     environment.globals.update(
-        label=label, open_states=OPEN_STATES, graphs=_channel_layouts, lay_out=graph.lay_out
+        label=label,
+        tile_counts=_tile_counts,
+        lock_file_name=lock_file_name,
+        open_states=OPEN_STATES,
+        graphs=_channel_layouts,
+        lay_out=graph.lay_out,
     )
     return environment

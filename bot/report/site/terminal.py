@@ -5,8 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import typer
 
 from bot.report.markdown import counted, describe_share, listed, one_line, plain
-from bot.report.site import documents
-from bot.report.site.labels import describe_lag, label
+from bot.report.site import briefing, documents
+from bot.report.site.labels import (
+    describe_lag,
+    describe_progress,
+    describe_target,
+    describe_time,
+    label,
+)
 
 _COLOURS = {"good": "green", "moving": "magenta", "waiting": "yellow", "bad": "red", "quiet": None}
 _LONGEST_TITLE = 56
@@ -52,20 +58,24 @@ def project_lines(project: documents.SiteProject, server: str) -> Iterator[str]:
     mode = " (mode: report)" if project.mode == "report" else ""
     address = one_line(server + project.page)
     yield f"{typer.style(one_line(project.name), bold=True)}{mode}  {address}"
-    yield from _alerts(project.alerts)
+    pulls = briefing.all_pulls(project)
+    urgent = briefing.needing_a_person(pulls)
+    yield from _section("Alerts", map(_alert, briefing.all_alerts(project)))
+    yield from _section("Needs a person", (_pull(it, project, with_step=True) for it in urgent))
     for channel in project.channels:
-        yield from _channel(channel)
-    yield from _section("Other branches", map(_pull, project.other_pulls))
+        yield from _section(f"Queue for {channel.name}", map(_entry, channel.train))
+    yield from _section("Landed or left lately", map(_event, project.recent_events))
+    rest = briefing.by_state(it for it in pulls if not it.needs_person).values()
+    heading = "Other open pull requests" if urgent else "Open pull requests"
+    yield from _section(heading, (_pull(it, project) for group in rest for it in group))
     plans = (
-        ("phase", it.phase, [f"{it.repo}#{it.issue}", _short(it.title), _landed(it)])
+        ("phase", it.phase, [f"{it.repo}#{it.issue}", _short(it.title), describe_progress(it)])
         for it in project.plans
         if it.phase not in ("complete", "closed")
     )
     yield from _section("Plans", plans)
-
-
-def _landed(plan: documents.SitePlanSummary) -> str:
-    return f"{plan.landed_count} of {counted(plan.step_count, 'step')} landed"
+    for channel in project.channels:
+        yield from _channel(channel)
 
 
 def _channel(channel: documents.SiteChannel) -> Iterator[str]:
@@ -73,22 +83,11 @@ def _channel(channel: documents.SiteChannel) -> Iterator[str]:
     facts += [describe_lag(channel)] if channel.backlog else []
     yield ""
     yield f"{typer.style(one_line(channel.name), bold=True)}: {one_line('; '.join(facts))}"
-    yield from _alerts(channel.alerts)
-    entries = (
-        (
-            "stage",
-            it.stage,
-            [_joined(it.pulls), plain(it.waits[0].detail if it.waits else it.summary)],
-        )
-        for it in channel.train
-    )
-    yield from _section("The train", entries)
     flaky = (
         ("check", "flaky", [it.repo, it.name, describe_share(it.flake_count, it.run_count, "run")])
         for it in channel.flaky_checks
     )
     yield from _section("Checks", flaky)
-    yield from _section("Open pull requests", map(_pull, channel.pulls))
     owed = (
         ("twin", it.twin, [str(it), it.author, _short(it.title), _joined(it.twins)])
         for it in (channel.backlog.changes if channel.backlog else ())
@@ -97,17 +96,34 @@ def _channel(channel: documents.SiteChannel) -> Iterator[str]:
     yield from _section(f"Not in {channel.promotes_to}", owed)
 
 
-def _alerts(alerts: Iterable[documents.SiteFinding]) -> Iterator[str]:
-    rows = (
-        ("severity", it.severity, [f"{plain(it.title)}. {plain(it.next_step or it.detail)}"])
-        for it in alerts
-    )
-    return _section("Needs attention", rows)
+def _alert(alert: documents.SiteFinding) -> _Row:
+    words = f"{plain(alert.title)}. {plain(alert.next_step or alert.detail)}"
+    return "severity", alert.severity, [", ".join(alert.repos), words]
 
 
-def _pull(pull: documents.SitePull) -> _Row:
+def _pull(
+    pull: documents.SitePull, project: documents.SiteProject, with_step: bool = False
+) -> _Row:
     why = plain(pull.headline) or (label("event", "dropped").words if pull.dropped else "")
-    return "state", pull.state, [str(pull), pull.author, _short(pull.title), why]
+    if with_step and pull.next_step:
+        why = f"{why.removesuffix('.')}. {plain(pull.next_step)}"
+    has_choice = project.channels[1:] or project.other_pulls
+    into = [describe_target(pull)] if has_choice else []
+    return "state", pull.state, [str(pull), *into, pull.author, _short(pull.title), why]
+
+
+def _entry(entry: documents.SiteQueueEntry) -> _Row:
+    when = f"lands around {describe_time(entry.estimate)}" if entry.estimate else ""
+    why = plain(entry.waits[0].detail if entry.waits else entry.summary)
+    return "stage", entry.stage, [_joined(entry.pulls), when, why]
+
+
+def _event(event: documents.SiteEvent) -> _Row:
+    why = plain(event.reason.detail.partition("\n")[0]) if event.reason else ""
+    titles = _short("; ".join(it.title or "" for it in event.pulls))
+    waivers = (plain(it.detail) for request in event.requests for it in request.waivers)
+    said = " ".join(filter(None, [why, *waivers]))
+    return "event", event.kind, [_joined(event.pulls), describe_time(event.at), titles, said]
 
 
 def _section(heading: str, rows: Iterable[_Row]) -> Iterator[str]:
@@ -119,7 +135,7 @@ def _section(heading: str, rows: Iterable[_Row]) -> Iterator[str]:
     yield ""
     yield typer.style(f"  {one_line(heading)}", bold=True)
     for (said, _), row in zip(labelled, table, strict=True):
-        first, *rest = map(str.ljust, row, widths)
+        first, *rest = (cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width)
         yield "  ".join(["", typer.style(first, fg=_COLOURS[said.tone]), *rest]).rstrip()
 
 

@@ -38,7 +38,7 @@ def build_backlog(
 ) -> documents.SiteBacklog:
     builder, still_open = states.builder, tuple(_without_twins(channel, target, states))
     if latest is None or latest.audit.target != target:
-        return documents.SiteBacklog(False, still_open)
+        return documents.SiteBacklog(False, still_open, compared=False)
     audit = _without_former_repos(latest.audit, builder)
     landed = (
         documents.SiteBacklogChange(
@@ -50,7 +50,8 @@ def build_backlog(
         for entry in lacking_entries(audit)
     )
     complete = not any(part.obstacle for part in audit.parts)
-    return documents.SiteBacklog(complete, (*landed, *still_open))
+    compared = complete or not all(part.obstacle for part in audit.parts)
+    return documents.SiteBacklog(complete, (*landed, *still_open), compared)
 
 
 def _without_twins(

@@ -1,25 +1,29 @@
 """Builds a project's page, channel by channel, and the pages of its plans."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 from urllib.parse import quote
 
-from bot.report.findings import describe_finding
+from sqlalchemy.ext.asyncio import AsyncConnection
+
 from bot.report.site import documents
+from bot.report.site.briefing import summarize
 from bot.report.site.documents import SitePlan, SitePlanStep, SitePlanSummary
 from bot.report.site.labels import OPEN_STATES
 from bot.store import audits, plans, site_queries, trains, verdicts
 from bot.store.copies.projects import ProjectCopy
+from bot.store.train_history import HistoryRecord, list_events
 from bot.store.verdicts import RenderedVerdict
-from bot.web.site import audit, refs, train
+from bot.web.site import alerts, audit, refs, train
 from bot.web.site.pulls import PullStates
 from bot.web.site.refs import RefBuilder, fields_of, load_ref_builder, may_show
 from bot.web.site.visits import Site, SiteError
-from rules.checks.files import LiveConfigBroken
-from rules.checks.tips import RepoLeftOut
-from rules.findings import Finding, Severity
-from rules.keys import Branch, PullKey
+from rules.keys import Branch, PullKey, RepoId
 from rules.plans.progress import StepState
 from rules.project import Channel
+from rules.train.causes import ReasonCode
+from rules.train.events import EventKind
 from rules.train.state import Train
 
 
@@ -58,11 +62,27 @@ async def load_plan(site: Site, copy: ProjectCopy, issue: PullKey) -> SitePlan:
     return SitePlan(**head, summary=page.opening, steps=steps, report=page.rest)
 
 
-_ATTENTION = ("urgent", "failure", "blocked", "warning")
-_OF_THE_PROJECT = (LiveConfigBroken.code, RepoLeftOut.code)
+_RECENT_KINDS = (EventKind.LANDED, EventKind.PRESENT, EventKind.DROPPED, EventKind.STRANDED)
+_MOST_RECENT = 12
 
 
-async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
+async def cached_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
+    return await site.documents.get(copy, "overview", lambda: _load_overview(site, copy))
+
+
+async def _recent_records(connection: AsyncConnection, home: RepoId) -> dict[int, HistoryRecord]:
+    """What landed or left. A unit that was queued afresh has not left, and a trial never lands."""
+    latest = await list_events(connection, home, kinds=_RECENT_KINDS, limit=3 * _MOST_RECENT)
+    real = (
+        (number, it)
+        for number, it in latest.items()
+        if not (it.cause and it.cause.code is ReasonCode.REPLACED)
+        and not any(request.trial for request in it.requests)
+    )
+    return dict(islice(real, _MOST_RECENT))
+
+
+async def _load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
     async with site.services.database.reading() as connection:
         pulls = await site_queries.open_pulls(connection, copy.repos)
         on_pulls = await verdicts.of_pulls(connection, copy.repos)
@@ -71,12 +91,14 @@ async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
         dropped = await site_queries.dropped_heads(connection, copy.repos)
         audited = await audits.latest(connection, copy.project.home)
         planned = await plans.pages_in(connection, copy.repos)
+        recent = await _recent_records(connection, copy.project.home)
         on_pulls = {key: it for key, it in on_pulls.items() if may_show(it.private, copy)}
         on_tips = {key: it for key, it in on_tips.items() if may_show(it.private, copy)}
         said = [*on_pulls.values(), *on_tips.values()]
         wanted = [key for verdict in on_tips.values() for key in refs.changes_named_in(verdict)]
         wanted += [key for entry in state.entries for key in entry.pulls]
         wanted += [it.key for last in audited.values() for it in audit.lacking_entries(last.audit)]
+        wanted += [key for record in recent.values() for key in record.pulls]
         builder = await refs.load_ref_builder(site, connection, copy, wanted, pulls, said)
     states = PullStates(builder, on_pulls, train.queue_positions(state), dropped)
     rank = {name: at for at, name in enumerate(OPEN_STATES)}
@@ -84,9 +106,9 @@ async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
         map(states.row, pulls), key=lambda it: (rank[it.state], not it.urgent, it.pr, it.repo)
     )
     channels = copy.project.channels
-    return documents.SiteProject(
+    project = documents.SiteProject(
         **fields_of(refs.project_summary(site, copy)),
-        alerts=tuple(_config_alerts(copy, builder)),
+        alerts=tuple(alerts.config_alerts(builder)),
         channels=tuple(
             _channel(it, copy, states, state, on_tips, rows, audited.get(it.name))
             for it in channels.values()
@@ -97,19 +119,9 @@ async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
             for issue, page in planned.items()
             if may_show(page.private, copy)
         ),
+        recent_events=train.history_events(recent, builder),
     )
-
-
-def _config_alerts(copy: ProjectCopy, builder: RefBuilder) -> list[documents.SiteFinding]:
-    membership = copy.membership
-    found: list[Finding] = [RepoLeftOut(notice=notice) for notice in membership.notices]
-    if membership.problems:
-        found.insert(0, LiveConfigBroken(problems=membership.problems))
-    worded = ((finding, describe_finding(finding, builder.names)) for finding in found)
-    return [
-        documents.SiteFinding(it.code, it.severity.name.lower(), said.title, said.detail, said.step)
-        for it, said in worded
-    ]
+    return replace(project, summary=summarize(project))
 
 
 def _channel(
@@ -123,22 +135,13 @@ def _channel(
 ) -> documents.SiteChannel:
     builder = states.builder
     branches = [Branch(*pair) for pair in channel.branches.items()]
-    on_branches = dict.fromkeys(
-        said
-        for branch in branches
-        if branch in on_tips and branch in copy.tips
-        for said in on_tips[branch].findings
-        if said.channel in ("", channel.name)
-        and said.severity is not Severity.NOTE
-        and said.code not in _OF_THE_PROJECT
-    )
-    alerts = [*train.train_alerts(state, channel, builder), *map(builder.finding, on_branches)]
+    existing = {it: on_tips[it] for it in branches if it in on_tips and it in copy.tips}
     target = copy.membership.channel(channel.name).promotes_to
     return documents.SiteChannel(
         name=channel.name,
         promotes_to=target,
         branches=tuple(_tip(branch, copy, builder) for branch in branches),
-        alerts=tuple(sorted(alerts, key=lambda it: _ATTENTION.index(it.severity))),
+        alerts=alerts.channel_alerts(channel, state, existing, builder),
         train=tuple(
             train.queue_entry(position, builder)
             for position in states.queue

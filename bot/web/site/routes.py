@@ -1,6 +1,7 @@
 """The site's routes: each page, and the same as JSON under `/api`."""
 
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import fields
 from functools import partial
 
@@ -13,7 +14,7 @@ from bot.store import locks as audit_locks
 from bot.store import train_history
 from bot.store.copies.projects import ProjectCopy
 from bot.web.site import audit, login, overview, pulls, train
-from bot.web.site.overview import load_overview
+from bot.web.site.listing import ProjectListing
 from bot.web.site.refs import load_ref_builder, project_summary
 from bot.web.site.visits import ASSETS, Site, SiteError, Visit, asset
 from bot.work.services import Services
@@ -24,20 +25,22 @@ from rules.train.events import EventKind
 EVENTS_ON_A_PAGE = 50
 _PROJECT = "/projects/{owner}/{home}"
 _NUMBER = "[0-9]{1,18}"
+_Route = Callable[[Visit], Awaitable[web.Response]]
 
 
 def add_site(app: web.Application, services: Services) -> None:
     site = Site(services)
-    in_both_forms = {
-        "/projects": _projects,
+    projects: _Route = partial(_projects, ProjectListing(site))
+    in_both_forms: dict[str, _Route] = {
+        "/projects": projects,
         _PROJECT: _project,
         f"{_PROJECT}/pulls/{{repo}}/{{number:{_NUMBER}}}": _pull,
         f"{_PROJECT}/plans/{{repo}}/{{number:{_NUMBER}}}": _plan,
         f"{_PROJECT}/audit/{{channel}}": _audit,
         f"{_PROJECT}/history": _history,
     }
-    routes = {
-        "/": _projects,
+    routes: dict[str, _Route] = {
+        "/": projects,
         **{
             f"{form}{path}{slash}": route
             for form in ("", "/api")
@@ -56,15 +59,14 @@ def add_site(app: web.Application, services: Services) -> None:
     app.router.add_post("/logout", site.handler(login.sign_out))
 
 
-async def _projects(visit: Visit) -> web.Response:
+async def _projects(listing: ProjectListing, visit: Visit) -> web.Response:
     copies, complete = await visit.site.access.visible_projects(visit.visitor)
-    visible = (project_summary(visit.site, copy) for copy in copies)
+    visible = [await listing.row(copy) for copy in copies]
     return await visit.reply(SiteProjects(tuple(visible), complete), "projects")
 
 
 async def _project(visit: Visit) -> web.Response:
-    site, copy = visit.site, await visit.project()
-    whole = await site.documents.get(copy, "overview", lambda: load_overview(site, copy))
+    whole = await overview.cached_overview(visit.site, await visit.project())
     written = ProjectFilters(
         *(visit.request.query.get(field.name, "") for field in fields(ProjectFilters))
     )
@@ -125,9 +127,13 @@ async def _lock(visit: Visit) -> web.Response:
     copy, named = await visit.project(), visit.request.match_info
     async with visit.services.database.reading() as connection:
         locks = await audit_locks.of_landings(connection, [int(named["event"])])
+    repo, branch = _repo(visit, copy), visit.request.query.get("branch")
     for lock in locks:
-        if lock.branch.repo == _repo(visit, copy):
-            return visit.send(lock.content.encode())
+        if lock.branch.repo == repo and branch in (None, lock.branch.name):
+            name = labels.lock_file_name(copy.project.aliases[repo], lock.branch.name, lock.commit)
+            response = visit.send(lock.content.encode())
+            response.headers["Content-Disposition"] = f'inline; filename="{name}"'
+            return response
     raise SiteError
 
 

@@ -1,16 +1,15 @@
-"""Builds the documents for the train's queue, alerts and history."""
+"""Builds the documents for the train's queue and history."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from urllib.parse import quote
 
 from bot.report.decisions import describe_past
 from bot.report.site import documents
-from bot.report.site.labels import TRAIN_ALERTS
 from bot.report.train.causes import describe_failure, explain
 from bot.report.train.status import describe_position
 from bot.store.train_history import HistoryRecord, QueueRequest
 from bot.web.site.refs import RefBuilder
-from rules.keys import Branch
 from rules.project import Channel
 from rules.train.candidates import CandidatePart
 from rules.train.causes import Cause, ReasonCode
@@ -26,6 +25,8 @@ def queue_positions(train: Train) -> list[QueuePosition]:
 
 def queue_entry(position: QueuePosition, builder: RefBuilder) -> documents.SiteQueueEntry:
     unit = position.entry
+    # The estimate has a field, and a page shows it in the reader's time zone.
+    timeless = replace(position, entry=replace(unit, estimate=None))
     return documents.SiteQueueEntry(
         id=unit.id,
         stage=position.stage.value,
@@ -36,7 +37,7 @@ def queue_entry(position: QueuePosition, builder: RefBuilder) -> documents.SiteQ
         hotfix=unit.hotfix,
         trial=unit.trial,
         candidate=position.candidate.name if position.candidate else None,
-        summary=describe_position(position, builder.names),
+        summary=describe_position(timeless, builder.names),
         waits=tuple(_reason(cause, builder) for cause in position.waits),
         estimate=unit.estimate,
         forced=unit.forced is not None,
@@ -51,28 +52,6 @@ def flaky_checks(
         for it in find_flaky_checks(train.runs)
         if channel.branch_in(it.branch.repo) == it.branch
     )
-
-
-def train_alerts(
-    train: Train, channel: Channel, builder: RefBuilder
-) -> Iterator[documents.SiteFinding]:
-    def alert(code: str, severity: str, cause: Cause) -> documents.SiteFinding:
-        detail, about = explain(cause, builder.names), builder.refs(cause.others)
-        return documents.SiteFinding(
-            code, severity, TRAIN_ALERTS[code], detail, channel=channel.name, about=about
-        )
-
-    branches = {Branch(*pair) for pair in channel.branches.items()}
-    for hold in train.branch_holds:
-        if hold.branches & branches:
-            yield alert("landing_unfinished", "urgent", hold.reason)
-    for freeze in train.freezes:
-        if freeze.channel == channel.name:
-            code, severity = ("stopped", "urgent") if freeze.cause else ("frozen", "blocked")
-            yield alert(code, severity, freeze.reason)
-    for pause in train.pauses:
-        if pause.branch in branches:
-            yield alert("untested" if pause.is_untested else "paused", "blocked", pause.reason)
 
 
 def history_events(
@@ -95,7 +74,7 @@ def _event(number: int, record: HistoryRecord, builder: RefBuilder) -> documents
         reason=_past_reason(record.kind, cause, builder) if cause else None,
         candidate=record.candidate,
         moves=tuple(
-            _move(part, locks, builder)
+            _move(part, record.parts, locks, builder)
             for part in record.parts
             if part.branch.repo in builder.project.repos
         ),
@@ -109,17 +88,21 @@ def _request(request: QueueRequest, builder: RefBuilder) -> documents.SiteReques
     return documents.SiteRequest(request.by, pulls, request.hotfix, forced is not None, waivers)
 
 
-def _move(part: CandidatePart, locks: str | None, builder: RefBuilder) -> documents.SiteBranchMove:
+def _move(
+    part: CandidatePart, parts: Sequence[CandidatePart], locks: str | None, builder: RefBuilder
+) -> documents.SiteBranchMove:
     repo = builder.names.repo(part.branch.repo)
     url = builder.names.url(part.branch.repo, "compare", f"{part.base}...{part.commit}")
     lock = f"{locks}/{quote(repo, safe='')}" if locks and part.merges else None
+    if lock and sum(it.branch.repo == part.branch.repo for it in parts) > 1:
+        lock += f"?branch={quote(part.branch.name, safe='')}"
     return documents.SiteBranchMove(
         repo, part.branch.name, part.base, part.commit, part.tree, url, lock
     )
 
 
 def _past_reason(kind: EventKind, cause: Cause, builder: RefBuilder) -> documents.SiteReason:
-    """A failed test blames nobody yet. The cure comes with the event that drops a unit."""
+    """A failed test blames nobody yet. The advice comes with the event that drops a unit."""
     if kind is EventKind.FAILED and cause.code is ReasonCode.CHECKS_FAILED:
         return documents.SiteReason(cause.code.value, describe_failure(cause, builder.names))
     past = describe_past(kind, cause, builder.names)

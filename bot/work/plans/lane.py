@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.github import issues, pulls
 from bot.github.errors import Forbidden, InvalidRequest, NotFound, StateConflict
-from bot.report.plans import comment, notices
+from bot.report.plans import comment, notices, proposals
 from bot.report.plans.steps import step_notes
 from bot.store import outbox, plans
 from bot.store.copies import issue_copies
@@ -25,8 +25,10 @@ from rules.config.settings import EnforcementMode
 from rules.encoding import text_digest
 from rules.keys import PullKey
 from rules.plans.adoption import close_plan
-from rules.plans.progress import PlanStatus, UnadoptedChange
-from rules.plans.record import PendingClose, PlanRecord
+from rules.plans.plan import Plan
+from rules.plans.progress import PlanStatus, StepState, UnadoptedChange
+from rules.plans.proposals import list_proposed_steps
+from rules.plans.record import PendingClose, PlanPhase, PlanRecord
 from rules.pulls import PullState
 
 COMMENT = "plan"
@@ -122,7 +124,11 @@ class _PlanSync:
         names = context.names(issue.repo)
         body, url = comment.render_comment(status, issue, names), comment.page_url(issue, names)
         await upsert_comment(context, lease, issue.repo, issue.number, COMMENT, body, rest_url=url)
-        if (page := _page(context, self.copy, status)) != last:
+        page = _page(context, self.copy, status)
+        if status.phase is PlanPhase.PROPOSED:
+            block = await PlanIssue(context, lease.database, self.copy).read_block()
+            page = _with_proposal(page, block.plan, context, issue) if block.plan else page
+        if page != last:
             async with lease.transaction() as connection:
                 await plans.put_page(connection, issue, page)
 
@@ -241,6 +247,18 @@ def _page(context: ProjectContext, copy: IssueCopy, status: PlanStatus) -> Rende
         rest=comment.render_details(status, names),
         private=context.snapshot.project.private_repos,
     )
+
+
+def _with_proposal(
+    page: RenderedPlan, plan: Plan, context: ProjectContext, issue: PullKey
+) -> RenderedPlan:
+    steps = list_proposed_steps(plan, issue.repo, context.snapshot.membership)
+    rows = (
+        RenderedPlanStep(it.key, StepState.PROPOSED, proposals.step_notes(it), it.follows, it.mates)
+        for it in steps
+    )
+    rest = proposals.render_details(plan, steps)
+    return replace(page, channel=plan.channel, steps=tuple(rows), rest=rest)
 
 
 async def _make_closed(context: ProjectContext, lease: Lease, key: PullKey) -> bool:

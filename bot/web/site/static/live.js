@@ -1,17 +1,22 @@
 // Keeps the page current by asking for it again, and changing only what differs.
 // So the focus, the scroll position, a selection and an opened list all stay as they are.
 
-const EVERY_MS = 3000;
+const EVERY_MS = Number(document.querySelector("main").dataset.everyMs ?? 3000);
+const TYPING_MS = 250;
 const SLOWEST_MS = 60000;
 const indicator = document.getElementById("live");
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const hours = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 let tag = null;
 let pause = EVERY_MS;
 let timer = null;
 
 function showLocalTimes(root) {
   for (const time of root.querySelectorAll("time")) {
-    time.textContent = moments.format(new Date(time.dateTime));
+    const moment = new Date(time.dateTime);
+    const today = moment.toDateString() === new Date().toDateString();
+    const words = (today ? hours : moments).format(moment);
+    if (time.textContent !== words) time.textContent = words;
   }
 }
 
@@ -27,11 +32,13 @@ function patchAttributes(old, fresh) {
 // A row is known by its link, so that the focus never slides to another pull request.
 function identity(node) {
   const link = node.matches?.("li") ? node.querySelector("a") : null;
-  return `${node.nodeName} ${node.id || link?.getAttribute("href") || ""}`;
+  return `${node.nodeName} ${node.id || link?.getAttribute("href") || (node.nodeName === "OPTION" ? node.value : "")}`;
 }
 
 function patch(old, fresh) {
-  if (old.isEqualNode(fresh) || old.nodeName === "FORM") return;
+  // What someone has typed, or is choosing from, is theirs.
+  const inUse = old.nodeName === "INPUT" || (old.nodeName === "SELECT" && old === document.activeElement);
+  if (inUse || old.isEqualNode(fresh)) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     old.nodeValue = fresh.nodeValue;
     return;
@@ -51,6 +58,12 @@ function patch(old, fresh) {
   for (const child of [...spare.values()].flat()) child.remove();
   let next = old.firstChild;
   for (const child of children) {
+    // Moving an element would reset its focus and its scroll position, so white space gives way.
+    while (child !== next && next?.nodeType === Node.TEXT_NODE && !next.data.trim()) {
+      const space = next;
+      next = next.nextSibling;
+      space.remove();
+    }
     if (child === next) next = next.nextSibling;
     else old.insertBefore(child, next);
   }
@@ -64,13 +77,15 @@ function show(html) {
   showLocalTimes(fresh);
   document.title = fresh.title;
   patch(main, fresh.querySelector("main"));
+  document.getElementById("json")?.setAttribute("href", fresh.getElementById("json").getAttribute("href"));
   if (followed && (document.activeElement !== focused || focused.getAttribute("href") !== followed)) {
     main.querySelector(`[href="${CSS.escape(followed)}"]`)?.focus({ preventScroll: true });
   }
 }
 
 async function update() {
-  const response = await fetch(location.href, {
+  const asked = location.href;
+  const response = await fetch(asked, {
     cache: "no-store",
     headers: tag ? { "If-None-Match": tag } : {},
     signal: AbortSignal.timeout(SLOWEST_MS),
@@ -80,9 +95,11 @@ async function update() {
   const waiting = document.getElementById("outage") !== null;
   if (outage && waiting) return;
   if (outage || response.status === 404 || (waiting && response.status < 500)) return location.reload();
-  if (response.status === 304) return;
+  if (response.status === 304) return showLocalTimes(document);
   if (!response.ok) throw new Error(response.statusText);
-  show(await response.text());
+  const html = await response.text();
+  if (asked !== location.href) return; // The filters have changed meanwhile.
+  show(html);
   tag = response.headers.get("ETag");
 }
 
@@ -93,6 +110,7 @@ function indicate(state) {
 }
 
 async function tick() {
+  const asked = location.href;
   try {
     if (!document.hidden) await update();
     pause = EVERY_MS;
@@ -101,7 +119,7 @@ async function tick() {
     pause = Math.min(pause * 2, SLOWEST_MS);
     indicate("off");
   }
-  again(pause);
+  again(asked === location.href ? pause : TYPING_MS);
 }
 
 function again(delay) {
@@ -109,6 +127,14 @@ function again(delay) {
   timer = setTimeout(tick, delay);
 }
 
+// A filter is in force as soon as it is typed or chosen, so the form and the list cannot disagree.
+function applyFilters(form) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value)).toString();
+  history.replaceState(null, "", location.pathname + (query && `?${query}`));
+  again(TYPING_MS);
+}
+
+document.getElementById("filters")?.addEventListener("input", (event) => applyFilters(event.currentTarget));
 showLocalTimes(document);
 indicate("on");
 again(EVERY_MS);
