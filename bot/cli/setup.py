@@ -3,16 +3,17 @@
 import asyncio
 import os
 import re
+import signal
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli import new_env_file
 from bot.cli.inputs import is_web_address
 from bot.cli.output import BadInput
 from bot.report import setup as words
@@ -25,34 +26,57 @@ LONGEST_NAME = 34
 
 def setup(
     url: Annotated[
-        str, typer.Option("--url", metavar="URL", help="Where GitHub will reach the bot.")
+        str,
+        typer.Option(
+            "--url",
+            metavar="URL",
+            help="The bot's public address, for GitHub's webhooks and the site.",
+        ),
     ],
     org: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The organization to own it. Unset: you.")
+        str | None,
+        typer.Option(metavar="NAME", help="The organization that is to own the App. Unset: you."),
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="The App's name, unique on GitHub.")
+        str | None,
+        typer.Option(
+            "--name",
+            metavar="NAME",
+            help="The App's name, unique on GitHub. Unset: ORG-merge-train, or merge-train.",
+        ),
     ] = None,
     public: Annotated[
-        bool, typer.Option("--public", help="Let accounts other than its owner install it.")
+        bool,
+        typer.Option(
+            "--public",
+            help="Let outside collaborators sign in to the site, and any account install the App.",
+        ),
     ] = False,
     output: Annotated[
-        Path, typer.Option(metavar="FILE", help="The new file for the settings.")
+        Path, typer.Option(metavar="FILE", help="The new file for the App's key and settings.")
     ] = Path("merge-train.env"),
     github_url: Annotated[
-        str, typer.Option(metavar="URL", envvar="GITHUB_URL", help="Your GitHub Enterprise.")
+        str, typer.Option(metavar="URL", envvar="GITHUB_URL", help="The address of your GitHub.")
     ] = "https://github.com",
     github_api_url: Annotated[
         str | None,
         typer.Option(
-            metavar="URL", envvar="GITHUB_API_URL", help="Unset: found from --github-url."
+            metavar="URL",
+            envvar="GITHUB_API_URL",
+            help="The address of its API, if --github-url does not imply it.",
         ),
     ] = None,
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="The local page's port; 0 picks one.")
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=65535,
+            help="The port of the local page that leads to GitHub. Unset: a free one.",
+        ),
     ] = 0,
     no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Only print the page's address.")
+        bool, typer.Option("--no-browser", help="Print that page's address, and open no browser.")
     ] = False,
 ) -> None:
     """Create the GitHub App in your browser, and save its settings."""
@@ -71,9 +95,15 @@ def setup(
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise BadInput(f"--port {port} cannot be used: {cause}. Give another.") from None
-    with listener, _new_private_file(output.expanduser()) as file:
-        install_url = asyncio.run(_create(app, api_url, listener, file, output, not no_browser))
-    typer.echo(f"\n{words.next_steps(output, install_url)}")
+    registration = _Registration(app, api_url, output.expanduser())
+    with listener:
+        new_env_file.require_writable(registration.output)
+        stopped_by = asyncio.run(_create(registration, listener, not no_browser))
+    if registration.saved is None:
+        typer.echo(f"\n{words.KEY_LOST if registration.variables else words.STOPPED}", err=True)
+        raise typer.Exit(128 + stopped_by)
+    steps = words.next_steps(registration.saved, registration.install_url, public_url)
+    typer.echo(f"\n{steps}" if public else f"\n{steps}\n\n{words.private_app(org)}")
 
 
 def _organization(written: str) -> str:
@@ -91,58 +121,63 @@ def _address(option: str, written: str) -> str:
     return address
 
 
-@contextmanager
-def _new_private_file(path: Path) -> Iterator[TextIO]:
-    """Create the settings file before the App, as GitHub hands over the key only once."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    except FileExistsError:
-        raise BadInput(
-            f"{path} exists, and may hold another App's key. Move it, or give another --output."
-        ) from None
-    except OSError as error:
-        raise BadInput(f"{path} cannot be made: {error.strerror}. Give another --output.") from None
-    try:
-        with os.fdopen(descriptor, "w") as file:
-            yield file
-    except OSError as error:
-        raise BadInput(
-            f"{path} cannot be written: {error.strerror}. If GitHub now lists the App, delete it "
-            "there. Then run setup again with another --output."
-        ) from None
-    finally:
-        if not path.stat().st_size:
-            path.unlink()
+@dataclass(slots=True)
+class _Registration:
+    """Trades GitHub's code for the App's settings, and holds them until they are in a file."""
 
+    app: "NewApp"
+    api_url: str
+    output: Path
+    variables: dict[str, str] = field(default_factory=dict, repr=False)
+    install_url: str = ""
+    has_webhook_secret: bool = False
+    saved: Path | None = None
 
-async def _create(
-    app: "NewApp", api_url: str, listener: socket.socket, file: TextIO, path: Path, browser: bool
-) -> str:
-    from bot.github.errors import GitHubError
-    from bot.web.setup import ManifestFlow
-    from bot.work import app_registration
+    async def register(self, code: str) -> str:
+        """After an error it may be called again, though a code works only once."""
+        from bot.github.errors import GitHubError
+        from bot.work import app_registration
+        from bot.work.settings import BadSettings
 
-    async def register(code: str) -> str:
-        registered = await app_registration.redeem_manifest_code(api_url, code)
-        variables = app_registration.credentials_of(registered) | {
-            "GITHUB_URL": app.github_url,
-            "GITHUB_API_URL": api_url,
-            "MERGE_TRAIN_PUBLIC_URL": app.public_url,
-        }
-        file.write(app_registration.env_file_text(variables))
-        file.flush()
-        os.fsync(file.fileno())
-        if registered.webhook_secret is None:
+        if not self.variables:
+            registered = await app_registration.redeem_manifest_code(self.api_url, code)
+            self.install_url = f"{registered.html_url}/installations/new"
+            self.has_webhook_secret = registered.webhook_secret is not None
+            self.variables = app_registration.credentials_of(registered) | {
+                "GITHUB_URL": self.app.github_url,
+                "GITHUB_API_URL": self.api_url,
+                "MERGE_TRAIN_PUBLIC_URL": self.app.public_url,
+            }
+        self.saved = new_env_file.save(self.output, app_registration.env_file_text(self.variables))
+        if self.saved != self.output:
+            typer.echo(words.saved_elsewhere(self.output, self.saved), err=True)
+        if not self.has_webhook_secret:
             try:
-                await app_registration.set_webhook_secret(variables)
-            except GitHubError as error:
-                typer.echo(words.secret_not_set(path, str(error)), err=True)
-        return f"{registered.html_url}/installations/new"
+                await app_registration.set_webhook_secret(self.variables)
+            except (GitHubError, BadSettings) as error:
+                typer.echo(words.secret_not_set(self.saved, str(error)), err=True)
+        return self.install_url
 
-    flow = ManifestFlow(app, listener, register)
+
+async def _create(registration: _Registration, listener: socket.socket, browser: bool) -> int:
+    """Serve the pages until the App is saved. Gives the signal that came first, or else 0."""
+    from bot.web.setup import ManifestFlow
+
+    flow = ManifestFlow(registration.app, listener, registration.register)
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        received.append(number)
+        flow.ended.set()
+        if flow.is_registering:
+            typer.echo(words.FINISHING, err=True)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # For nohup.
+            asyncio.get_running_loop().add_signal_handler(number, stop, number)
     async with flow.serving():
         typer.echo(words.open_this(flow.start_url, listener.getsockname()[1]))
         if browser:  # A terminal's browser would not return until it is closed.
             threading.Thread(target=webbrowser.open, args=[flow.start_url], daemon=True).start()
-        return await flow.install_url
+        await flow.ended.wait()
+    return received[0] if received else 0

@@ -12,6 +12,15 @@ BUTTON = "Continue to GitHub"
 NOT_OURS = (
     "This link does not belong to this run of merge-train setup. Use the one that it printed."
 )
+FINISHING = "GitHub is handing over the App's key, which it does only once. Saving it first."
+STOPPED = (
+    "Setup has stopped, and has written nothing. If GitHub already lists the App, delete it there "
+    "before you run merge-train setup again."
+)
+KEY_LOST = (
+    "Setup was stopped before the App's key could be saved anywhere. Delete the App on GitHub, "
+    "and run merge-train setup again with another --output."
+)
 
 
 def open_this(url: str, port: int) -> str:
@@ -29,6 +38,18 @@ def not_converted(cause: str) -> str:
     )
 
 
+def not_saved(error: OSError) -> str:
+    return (
+        f"The App exists, but its key cannot be saved ({error.strerror}). Leave merge-train setup "
+        "running, as it holds the only copy. Make room in the folder of --output, or make that "
+        "folder writable. Then reload this page."
+    )
+
+
+def saved_elsewhere(wanted: Path, path: Path) -> str:
+    return f"{wanted} could not be made, so the settings went to {path}. Move them to a safe place."
+
+
 def secret_not_set(path: Path, cause: str) -> str:
     return (
         f"The App has no webhook secret yet ({cause}). "
@@ -36,12 +57,24 @@ def secret_not_set(path: Path, cause: str) -> str:
     )
 
 
-def next_steps(path: Path, install_url: str) -> str:
+def next_steps(path: Path, install_url: str, site_url: str) -> str:
     option = f"--env-file {shlex.quote(str(path))}"
     return (
         f"The App exists. Its settings are in {path}, which only you can read.\n"
         "Keep that file out of git: it holds the App's key.\n\n"
         f"1. Start the bot:     merge-train serve {option}\n"
         f"2. Install the App:   {install_url}\n"
-        f"3. Check everything:  merge-train doctor {option}"
+        f"3. Check everything:  merge-train doctor {option}\n"
+        f"4. Open the site:     {site_url}/"
+    )
+
+
+def private_app(organization: str | None) -> str:
+    who = f"members of {organization}" if organization else "you"
+    return (
+        f"The App is private, so only {who} can sign in to the site.\n"
+        "Outside collaborators cannot, and so cannot open the pages of a private project. Either:\n"
+        "- make the App public, under Advanced in its settings on GitHub. Any account can then\n"
+        "  install it, and the bot serves those that do; or\n"
+        "- have them run merge-train status, with a GitHub token in MERGE_TRAIN_TOKEN."
     )

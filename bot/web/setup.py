@@ -43,7 +43,13 @@ class ManifestFlow:
         self._root = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self._one_at_a_time = asyncio.Lock()
         self.start_url = f"{self._root}/?state={self._state}"
-        self.install_url: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._install_url: str | None = None
+        self.ended = asyncio.Event()
+        """Set once the App is registered, or to give up."""
+
+    @property
+    def is_registering(self) -> bool:
+        return self._one_at_a_time.locked()
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -56,6 +62,9 @@ class ManifestFlow:
             await web.SockSite(runner, self._listener).start()
             yield
         finally:
+            self.ended.set()
+            async with self._one_at_a_time:  # A key that is on its way would never be sent again.
+                pass
             await runner.cleanup()
 
     def _require_state(self, request: web.Request) -> None:
@@ -85,12 +94,14 @@ class ManifestFlow:
         if not (code := request.query.get("code")):
             raise web.HTTPBadRequest(text=words.NOT_OURS)
         async with self._one_at_a_time:
-            if not self.install_url.done():
+            if self._install_url is None:
+                if self.ended.is_set():
+                    raise web.HTTPServiceUnavailable(text=words.STOPPED)
                 try:
-                    self.install_url.set_result(await self._register(code))
+                    self._install_url = await self._register(code)
                 except GitHubError as error:
                     raise web.HTTPBadGateway(text=words.not_converted(str(error))) from None
                 except OSError as error:
-                    self.install_url.set_exception(error)
-                    raise web.HTTPInternalServerError from None
-        raise web.HTTPSeeOther(self.install_url.result(), headers=_HEADERS)
+                    raise web.HTTPInternalServerError(text=words.not_saved(error)) from None
+                self.ended.set()
+        raise web.HTTPSeeOther(self._install_url, headers=_HEADERS)

@@ -3,6 +3,7 @@ import html
 import json
 import os
 import re
+import resource
 import signal
 import stat
 import sys
@@ -19,6 +20,7 @@ from bot.cli.setup import setup
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.github import apps
+from bot.report import setup as words
 from bot.work.services import github_client
 from bot.work.settings import load_settings
 from tests.support.sandbox import checked_sandbox
@@ -101,16 +103,73 @@ async def test_setup_leaves_a_private_file_that_the_bot_can_use(tmp_path, secret
         await github.close()
     assert (app.permissions, app.events) == (apps.PERMISSIONS, set(apps.EVENTS))
     assert f"merge-train serve --env-file '{output}'" in said
+    assert f"Open the site:     {PUBLIC_URL}/\n" in said
+    assert "only members of acme can sign in to the site.\nOutside collaborators cannot" in said
     assert made.webhook_secret not in said
     assert "PRIVATE KEY" not in said
 
 
-async def test_an_interrupted_setup_leaves_no_file(sandbox, tmp_path):
-    async with running_setup(sandbox, tmp_path / "app.env") as (process, _):
-        process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in await process.stdout.read()
-        await process.wait()
-    assert not (tmp_path / "app.env").exists()
+async def create_on_github(start):
+    """Go through both pages, and give the address at which GitHub hands over its code."""
+    async with aiohttp.ClientSession() as browser:
+        page = await (await browser.get(start)).text()
+        action = URL(html.unescape(re.search(r'action="(.*?)"', page)[1]))
+        manifest = html.unescape(re.search(r'value="(.*?)"', page)[1])
+        form = {"manifest": manifest, "name": json.loads(manifest)["name"], **action.query}
+        created = await browser.post(action.parent / "create", data=form, allow_redirects=False)
+        return created.headers["Location"]
+
+
+async def visit(url):
+    async with aiohttp.ClientSession() as browser, browser.get(url, allow_redirects=False) as reply:
+        return reply.status, await reply.text()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+async def test_an_interrupted_setup_leaves_no_file(sandbox, tmp_path, number):
+    async with running_setup(sandbox, tmp_path / "new/app.env") as (process, _):
+        process.send_signal(number)
+        said = (await process.stdout.read()).decode().strip()
+        ended = await process.wait(), said
+    assert ended == ((-number, "") if number == signal.SIGKILL else (128 + number, words.STOPPED))
+    assert list((tmp_path / "new").iterdir()) == []
+
+
+async def test_a_key_that_is_on_its_way_is_saved_before_setup_stops(sandbox, tmp_path):
+    output = tmp_path / "app.env"
+    async with running_setup(sandbox, output) as (process, start):
+
+        async def interrupt():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                process.send_signal(number)
+                await process.stdout.readuntil(words.FINISHING.encode())
+
+        sandbox.faults.before("/conversions", interrupt)
+        assert (await visit(await create_on_github(start)))[0] == 303
+        assert await process.wait() == 0
+    assert load_settings(load_environment(output)).github_app_id in sandbox.hub.apps
+
+
+async def test_a_key_that_cannot_be_saved_is_held_and_never_overwrites_a_file(sandbox, tmp_path):
+    output = tmp_path / "new/app.env"
+    async with running_setup(sandbox, output) as (process, start):
+        callback = await create_on_github(start)
+        usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, usual[1]))  # As on a full disk.
+        status, page = await visit(callback)
+        assert (status, "Then reload this page" in page) == (500, True)
+        assert list(output.parent.iterdir()) == []
+
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)
+        output.write_text("GITHUB_APP_ID=1\n")
+        assert (await visit(callback))[0] == 303
+        said = (await process.stdout.read()).decode()
+        assert await process.wait() == 0
+    assert output.read_text() == "GITHUB_APP_ID=1\n"
+    (spare,) = output.parent.glob("merge-train-*.env")
+    assert stat.S_IMODE(spare.stat().st_mode) == 0o600
+    assert load_settings(load_environment(spare)).github_app_id in sandbox.hub.apps
+    assert f"merge-train serve --env-file {spare}" in said
 
 
 @pytest.mark.parametrize(
