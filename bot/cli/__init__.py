@@ -6,6 +6,7 @@ from importlib import import_module
 
 import typer
 
+from bot.cli.help import Command
 from bot.cli.output import BAD_INPUT, BadInput
 from bot.report.markdown import printable
 
@@ -44,16 +45,30 @@ def _root(
         False, "--version", help="Show the version.", callback=_show_version, is_eager=True
     ),
 ) -> None:
-    """Order, check and land pull requests across repositories and release lines."""
+    """A merge queue that orders, checks and backports pull requests across repositories and
+    release lines.
+
+    New here? `merge-train demo` shows it at work, with no account. To run it for your own
+    repositories, begin with `merge-train setup`. Each command has a --help of its own.
+    """
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """Build the app with only the wanted command imported, so that it starts fast."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"max_content_width": 100},
+    )
     app.callback()(_root)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        function = name.replace("-", "_")
-        app.command(name)(getattr(import_module(f"bot.cli.{function}"), function))
+        module = name.replace("-", "_")
+        function = getattr(import_module(f"bot.cli.{module}"), module)
+        # Without this, the list of commands would cut a long first line short.
+        summary = (function.__doc__ or "").partition("\n")[0]
+        app.command(name, cls=Command, short_help=summary)(function)
     return app
 
 

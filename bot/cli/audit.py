@@ -35,8 +35,10 @@ _REF_PREFIX = re.compile(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)")
 
 def audit(
     repo: RepoOption,
-    source: Annotated[str, typer.Option("--from", metavar="REV", help="The line that is ahead.")],
-    target: Annotated[str, typer.Option("--to", metavar="REV", help="The line to bring level.")],
+    source: Annotated[str, typer.Option("--from", metavar="REV", help="The branch that is ahead.")],
+    target: Annotated[
+        str, typer.Option("--to", metavar="REV", help="The branch that may lack its changes.")
+    ],
     expected: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Files that differ on purpose. Repeatable."),
@@ -45,7 +47,11 @@ def audit(
         str, typer.Option(metavar="FILE", help="The project's config. Unset: the default branch's.")
     ] = "",
     component: Annotated[
-        str, typer.Option(metavar="NAME", help="Its key under `repos:`. Unset: found by its name.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="This repository's key under `repos:` in the config. Unset: found by its name.",
+        ),
     ] = "",
     since: Annotated[
         str, typer.Option(metavar="DATE|REV", help="List what is new since a day, or a tag.")
@@ -53,7 +59,7 @@ def audit(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List what one line has and another lacks, and trace each differing file to its changes.
+    """List what one branch has and another lacks, and trace each differing file to its changes.
 
     Exits with 1 if --to lacks anything that is not expected.
     """

@@ -25,13 +25,15 @@ _COLORS |= {"held": "green", "not tried": "yellow", "broken": "red"}
 def doctor(
     repos: Annotated[
         list[str] | None,
-        typer.Argument(metavar="OWNER/NAME", help="Only these repositories' projects."),
+        typer.Argument(
+            metavar="OWNER/NAME", help="Check only these repositories' projects. Unset: all."
+        ),
     ] = None,
     trial: Annotated[
         str | None,
         typer.Option(
             metavar="OWNER/NAME",
-            help="Try what a landing expects of GitHub, in this empty scratch repository.",
+            help="In this empty scratch repository, test that GitHub acts as the bot expects.",
         ),
     ] = None,
     leftovers: Annotated[
@@ -42,7 +44,7 @@ def doctor(
 ) -> None:
     """Check the settings, the App, its configs and branch protection, and say what to fix.
 
-    Exits with 1 if a check fails, or a belief of the trial has not held.
+    Exits with 1 if a check fails, or if --trial finds that GitHub acts otherwise.
     """
     from bot.report.doctor import Level, summary
 

@@ -54,33 +54,40 @@ def fragments(
         list[Path] | None,
         typer.Argument(
             metavar="PATH",
-            help="Fragment files or folders. With none, the project's own folder.",
+            help="Fragment files or folders. Unset: the folder that the config names.",
             show_default=False,
         ),
     ] = None,
     format_: Annotated[
         FragmentFormat | None,
-        typer.Option("--format", help="Unset: what .github/merge-train.yml says."),
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="lil, towncrier, changesets or custom. Unset: as in .github/merge-train.yml.",
+        ),
     ] = None,
     component: Annotated[
-        str, typer.Option(metavar="NAME", help="This repository's key under `repos:`.")
+        str,
+        typer.Option(metavar="NAME", help="This repository's key under `repos:` in the config."),
     ] = "",
     pattern: Annotated[
-        str, typer.Option(metavar="GLOB", help="For custom: the fragments' paths.")
+        str, typer.Option(metavar="GLOB", help="For --format custom: the fragments' paths.")
     ] = "",
-    schema: Annotated[str, typer.Option(metavar="FILE", help="For custom: a JSON Schema.")] = "",
+    schema: Annotated[
+        str, typer.Option(metavar="FILE", help="For --format custom: a JSON Schema.")
+    ] = "",
     only_fragments: Annotated[
-        bool, typer.Option("--only-fragments", help="Pass over paths outside the project's folder.")
+        bool, typer.Option("--only-fragments", help="Skip paths outside the folder of fragments.")
     ] = False,
     base: Annotated[
         str, typer.Option(metavar="REV", help="Judge HEAD as a pull request into this branch.")
     ] = "",
     require: Annotated[
-        bool, typer.Option("--require", help="With --base: it must add a fragment.")
+        bool, typer.Option("--require", help="With --base: fail unless HEAD adds a fragment.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Validate release fragments.
+    """Validate fragments, the files in which pull requests write their release notes.
 
     Exits with 1 if any has an error.
     """

@@ -23,23 +23,25 @@ def landed(
     branch: Annotated[str, typer.Option("--in", metavar="REV", help="The branch to look on.")],
     pulls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PR", help="N, '#N' or N@sha. Unset: every pull request."),
+        typer.Argument(
+            metavar="PR",
+            help="A pull request: 12, '#12', or 12@SHA for one of its heads. Unset: all.",
+        ),
     ] = None,
     base: Annotated[
         str,
-        typer.Option(
-            metavar="REV", help="What they were opened against. Unset: the default branch."
-        ),
+        typer.Option(metavar="REV", help="The branch that they target. Unset: the default branch."),
     ] = "",
     ignore: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="GLOB", help="Release fragments, if not in a usual place. Repeatable."
+            metavar="GLOB",
+            help="Release notes' files to ignore, besides those in the usual places. Repeatable.",
         ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Tell from content whether pull requests are on a branch now.
+    """Tell whether the changes of pull requests are on a branch now.
 
     Finds cherry-picks, squashes, rebases and reverts. Exits with 1 unless all are present.
     """

@@ -33,26 +33,36 @@ def notes(
     ] = "",
     format_: Annotated[
         FragmentFormat | None,
-        typer.Option("--format", help="Unset: what .github/merge-train.yml says."),
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="lil, towncrier, changesets or custom. Unset: as in .github/merge-train.yml.",
+        ),
     ] = None,
     component: Annotated[
-        str, typer.Option(metavar="NAME", help="This repository's key under `repos:`.")
+        str,
+        typer.Option(metavar="NAME", help="This repository's key under `repos:` in the config."),
     ] = "",
     directory: Annotated[
         str, typer.Option(metavar="PATH", help="For towncrier and changesets: the tool's folder.")
     ] = "",
     pattern: Annotated[
-        str, typer.Option(metavar="GLOB", help="For custom: the fragments' paths.")
+        str, typer.Option(metavar="GLOB", help="For --format custom: the fragments' paths.")
     ] = "",
     schema: Annotated[
-        str, typer.Option(metavar="PATH", help="For custom: a JSON Schema in the repository.")
+        str,
+        typer.Option(metavar="PATH", help="For --format custom: a JSON Schema in the repository."),
     ] = "",
     changelog: Annotated[
-        str, typer.Option(metavar="GLOB", help="For custom: the file that a release writes.")
+        str,
+        typer.Option(metavar="GLOB", help="For --format custom: the file that a release writes."),
     ] = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Print the release notes of the fragments that a range of commits brought."""
+    """Print release notes from the fragments that a range of commits brought.
+
+    A fragment is a small file in which a pull request describes its change.
+    """
     given = FragmentSettings(
         format_, pattern=pattern, schema=schema, changelog=changelog, directory=directory
     )

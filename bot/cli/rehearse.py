@@ -24,17 +24,21 @@ def rehearse(
     onto: Annotated[str, typer.Option(metavar="REV", help="The commit to start from.")],
     pulls: Annotated[
         list[str],
-        typer.Argument(metavar="PR", help="N, '#N', N@sha or a commit id, in the order to merge."),
+        typer.Argument(
+            metavar="PR",
+            help="What to merge, in order: 12, '#12', 12@SHA for one of its heads, or a commit.",
+        ),
     ],
     base: Annotated[
         str,
-        typer.Option(
-            metavar="REV", help="What they were opened against. Unset: the default branch."
-        ),
+        typer.Option(metavar="REV", help="The branch that they target. Unset: the default branch."),
     ] = "",
     pick: Annotated[
         bool,
-        typer.Option("--pick", help="Where other commits would ride along, pick only a PR's own."),
+        typer.Option(
+            "--pick",
+            help="Cherry-pick a pull request's own commits, where a merge would bring others.",
+        ),
     ] = False,
     resolved_in: Annotated[
         str,
@@ -43,10 +47,13 @@ def rehearse(
         ),
     ] = "",
     lock: Annotated[
-        str, typer.Option(metavar="FILE", help="Write a lock that `verify` can rebuild.")
+        str,
+        typer.Option(
+            metavar="FILE", help="Write a lock: a record from which `verify` rebuilds the result."
+        ),
     ] = "",
     bundle: Annotated[
-        str, typer.Option(metavar="FILE", help="Write the composed source as a git bundle.")
+        str, typer.Option(metavar="FILE", help="Write the result as a git bundle.")
     ] = "",
     as_json: JsonOption = False,
 ) -> None:

@@ -16,9 +16,18 @@ from bot.cli.serve import stop_on_signals
 
 
 def sandbox(
-    data: Annotated[Path, typer.Option(metavar="DIR", help="Where it keeps its files and `env`.")],
+    data: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="The folder for its repositories, and for `env`, the bot's settings.",
+        ),
+    ],
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")
+        int,
+        typer.Option(
+            metavar="N", min=0, max=65535, help="Its port on 127.0.0.1. Unset: a free one."
+        ),
     ] = 0,
     webhook_url: Annotated[
         str, typer.Option(metavar="URL", help="Where the App's webhooks go: the bot's /webhook.")

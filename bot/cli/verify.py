@@ -30,10 +30,17 @@ def verify(
     repo: RepoOption,
     labels: Annotated[
         bool,
-        typer.Option("--labels", help="The file holds an image's labels, or `docker inspect`'s."),
+        typer.Option(
+            "--labels",
+            help="LOCK holds a container image's labels, or the output of `docker inspect`.",
+        ),
     ] = False,
     component: Annotated[
-        str, typer.Option(metavar="NAME", help="Whose labels. Unset: the one that --repo fits.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="With --labels: the component to read. Unset: the one that --repo fits.",
+        ),
     ] = "",
     patches: Annotated[
         list[Path] | None,
@@ -47,7 +54,9 @@ def verify(
     ] = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Rebuild a lock from its base, pinned heads and patches, and compare the tree.
+    """Rebuild the source that a lock file records, and compare the two.
+
+    A lock names a base, and the heads and patches that were merged into it. Each landing has one.
 
     Exits with 1 if the tree or the commit is wrong. A head that has moved since is only a note.
     """

@@ -11,7 +11,7 @@ def demo(
     port: Annotated[
         int,
         typer.Option(
-            metavar="N", min=0, max=65535, help="The status site's port; 0 picks a free one."
+            metavar="N", min=0, max=65535, help="The status site's port. Unset: a free one."
         ),
     ] = 0,
 ) -> None:
