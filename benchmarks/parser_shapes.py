@@ -205,7 +205,7 @@ _GIT_OUTPUT = {
     output.parse_listing: [f"«100644 blob {_SHA}\t№\0»"],
     output.parse_changes: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} M\0№\0»"],
     output.parse_renames: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} R090\0a\0№\0»"],
-    output.parse_edits: [
+    output.parse_patches: [
         "diff --git a/1 b/1«\n@@ -1 +1 @@\n-a\n+b»",
         "diff --git a/1 b/1«\n@@ -1»",
     ],

@@ -130,7 +130,8 @@ async def line_edits(
 ) -> list[LineEdits | Unreadable]:
     """How each old blob became its new one. None stands for a file that is not there."""
     async with LineComparer(repository) as comparer:
-        return await comparer.edits(pairs)
+        found = await comparer.hunks(pairs)
+    return [tuple(output.PrintedEdits(it)) if isinstance(it, bytes) else it for it in found]
 
 
 class LineComparer(AsyncExitStack):
@@ -145,15 +146,16 @@ class LineComparer(AsyncExitStack):
         self._running: tuple[SendRequest, Path] | None = None
         self._starting = asyncio.Lock()
 
-    async def edits(self, pairs: Sequence[BlobPair]) -> list[LineEdits | Unreadable]:
+    async def hunks(self, pairs: Sequence[BlobPair]) -> list[bytes | Unreadable | None]:
+        """Each diff as git prints it, which is the smallest form to keep. None for a binary."""
         blobs = (blob for pair in pairs for blob in pair if blob)
         missing = await self._repository.fetch_blobs(blobs)
         readable = list({pair: None for pair in pairs if missing.isdisjoint(pair)})
-        found: dict[BlobPair, LineEdits] = {}
+        found: dict[BlobPair, bytes | None] = {}
 
         async def compare(batch: Sequence[BlobPair]) -> None:
-            edits = output.parse_edits(await self._patches(batch))
-            found.update((pair, edits.get(number, ())) for number, pair in enumerate(batch))
+            printed = output.parse_patches(await self._patches(batch))
+            found.update((pair, printed.get(number, b"")) for number, pair in enumerate(batch))
 
         await in_batches(compare, readable, _PAIRS_PER_REQUEST)
         return [

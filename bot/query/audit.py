@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC
 from typing import Any
 
-from bot.git.diffs import BlobPair, changed_files, line_edits
+from bot.git.diffs import LineComparer, in_batches
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, merge
 from bot.git.output import GitCommit
@@ -13,16 +13,18 @@ from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
 from bot.query.cache import GitCache, RepoReader
 from bot.query.content import Repositories, content_answerers, git_answerers, one_by_one
 from bot.query.driver import Answerers
+from bot.query.presence import diff_answerers
 from bot.query.reverts import commit_scratch
 from rules.audit import questions as q
 from rules.content import FileChange, Unreadable
 from rules.keys import Sha
-from rules.presence.edits import significant_lines
+from rules.presence.edits import Diff, only_significant
+from rules.presence.questions import FilesBetween, LinesBetween
 
 _Lines = tuple[tuple[int, ...], tuple[int, ...]]
 
 # Only hashes are kept, so no more than this many files' text is in memory at once.
-_FILES_AT_ONCE = 800
+_FILES_AT_ONCE = 400
 _MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 
 
@@ -81,25 +83,31 @@ async def _edits(
 ) -> list[tuple[q.FileEdit, ...]]:
     repository = reader.repository
     await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
-    changes = await changed_files(repository, [(each.old, each.new) for each in questions])
-    pairs = list({_blobs(file): None for files in changes for file in files})
-    await repository.fetch_blobs(blob for pair in pairs for blob in pair if blob)
-    found: dict[BlobPair, _Lines] = {}
-    for start in range(0, len(pairs), _FILES_AT_ONCE):
-        batch = pairs[start : start + _FILES_AT_ONCE]
-        for pair, edited in zip(batch, await line_edits(repository, batch), strict=True):
-            if edited is None or isinstance(edited, Unreadable):
-                found[pair] = _hashed(pair[:1]), _hashed(pair[1:])
-            else:
-                removed = [line for edit in edited for line in edit.removed]
-                added = [line for edit in edited for line in edit.added]
-                keep = significant_lines(removed + added).__contains__
-                found[pair] = _hashed(filter(keep, removed)), _hashed(filter(keep, added))
+    found: dict[LinesBetween, _Lines] = {}
+    async with LineComparer(repository) as comparer:
+        ask = diff_answerers(repository, reader.cache, comparer)
+        changes = await ask[FilesBetween]([FilesBetween(each.old, each.new) for each in questions])
+        pairs = list({_blobs(file): None for files in changes for file in files})
+        await repository.fetch_blobs(blob for it in pairs for blob in (it.old, it.new) if blob)
+
+        async def read(batch: Sequence[LinesBetween]) -> None:
+            diffs = await ask[LinesBetween](batch)
+            found.update(zip(batch, map(_lines, batch, diffs), strict=True))
+
+        await in_batches(read, pairs, _FILES_AT_ONCE)
     return [tuple(_edit(file, *found[_blobs(file)]) for file in files) for files in changes]
 
 
-def _blobs(file: FileChange) -> BlobPair:
-    return (
+def _lines(pair: LinesBetween, diff: Diff | Unreadable) -> _Lines:
+    if isinstance(diff, Unreadable) or diff.binary:
+        return _hashed([pair.old]), _hashed([pair.new])
+    removed = [line for edit in diff.edits for line in edit.removed]
+    added = [line for edit in diff.edits for line in edit.added]
+    return _hashed(only_significant(removed)), _hashed(only_significant(added))
+
+
+def _blobs(file: FileChange) -> LinesBetween:
+    return LinesBetween(
         None if file.old_mode == SUBMODULE_MODE else file.old_blob,
         None if file.new_mode == SUBMODULE_MODE else file.new_blob,
     )

@@ -14,10 +14,9 @@ from bot.query.driver import Answerer
 from rules.content import Change, Presence, PresenceOn, Unreadable
 from rules.facts import Question
 from rules.keys import RepoId, Sha
-from rules.presence.branch import TouchedFiles
 from rules.presence.commit_range import CommitRange, find_commit_range
-from rules.presence.edits import Diff
 from rules.presence.graph import CommitGraph, CommitSet
+from rules.presence.history_index import TouchedFiles
 
 MEGABYTES = 48
 """Roughly what a server may keep: half for histories, the rest for diffs and answers.
@@ -97,7 +96,7 @@ class GitCache:
         self._histories: LRUCache[RepoId, RepoHistory] = LRUCache(
             budget // 2, lambda history: min((history.size + 50) * _BYTES_PER_ITEM, budget // 2)
         )
-        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 8, fact_bytes)
+        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 8, _fact_bytes)
         self._presences: LRUCache[PresenceOn, tuple[CachedPresence, ...]] = LRUCache(
             budget // 8, lambda answers: sum(map(_presence_bytes, answers))
         )
@@ -143,9 +142,9 @@ class RepoReader:
         return await self.history.commit_ranges(self.repository, list(changes))
 
 
-def fact_bytes(answer: object) -> int:
-    if isinstance(answer, Diff):
-        return 4 * _BYTES_PER_ITEM + answer.size * _BYTES_PER_LINE
+def _fact_bytes(answer: object) -> int:
+    if isinstance(answer, bytes):
+        return 2 * _BYTES_PER_ITEM + len(answer)
     return _BYTES_PER_ITEM * (2 + (len(answer) if isinstance(answer, tuple | dict) else 0))
 
 

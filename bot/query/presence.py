@@ -1,7 +1,9 @@
 """Answers `PresenceOn` for many changes in one pass, with a few git processes for them all."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,12 +16,12 @@ from bot.git.diffs import (
     changed_files,
     find_renames,
     in_batches,
-    line_edits,
 )
 from bot.git.errors import MissingGitObject
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
+from bot.git.output import PrintedEdits
 from bot.git.repository import GitRepository
-from bot.query.cache import CachedPresence, GitCache, RepoReader, fact_bytes
+from bot.query.cache import CachedPresence, GitCache, RepoReader
 from bot.query.driver import Answerer, Answerers, Answers, run_decisions
 from rules.content import Presence, PresenceOn, PresenceState, UnknownReason, Unreadable
 from rules.facts import Facts
@@ -27,6 +29,8 @@ from rules.keys import Sha
 from rules.presence.branch import BranchHistory
 from rules.presence.commit_range import CommitRange
 from rules.presence.edits import Diff
+from rules.presence.graph import CommitSet
+from rules.presence.history_index import CommitIndex, HistoryIndex, ReadInto
 from rules.presence.questions import (
     FileAt,
     FilesBetween,
@@ -43,6 +47,7 @@ _Ranges = dict[PresenceOn, CommitRange]
 _Presences = dict[PresenceOn, Presence]
 
 _CHANGES_PER_PASS = 500
+_COMMITS_PER_READ = 1000
 _BYTES_PER_DIFF = 100_000
 """An estimate, which makes a small budget get checked more often."""
 
@@ -52,24 +57,15 @@ async def answer_presence(
     questions: Sequence[PresenceOn],
     progress: Callable[[int], None] = lambda _: None,
 ) -> list[Presence]:
-    """Answer in passes. `progress` is told how many more changes have their answer."""
-    found: list[Presence] = []
-    for start in range(0, len(questions), _CHANGES_PER_PASS):
-        batch = questions[start : start + _CHANGES_PER_PASS]
-        async with LineComparer(reader.repository) as comparer:
-            found += await _Pass(reader, comparer, progress).answer(batch)
-    return found
+    """Answer them together. `progress` is told how many more changes have their answer."""
+    return await _Batch(reader, progress).answer(questions)
 
 
-class _Pass:
-    def __init__(
-        self, reader: RepoReader, comparer: LineComparer, progress: Callable[[int], None]
-    ) -> None:
+class _Batch:
+    def __init__(self, reader: RepoReader, progress: Callable[[int], None]) -> None:
         self._reader, self._cache, self._progress = reader, reader.cache, progress
         self._graph, self._touches = reader.history.graph, reader.history.touches
-        self._answerers = dict(diff_answerers(reader.repository, reader.cache, comparer))
-        for kind in (RenamesBetween, LinesBetween):
-            self._answerers[kind] = _deduplicated(self._answerers[kind])
+        self._index = HistoryIndex(self._graph, self._touches)
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         repository, history = self._reader.repository, self._reader.history
@@ -112,6 +108,31 @@ class _Pass:
         return None
 
     async def _search(self, ranges: _Ranges) -> _Presences:
+        answers: _Presences = {}
+        questions = list(ranges)
+        for start in range(0, len(questions), _CHANGES_PER_PASS):
+            own = {each: ranges[each] for each in questions[start : start + _CHANGES_PER_PASS]}
+            async with LineComparer(self._reader.repository) as comparer:
+                answers |= await self._search_in_groups(own, self._answerers(comparer))
+        return answers | await self._recheck_fast_forwards(ranges, answers)
+
+    def _answerers(self, comparer: LineComparer) -> Answerers:
+        found = dict(diff_answerers(self._reader.repository, self._cache, comparer))
+        for kind in (RenamesBetween, LinesBetween):
+            found[kind] = _deduplicated(found[kind])
+        return {**found, ReadInto: partial(self._read_into, found)}
+
+    async def _read_into(self, answerers: Answerers, questions: Sequence[ReadInto]) -> list[None]:
+        wanted: defaultdict[CommitIndex, CommitSet] = defaultdict(int)
+        for question in questions:
+            wanted[question.index] |= question.commits & question.index.unread
+        unread = [(index, at) for index, own in wanted.items() for at in self._graph.places(own)]
+        for start in range(0, len(unread), _COMMITS_PER_READ):
+            batch = unread[start : start + _COMMITS_PER_READ]
+            await run_decisions(lambda it, facts: it[0].read(facts, it[1]), batch, answerers)
+        return [None] * len(questions)
+
+    async def _search_in_groups(self, ranges: _Ranges, answerers: Answerers) -> _Presences:
         """Search in two groups, so that git works for one while the other decides."""
         answers: _Presences = {}
 
@@ -119,19 +140,22 @@ class _Pass:
             size = len(group)
             while waiting := [question for question in group if question not in answers][:size]:
                 try:
-                    await self._search_together({each: ranges[each] for each in waiting}, answers)
+                    own = {each: ranges[each] for each in waiting}
+                    await self._search_together(own, answerers, answers)
                 except _OverBudget:
                     size = max(len(waiting) // 3, 1)
 
         await in_batches(search, list(ranges), _CHANGES_PER_PASS)
-        return answers | await self._recheck_fast_forwards(ranges, answers)
+        return answers
 
-    async def _search_together(self, ranges: _Ranges, answers: _Presences) -> None:
+    async def _search_together(
+        self, ranges: _Ranges, answerers: Answerers, answers: _Presences
+    ) -> None:
         known: Answers = {}
         facts, searches = Facts(known), {}
         for question, own in ranges.items():
             commits = commits_to_search(question, self._graph)
-            branch = BranchHistory(facts, self._graph, self._touches, question.tip, commits)
+            branch = BranchHistory(facts, self._index, question.tip, commits)
             searches[question] = PresenceSearch(question, own, branch)
 
         def decide(question: PresenceOn, _: Facts) -> None:
@@ -142,9 +166,9 @@ class _Pass:
                 self._cache.add_presence(question, cached)
             self._progress(1)
 
-        answerers = dict(self._answerers)
         if len(ranges) > 1:
-            answerers[LinesBetween] = _within(self._cache.budget // 2, answerers[LinesBetween])
+            limited = _within(self._cache.budget // 2, answerers[LinesBetween])
+            answerers = {**answerers, LinesBetween: limited}
         await run_decisions(decide, list(ranges), answerers, known)
 
     async def _recheck_fast_forwards(self, ranges: _Ranges, answers: _Presences) -> _Presences:
@@ -155,7 +179,7 @@ class _Pass:
             if own.guessed and answers[question].state is PresenceState.PRESENT
             if own.start and not self._graph.is_ancestor(own.start, question.tip)
         }
-        found = await answer_presence(self._reader, [*doubtful.values()])
+        found = await answer_presence(self._reader, [*doubtful.values()]) if doubtful else []
         return {
             question: unknown_presence(UnknownReason.EMPTY)
             for question, widest in zip(doubtful, found, strict=True)
@@ -199,10 +223,16 @@ def _within(budget: int, answer: Answerer) -> Answerer:
             if spent > budget:
                 raise _OverBudget
             found += await answer(questions[start : start + size])
-            spent += sum(map(fact_bytes, found[start:]))
+            spent += sum(map(_parsed_bytes, found[start:]))
         return found
 
     return counting
+
+
+def _parsed_bytes(diff: Diff | Unreadable) -> int:
+    """Roughly what it takes up once it has been read."""
+    edits = diff.edits if isinstance(diff, Diff) else None
+    return 1000 + (3 * edits.size if isinstance(edits, PrintedEdits) else 0)
 
 
 def diff_answerers(
@@ -210,21 +240,26 @@ def diff_answerers(
 ) -> Answerers:
     """Answerers for the questions of `rules.presence.questions`."""
 
+    async def hunks(questions: Sequence[LinesBetween]) -> list[bytes | Unreadable | None]:
+        async with nullcontext(comparer) if comparer else LineComparer(repository) as running:
+            return await running.hunks([(each.old, each.new) for each in questions])
+
     async def diffs(questions: Sequence[LinesBetween]) -> list[Diff | Unreadable]:
-        pairs = [(each.old, each.new) for each in questions]
-        found = await (comparer.edits(pairs) if comparer else line_edits(repository, pairs))
-        return [each if isinstance(each, Unreadable) else Diff(each) for each in found]
+        return [
+            it if isinstance(it, Unreadable) else Diff(None if it is None else PrintedEdits(it))
+            for it in await cache.answer(hunks, questions)
+        ]
 
     uncached: Answerers = {
         FilesBetween: lambda asked: changed_files(repository, [(q.old, q.new) for q in asked]),
         RenamesBetween: lambda asked: find_renames(repository, [(q.old, q.new) for q in asked]),
         FileAt: lambda asked: repository.entries([(q.commit, q.path) for q in asked]),
-        LinesBetween: diffs,
         Replay: partial(_replay, repository),
         NamesUnion: partial(_each, partial(_names_union, repository)),
         MergeGives: partial(_each, partial(_merge_gives, repository)),
     }
-    return {kind: partial(cache.answer, read) for kind, read in uncached.items()}
+    cached = {kind: partial(cache.answer, read) for kind, read in uncached.items()}
+    return {**cached, LinesBetween: diffs}
 
 
 async def _each(

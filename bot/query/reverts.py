@@ -15,9 +15,9 @@ from bot.query.cache import RepoReader
 from bot.query.presence import answer_presence
 from rules import content
 from rules.keys import Sha
-from rules.presence.branch import is_ignored
 from rules.presence.edits import Diff, significant_lines
 from rules.presence.graph import CommitGraph, CommitSet
+from rules.presence.history_index import is_ignored
 from rules.twins.questions import RevertedChange, RevertsUndone
 
 _NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))

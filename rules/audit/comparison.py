@@ -14,7 +14,7 @@ from rules.audit.questions import FileEdits
 from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
-from rules.presence.branch import is_ignored
+from rules.presence.history_index import is_ignored
 from rules.twins.questions import RevertsUndone
 
 

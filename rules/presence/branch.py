@@ -1,44 +1,15 @@
 """A branch's commits since a change began, found by the files that they touch."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from rules.content import FileChange, TreeEntry
 from rules.facts import Facts, decide_each
-from rules.globs import matches_any
 from rules.keys import Sha
-from rules.presence.graph import CommitGraph, CommitSet
-from rules.presence.patches import FilePatch, Patch, as_rename, read_patch
+from rules.presence.graph import CommitSet
+from rules.presence.history_index import CommitIndex, HistoryIndex, Names, is_ignored
+from rules.presence.patches import FilePatch, Patch
 from rules.presence.questions import FileAt, RenamesBetween, Replay, ReplayResult, read_or_raise
-
-is_ignored = lru_cache(maxsize=1 << 14)(matches_any)
-
-
-class TouchedFiles:
-    """An index of the files that each commit changed against its first parent. It only grows."""
-
-    def __init__(self) -> None:
-        self.files: dict[Sha, tuple[FileChange, ...]] = {}
-        self.by_path: defaultdict[str, list[tuple[int, FileChange]]] = defaultdict(list)
-        self.deletions: defaultdict[str, list[int]] = defaultdict(list)
-        """Only by commits that also add a file, and so may be renames."""
-        self.known: CommitSet = 0
-        self.size = 0
-
-    def add(self, graph: CommitGraph, commit: Sha, files: tuple[FileChange, ...]) -> None:
-        if commit in self.files:
-            return
-        position = graph.positions[commit]
-        self.files[commit] = files
-        self.known |= 1 << position
-        self.size += len(files)
-        adds = any(not file.old_blob for file in files)
-        for file in files:
-            self.by_path[file.path].append((position, file))
-            if adds and not file.new_blob:
-                self.deletions[file.path].append(position)
 
 
 class FileRevision(NamedTuple):
@@ -51,25 +22,17 @@ class FileRevision(NamedTuple):
 class BranchHistory:
     """A branch's commits that one change lacks. Lookups are cached between a decision's rounds."""
 
-    def __init__(
-        self, facts: Facts, graph: CommitGraph, touches: TouchedFiles, tip: Sha, commits: CommitSet
-    ) -> None:
+    def __init__(self, facts: Facts, index: HistoryIndex, tip: Sha, commits: CommitSet) -> None:
         self.facts = facts
-        self.graph = graph
+        self.graph = index.graph
         self.tip = tip
+        self.commits = commits
         self.ignored: tuple[str, ...] = ()
-        self._touches = touches
-        self._held = commits.to_bytes(len(graph.shas) // 8 + 1, "little")
-        self._names: dict[str, tuple[str, ...]] = {}
-        self._changed: dict[tuple[str, ...], dict[int, FileChange]] = {}
-        self._names_of: dict[FilePatch, tuple[str, ...]] = {}
-        self._revisions: dict[FilePatch, list[FileRevision]] = {}
-        self._exact_touches: dict[tuple[str, ...], list[Sha]] = {}
+        self._index = index
+        self._names: dict[str, Names] = {}
+        self._names_of: dict[FilePatch, Names] = {}
+        self._alike: dict[tuple[str, ...], CommitIndex] = {}
         self._patches: dict[Sha, Patch] = {}
-
-    def _holds(self, position: int) -> bool:
-        byte, bit = divmod(position, 8)
-        return byte < len(self._held) and bool(self._held[byte] >> bit & 1)
 
     @property
     def watched(self) -> frozenset[str]:
@@ -80,19 +43,17 @@ class BranchHistory:
         return not is_ignored(self.ignored, path)
 
     def files(self, commit: Sha) -> list[FileChange]:
-        return [file for file in self._touches.files[commit] if self.counts(file.path)]
+        return self._index.files(commit, self.ignored)
 
     def touches_only(self, commit: Sha, paths: set[str]) -> bool:
-        files = self._touches.files[commit]
-        return all(file.path in paths or not self.counts(file.path) for file in files)
+        return self._index.touches_only(commit, paths, self.ignored)
 
     def patch(self, commit: Sha) -> Patch:
         if commit not in self._patches:
-            parent = self.graph.first_parent(commit)
-            self._patches[commit] = read_patch(self.facts, parent, commit, self.files(commit))
+            self._patches[commit] = self._index.patch(self.facts, commit, self.ignored)
         return self._patches[commit]
 
-    def names(self, path: str) -> tuple[str, ...]:
+    def names(self, path: str) -> Names:
         """The path, then each one that the branch renamed it to."""
         if path not in self._names:
             names, after = [path], -1
@@ -103,9 +64,9 @@ class BranchHistory:
         return self._names[path]
 
     def _next_rename(self, path: str, after: int) -> tuple[int, str] | None:
-        for position in sorted(self._touches.deletions.get(path, ())):
+        for position in sorted(self._index.touches.deletions.get(path, ())):
             commit = self.graph.shas[position]
-            if position > after and self._holds(position) and self._on_mainline(commit):
+            if position > after and self.commits >> position & 1 and self._on_mainline(commit):
                 parent = self.graph.first_parent(commit)
                 renames = read_or_raise(self.facts, RenamesBetween(parent, commit))
                 if path in renames:
@@ -115,7 +76,7 @@ class BranchHistory:
     def _on_mainline(self, commit: Sha) -> bool:
         return self.graph.on_mainline(commit, self.tip)
 
-    def names_of(self, file: FilePatch) -> tuple[str, ...]:
+    def names_of(self, file: FilePatch) -> Names:
         """Wherever the branch may keep the file, the likeliest place first."""
         if file not in self._names_of:
             path = file.change.path
@@ -131,50 +92,42 @@ class BranchHistory:
         found = self.facts.all(FileAt(commit, name) for name in self.names_of(file))
         return next(filter(None, found), None)
 
-    def revisions(self, file: FilePatch) -> list[FileRevision]:
-        """Each commit that touched the file under any of its names, parents first."""
-        if file not in self._revisions:
-            found, shas = self._changes(self.names_of(file)), self.graph.shas
-            self._revisions[file] = [FileRevision(shas[at], found[at]) for at in sorted(found)]
-        return self._revisions[file]
+    def touching(self, *files: FilePatch) -> CommitSet:
+        """The commits that touch all of these files, each under any of its names."""
+        return self.commits & self._index.touching_all(map(self.names_of, files))
 
-    def _changes(self, names: tuple[str, ...]) -> dict[int, FileChange]:
-        if names not in self._changed:
-            found: dict[int, FileChange] = {}
-            for name in dict.fromkeys(names):
-                for position, change in self._touches.by_path.get(name, ()):
-                    if self._holds(position):
-                        # A rename shows up twice: as a deletion, and as an addition.
-                        first = found.setdefault(position, change)
-                        if first is not change:
-                            was = first if first.old_blob else change
-                            found[position] = as_rename(was, first if first.new_blob else change)
-            self._changed[names] = found
-        return self._changed[names]
+    def revisions(self, file: FilePatch, among: CommitSet = -1) -> list[FileRevision]:
+        """Each commit that touched the file, parents first."""
+        changes, shas = self._index.changes(self.names_of(file)), self.graph.shas
+        found = self.graph.places(self.touching(file) & among)
+        return [FileRevision(shas[at], changes[at]) for at in found]
 
-    def touching_all(self, files: Iterable[tuple[str, ...]]) -> list[Sha]:
-        """The commits that touch each file under one of its names, parents first."""
-        rarest, *others = sorted(map(self._changes, files), key=len)
-        positions = set(rarest)
-        for changes in others:
-            positions = {position for position in positions if position in changes}
-        return [self.graph.shas[at] for at in sorted(positions)]
+    def revisions_with(
+        self, file: FilePatch, among: CommitSet, values: Iterable[object], at_least: float = 1
+    ) -> list[FileRevision]:
+        """The revisions that may add or remove so many of these lines, or leave this blob."""
+        index = self._index.by_line(self.names_of(file))
+        found = index.find(self.facts, self.commits & among, values, at_least)
+        return self.revisions(file, found) if found else []
 
-    def touching_exactly(self, paths: Sequence[str]) -> list[Sha]:
-        """The commits that touch these files and no others, parents first."""
-        if (key := tuple(paths)) not in self._exact_touches:
-            files = decide_each(self.names, paths)
-            names = {name for file in files for name in file}
-            found = self.touching_all(files)
-            self._exact_touches[key] = [
-                commit for commit in found if self.touches_only(commit, names)
-            ]
-        return self._exact_touches[key]
+    def touching_exactly(self, paths: Sequence[str]) -> CommitSet:
+        """The commits that touch these files and no others."""
+        return self.commits & self._by_balance(paths).commits
 
-    def with_files_of(self, patch: Patch) -> list[Sha]:
-        """The commits that touch the patch's files and no others, parents first."""
-        paths = {path for file in patch.files for path in (file.origin, file.change.path)}
-        return self.touching_exactly(sorted(paths))
+    def with_files_of(self, patch: Patch) -> CommitSet:
+        """The commits that touch the patch's files and no others."""
+        return self.touching_exactly(patch.paths)
+
+    def with_balance(self, patch: Patch, balance: int, among: CommitSet = -1) -> list[Sha]:
+        """Those with the patch's files that may have this balance, parents first."""
+        found = self._by_balance(patch.paths).find(self.facts, self.commits & among, [balance])
+        return list(self.graph.listed(found))
+
+    def _by_balance(self, paths: Sequence[str]) -> CommitIndex:
+        if (key := tuple(paths)) not in self._alike:
+            files = tuple(decide_each(self.names, paths))
+            self._alike[key] = self._index.by_balance(files, self.ignored)
+        return self._alike[key]
 
     def follows(self, commit: Sha, earlier: Sha) -> bool:
         """Whether the commit descends from the earlier one, and is not it."""

@@ -2,11 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress, repeat
 from operator import attrgetter
 from typing import NamedTuple
+
+from propcache import cached_property
 
 
 class LineEdit(NamedTuple):
@@ -32,7 +33,7 @@ class LineEdit(NamedTuple):
 UNTERMINATED = b"\n"
 """No line can hold a newline, so this mark is never mistaken for content."""
 
-LineEdits = tuple[LineEdit, ...] | None
+LineEdits = Sequence[LineEdit] | None
 """None when either version is binary, or too large to compare by lines."""
 
 _MARKER = re.compile(rb"(<++|=++|>++)(?:[ \t\r\n]|$)")
@@ -42,7 +43,12 @@ _WORDLESS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 def significant_lines(lines: Collection[bytes]) -> frozenset[bytes]:
     """The lines with a word in them. Blank lines and brackets match by chance."""
-    return frozenset(compress(lines, map(bytes.lstrip, lines, repeat(_WORDLESS))))
+    return frozenset(only_significant(lines))
+
+
+def only_significant(lines: Collection[bytes]) -> Iterator[bytes]:
+    """The `significant_lines` in their order, with repeats."""
+    return compress(lines, map(bytes.lstrip, lines, repeat(_WORDLESS)))
 
 
 class Diff:
@@ -50,12 +56,12 @@ class Diff:
 
     def __init__(self, edits: LineEdits) -> None:
         self.binary = edits is None
-        self.edits = edits or ()
+        self.edits: Sequence[LineEdit] = edits or ()
 
-    @cached_property
-    def size(self) -> int:
-        """Its lines, and one more for each side of each edit."""
-        return sum(len(edit.added) + len(edit.removed) + 2 for edit in self.edits)
+    @property
+    def lines(self) -> Iterator[bytes]:
+        """All that it removes or adds."""
+        return chain.from_iterable(edit.removed + edit.added for edit in self.edits)
 
     @cached_property
     def added(self) -> frozenset[bytes]:
@@ -80,12 +86,16 @@ class Diff:
         edits = (LineEdit(e.new_start, e.old_start, e.added, e.removed) for e in self.edits)
         return self if self.binary else Diff(tuple(edits))
 
-    def around(self, start: int, end: int) -> tuple[LineEdit, ...]:
+    def around(self, start: int, end: int) -> list[LineEdit]:
         """The edits that overlap or touch these lines of the old version."""
         first = bisect_left(self.edits, start, key=_OLD_START)
         if first and self.edits[first - 1].old_end >= start:
             first -= 1
-        return self.edits[first : bisect_right(self.edits, end, key=_OLD_START)]
+        found = []
+        while first < len(self.edits) and (edit := self.edits[first]).old_start <= end:
+            found.append(edit)
+            first += 1
+        return found
 
     def last_from(self, line: int) -> LineEdit | None:
         """The last edit that starts at this line of the old version, or before it."""

@@ -7,11 +7,19 @@ from functools import partial
 from rules.content import Evidence, FileChange
 from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
-from rules.presence.branch import BranchHistory
+from rules.presence.branch import BranchHistory, FileRevision
 from rules.presence.edits import significant_lines
+from rules.presence.graph import CommitSet
 from rules.presence.matches import contains_patch, is_same_patch
 from rules.presence.patches import FilePatch, Patch, Piece, PieceKind, read_diff
-from rules.presence.piece_states import APPLIED, PieceState, applies_piece, piece_state, takes_back
+from rules.presence.piece_states import (
+    APPLIED,
+    NEARLY_ALL,
+    PieceState,
+    applies_piece,
+    piece_state,
+    takes_back,
+)
 from rules.presence.placement import find_misplaced
 from rules.presence.questions import (
     MergeGives,
@@ -82,7 +90,7 @@ def _was_interrupted(sought: SoughtChange, commits: Sequence[Sha]) -> bool:
     def lost_in(file: FilePatch) -> bool:
         between = [
             change
-            for sha, change in branch.revisions(file)
+            for sha, change in branch.revisions(file, branch.graph.newer_than(first))
             if sha not in commits and branch.follows(last, sha) and branch.follows(sha, first)
         ]
         diffs = decide_each(partial(read_diff, branch.facts), between)
@@ -100,8 +108,9 @@ def _picks_of(sought: SoughtChange, commit: Sha) -> list[Sha]:
     branch, files = sought.branch, sought.commit_files[commit]
     found = branch.touching_exactly([file.path for file in files])
     # The same versions before and after are the same patch, with no need to read it.
-    if branch.files(found[-1]) == files and len(found) == 1:
-        return found
+    last = branch.graph.newest(found)
+    if last and found.bit_count() == 1 and branch.files(last) == files:
+        return [last]
     return _commits_matching(sought, sought.commit_patch(commit))
 
 
@@ -121,9 +130,8 @@ def _picks_of_merges(
     if not balance and not any(result.differing for result in results):
         return []
     paths = sorted({path for result in results for path in (*result.differing, *result.conflicts)})
-    free = (
-        [s for s in branch.touching_exactly(paths) if s not in picks] if balance and paths else []
-    )
+    alike = branch.touching_exactly(paths) if balance and paths else 0
+    free = [sha for sha in graph.listed(alike) if sha not in picks]
     files = [file for file in sought.patch.files if file.change.path in paths]
 
     def completes(commit: Sha) -> bool:
@@ -149,9 +157,15 @@ def _by_squash(sought: SoughtChange) -> LandingEvidence | None:
 
 
 def _commits_matching(sought: SoughtChange, patch: Patch) -> list[Sha]:
-    branch, commits = sought.branch, sought.branch.with_files_of(patch)
-    found = _passing(sought, partial(is_same_patch, branch, patch), commits)
-    return found or _passing(sought, partial(_is_union, branch, patch), commits)
+    branch = sought.branch
+    if not (alike := branch.with_files_of(patch)):
+        return []
+    balanced = branch.with_balance(patch, patch.balance)
+    if found := _passing(sought, partial(is_same_patch, branch, patch), balanced):
+        return found
+    if _passing(sought, lambda tip: read_or_raise(branch.facts, NamesUnion(tip)), [branch.tip]):
+        return _passing(sought, partial(_is_union, branch, patch), branch.graph.listed(alike))
+    return []
 
 
 def _is_union(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
@@ -160,7 +174,7 @@ def _is_union(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
     A union also hides real conflicts, so no other replay is made under it.
     """
     parent = branch.graph.first_parent(commit)
-    if parent is None or not read_or_raise(branch.facts, NamesUnion(branch.tip)):
+    if parent is None:
         return False
     ours, theirs = (
         {line for file in each.files for line in significant_lines(file.diff.added)}
@@ -186,8 +200,7 @@ def _passing(sought: SoughtChange, test: Callable[[Sha], bool], shas: Iterable[S
 def _by_merging(sought: SoughtChange) -> LandingEvidence | None:
     """Finds a change that came with others, or in part was there already, by trial merges."""
     branch, patch = sought.branch, sought.patch
-    plausible = sought.is_negligible(sought.pieces_in(PieceState.OLD))
-    commits = _completing_commits(sought, None if plausible else _perhaps_undone(sought))
+    commits = _completing_commits(sought)
 
     def gives(onto: Sha | None, expected: Sha) -> bool:
         clean = ReplayResult((), ())
@@ -202,17 +215,20 @@ def _by_merging(sought: SoughtChange) -> LandingEvidence | None:
     return None
 
 
-def _perhaps_undone(sought: SoughtChange) -> set[Sha]:
+def _perhaps_undone(sought: SoughtChange) -> CommitSet:
     """The commits worth reading when the tip plainly lacks it: to all its files, changed since."""
     branch, files = sought.branch, sought.patch.files
-    found = branch.touching_all(map(branch.names_of, files))
-    return {sha for sha in found if any(branch.revisions(file)[-1].commit != sha for file in files)}
+    last = max(branch.touching(file).bit_length() for file in files) - 1
+    return branch.touching(*files) & ~(1 << max(last, 0))
 
 
 def _may_be_contained(sought: SoughtChange) -> bool:
     """Whether a merge onto the tip is worth its cost. It is not if the tip has other text."""
     # A file that the branch never touched, and lacks, may be there under an older name.
-    unseen = {f for f, at in sought.versions.items() if not at and not sought.branch.revisions(f)}
+    unseen = {f for f, at in sought.versions.items() if not at and not sought.branch.touching(f)}
+    lacking = (piece for piece in sought.all_pieces if piece not in sought.candidates)
+    if not sought.is_negligible(piece for piece in lacking if piece.file not in unseen):
+        return False
     return sought.is_negligible(
         piece
         for piece, state in sought.states.items()
@@ -220,26 +236,29 @@ def _may_be_contained(sought: SoughtChange) -> bool:
     )
 
 
-def _completing_commits(sought: SoughtChange, among: set[Sha] | None) -> list[Sha]:
+def _completing_commits(sought: SoughtChange) -> list[Sha]:
     """The first commits that apply a piece, once every piece has been applied."""
-    branch, files = sought.branch, sought.patch.files
-    trivial_only = all(piece.trivial for piece in sought.states)
+    branch = sought.branch
+    pieces = [piece for piece in sought.all_pieces if not piece.trivial] or sought.all_pieces
 
-    def applying(file: FilePatch) -> list[list[Sha]]:
-        changes = {sha: it for sha, it in branch.revisions(file) if among is None or sha in among}
-        readable = _passing(sought, lambda s: bool(read_diff(branch.facts, changes[s])), changes)
-        return [
-            [sha for sha in readable if _applies(branch.facts, changes[sha], piece)]
-            for piece in sought.pieces[file]
-            if trivial_only or not piece.trivial
-        ]
+    def may_apply(among: CommitSet, piece: Piece) -> list[FileRevision]:
+        if piece.kind is not PieceKind.LINES:
+            return branch.revisions(piece.file, among)
+        lines = [*piece.added, *piece.removed]
+        return branch.revisions_with(piece.file, among, lines, len(lines) * NEARLY_ALL)
+
+    def applying(among: CommitSet, piece: Piece) -> list[Sha]:
+        changes = dict(may_apply(among, piece))
+        return _passing(sought, lambda sha: _applies(branch.facts, changes[sha], piece), changes)
 
     # One file rules most changes out, so the other files' histories are seldom read.
-    lacking = {piece.file for piece in sought.pieces_in(PieceState.OLD) if not piece.trivial}
-    if not all(applying(min(files, key=lambda f: (f not in lacking, len(branch.revisions(f)))))):
+    lacking = {piece.file: None for piece in pieces if piece not in sought.candidates}
+    first = min(lacking or sought.patch.files, key=lambda file: branch.touching(file).bit_count())
+    if not all(may_apply(branch.commits, piece) for piece in pieces if piece.file is first):
         return []
-    found = [commits for file in decide_each(applying, files) for commits in file]
-    if not all(found):
+    plausible = sought.is_negligible(sought.pieces_in(PieceState.OLD))
+    among = branch.commits if plausible else _perhaps_undone(sought)
+    if not all(found := decide_each(partial(applying, among), pieces)):
         return []
     position = branch.graph.positions.__getitem__
     complete = max(position(commits[0]) for commits in found)
@@ -248,9 +267,9 @@ def _completing_commits(sought: SoughtChange, among: set[Sha] | None) -> list[Sh
 
 
 def _applies(facts: Facts, made: FileChange, piece: Piece) -> bool:
-    wanted = piece.file.change
+    wanted, diff = piece.file.change, read_diff(facts, made)
     if piece.kind is PieceKind.LINES:
-        return applies_piece(read_diff(facts, made), piece)
+        return applies_piece(diff, piece)
     if piece.kind is PieceKind.MODE:
         return made.new_mode == wanted.new_mode
     if piece.kind is PieceKind.PATH:

@@ -66,9 +66,10 @@ class CommitGraph:
     def ancestors(self, sha: Sha) -> CommitSet:
         """The commit itself, and all that it descends from."""
         if sha not in self._recent:
+            found = self._walk(self.positions[sha])
             if len(self._recent) >= max(_RECENT, _RECENT_BITS // (len(self.shas) + 1000)):
                 self._recent.clear()
-            self._recent[sha] = self._walk(self.positions[sha])
+            self._recent[sha] = found
         return self._recent[sha]
 
     def _walk(self, start: int) -> CommitSet:
@@ -78,8 +79,8 @@ class CommitGraph:
             position = -heappop(waiting)
             if found >> position & 1:
                 continue
-            if position in self._checkpoints:
-                found |= self._checkpoints[position]
+            if known := self._checkpoints.get(position) or self._recent.get(self.shas[position]):
+                found |= known
                 continue
             found |= 1 << position
             for parent in self._parents[position]:
@@ -97,10 +98,21 @@ class CommitGraph:
 
     def listed(self, commits: CommitSet) -> Iterator[Sha]:
         """The set's commits, oldest first."""
-        digits = f"{commits:b}"
+        return map(self.shas.__getitem__, self.places(commits))
+
+    def places(self, commits: CommitSet) -> Iterator[int]:
+        """The positions of the set's commits, oldest first."""
+        if not commits:
+            return
+        first = (commits & -commits).bit_length() - 1
+        digits = f"{commits >> first:b}"
         at = len(digits)
         while (at := digits.rfind("1", 0, at)) >= 0:
-            yield self.shas[len(digits) - 1 - at]
+            yield first + len(digits) - 1 - at
+
+    def newer_than(self, sha: Sha) -> CommitSet:
+        """A mask that keeps all of the commit's descendants, and none of its ancestors."""
+        return -2 << self.positions[sha]
 
     def newest(self, commits: CommitSet) -> Sha | None:
         """A commit of the set that none of the others descends from."""

@@ -37,8 +37,8 @@ class FilePatch:
     """Its path before the change, which differs only for a rename."""
     change: FileChange
     diff: Diff
-    diffs_from_old: dict[Sha, Diff] = field(default_factory=dict)
-    """Its old version's diffs to other blobs, as each of its pieces asks for the same ones."""
+    diffs: dict[tuple[Sha | None, Sha], Diff] = field(default_factory=dict)
+    """Diffs between its versions, as each of its pieces asks for the same ones."""
 
     @property
     def balance(self) -> int:
@@ -61,6 +61,10 @@ class Patch:
     @property
     def balance(self) -> int:
         return sum(file.balance for file in self.files)
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({path for file in self.files for path in (file.origin, file.change.path)})
 
     def inverse(self) -> "Patch":
         assert self.old

@@ -10,6 +10,7 @@ from itertools import chain
 
 from rules.content import FileChange, TreeEntry
 from rules.facts import Facts
+from rules.keys import Sha
 from rules.presence.edits import Diff, LineEdit, significant_lines
 from rules.presence.patches import FilePatch, Piece, PieceKind, read_diff
 
@@ -43,11 +44,14 @@ def total_weight(pieces: Iterable[Piece]) -> float:
 
 def diff_from_old(facts: Facts, file: FilePatch, version: TreeEntry) -> Diff:
     """The diff from the file as it was before the change to this version of it."""
-    was, blob = file.change, version.object_id
-    if blob not in file.diffs_from_old:
-        change = FileChange(was.path, was.old_blob, blob, was.old_mode, version.mode)
-        file.diffs_from_old[blob] = read_diff(facts, change)
-    return file.diffs_from_old[blob]
+    return _diff_to(facts, file, file.change.old_blob, version)
+
+
+def _diff_to(facts: Facts, file: FilePatch, blob: Sha | None, version: TreeEntry) -> Diff:
+    if (pair := (blob, version.object_id)) not in file.diffs:
+        change = FileChange(version.path, *pair, blob and file.change.old_mode, version.mode)
+        file.diffs[pair] = read_diff(facts, change)
+    return file.diffs[pair]
 
 
 def piece_state(facts: Facts, piece: Piece, version: TreeEntry | None) -> PieceState:
@@ -66,6 +70,22 @@ def piece_state(facts: Facts, piece: Piece, version: TreeEntry | None) -> PieceS
         return _old_or_new(version.object_id, file.old_blob, file.new_blob)
     changed = diff_from_old(facts, piece.file, version)
     return PieceState.EDITED if changed.binary else _by_lines(piece, edits_at(piece, changed))
+
+
+def may_have(facts: Facts, piece: Piece, version: TreeEntry | None) -> bool:
+    """False only if its state is `EDITED` or `OLD`.
+
+    It reads the version's lines, which all changes to the file share, and no diff of its own.
+    """
+    file = piece.file.change
+    if version and not file.new_blob:
+        return False
+    if version and piece.kind is PieceKind.LINES:
+        if version.object_id in (file.old_blob, file.new_blob):
+            return version.object_id == file.new_blob
+        lines = _diff_to(facts, piece.file, None, version).added
+        return len(piece.added & lines) >= len(piece.added) / 2
+    return piece_state(facts, piece, version) is PieceState.THERE
 
 
 def _old_or_new(value: str | None, old: str | None, new: str | None) -> PieceState:

@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from heapq import nlargest
 from typing import NamedTuple
+
+from propcache import cached_property
 
 from rules.content import TreeEntry
 from rules.facts import decide_each
@@ -92,24 +94,35 @@ class PieceTracer:
         self._first, self.landed = landing.commits[0], landing.commits[-1]
         self.arrival = self._branch.graph.arrival(self.landed, self._branch.tip)
         """Where it reached the branch's own line: its last commit, or a merge."""
+        self._newer = self._branch.graph.newer_than(self._first)
         self._turns: dict[FilePatch, dict[Piece, list[FileRevision]]] = {}
         self._revisions: dict[FilePatch, list[FileRevision]] = {}
         self._survivors: dict[Piece, SurvivingLines] = {}
         self._suspected: dict[Piece, bool] = {}
-        self._later: dict[FilePatch, _RevisionDiffs] = {}
+        self._later: dict[Piece, _RevisionDiffs] = {}
 
     def revisions(self, file: FilePatch) -> list[FileRevision]:
         """The file's revisions since the change began to land."""
         if file not in self._revisions:
-            every, follows = self._branch.revisions(file), self._branch.follows
-            self._revisions[file] = [it for it in every if follows(it.commit, self._first)]
+            self._revisions[file] = self._since_landing(self._branch.revisions(file, self._newer))
         return self._revisions[file]
 
-    def later(self, file: FilePatch) -> _RevisionDiffs:
-        if file not in self._later:
-            found = self.revisions(file)
-            self._later[file] = decide_each(lambda r: (r, read_diff(self._facts, r.change)), found)
-        return self._later[file]
+    def later(self, piece: Piece) -> _RevisionDiffs:
+        """The revisions since then that edit a line of the piece, or bring back the old file."""
+        if piece not in self._later:
+            if piece.kind is PieceKind.LINES:
+                traces = [piece.file.change.old_blob, *piece.added, *piece.removed]
+                found = self._branch.revisions_with(piece.file, self._newer, traces)
+                self._later[piece] = self._with_diffs(self._since_landing(found))
+            else:
+                self._later[piece] = self._with_diffs(self.revisions(piece.file))
+        return self._later[piece]
+
+    def _since_landing(self, revisions: list[FileRevision]) -> list[FileRevision]:
+        return [it for it in revisions if self._branch.follows(it.commit, self._first)]
+
+    def _with_diffs(self, revisions: list[FileRevision]) -> _RevisionDiffs:
+        return decide_each(lambda it: (it, read_diff(self._facts, it.change)), revisions)
 
     def may_be_undone(self, piece: Piece) -> bool:
         """Whether the piece may have been undone. Cheap, and true of every piece that was."""
@@ -117,15 +130,15 @@ class PieceTracer:
             self._suspected[piece] = (
                 self._sought.states[piece] is PieceState.OLD
                 or self.dropped_by_merge(piece)
-                or any(_turning_points(piece, self.later(piece.file)))
+                or any(_turning_points(piece, self.later(piece)))
             )
         return self._suspected[piece]
 
     def undoers(self, file: FilePatch, pieces: Sequence[Piece]) -> dict[Piece, Sha]:
         """The commit that took back each of a file's pieces, unless one applied it again."""
-        later = self.later(file)
         if file not in self._turns:
-            self._turns[file] = {piece: list(_turning_points(piece, later)) for piece in pieces}
+            later = zip(pieces, decide_each(self.later, pieces), strict=True)
+            self._turns[file] = {piece: list(_turning_points(piece, own)) for piece, own in later}
         turns = self._turns[file]
         # A lock file turns at hundreds of commits. Only the versions that matter most are read.
         weights: defaultdict[Sha, float] = defaultdict(float)
@@ -145,8 +158,8 @@ class PieceTracer:
         if piece.removed or piece.trivial or not piece.added or undoer == self.arrival:
             return undoer
         if piece not in self._survivors:
-            later = [pair for pair in self.later(piece.file) if pair[0].commit != self.arrival]
-            self._survivors[piece] = _follow_lines(piece, later)
+            later = [it for it in self.revisions(piece.file) if it.commit != self.arrival]
+            self._survivors[piece] = _follow_lines(piece, self._with_diffs(later))
         survivors, version = self._survivors[piece], self._sought.versions[piece.file]
         if survivors.deleted_by or version is None or survivors.lines <= piece.added:
             # A commit that came before the undoer may have been made good since.
@@ -185,7 +198,7 @@ class PieceTracer:
         """The commit that took back most of a piece, where none took back nearly all."""
         taken = {
             revision.commit: len(piece.added & diff.removed) + len(piece.removed & diff.added)
-            for revision, diff in reversed(self.later(piece.file))
+            for revision, diff in reversed(self._with_diffs(self.revisions(piece.file)))
         }
         return max(taken, key=taken.__getitem__, default=self.arrival)
 

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
+
+from propcache import cached_property
 
 from rules.content import FileChange
 from rules.facts import decide_each, decide_filter
@@ -79,7 +81,7 @@ class RevertSearch:
             if any(map(_replaces, own)) and all(states[piece] in _UNSETTLED for piece in own)
         }
         rest = pieces.keys() - first
-        short = {file for file in rest if len(self._branch.revisions(file)) <= _FEW_REVISIONS}
+        short = {it for it in rest if self._branch.touching(it).bit_count() <= _FEW_REVISIONS}
         return [first, short, rest - short]
 
     @cached_property
@@ -181,12 +183,16 @@ class RevertSearch:
         return sorted(s for s in found if {file.path for file in self._branch.files(s)} >= paths)
 
     def _touched_later(self, files: Sequence[FileChange]) -> bool:
-        found = self._branch.touching_exactly([file.path for file in files])
-        return any(self._branch.follows(sha, self._tracer.landed) for sha in found)
+        branch, landed = self._branch, self._tracer.landed
+        found = branch.touching_exactly([file.path for file in files])
+        newer = branch.graph.listed(found & branch.graph.newer_than(landed))
+        return any(branch.follows(sha, landed) for sha in newer)
 
     def _revert_of(self, patch: Patch) -> Sha | None:
         branch, landed = self._branch, self._tracer.landed
-        later = [sha for sha in branch.with_files_of(patch) if branch.follows(sha, landed)]
+        alike = branch.with_balance(patch, -patch.balance, branch.graph.newer_than(landed))
+        if not (later := [sha for sha in alike if branch.follows(sha, landed)]):
+            return None
         if not (reverts := decide_filter(partial(is_same_patch, branch, patch.inverse()), later)):
             return None
         revert = reverts[-1]
@@ -194,7 +200,7 @@ class RevertSearch:
         again = [
             (way, sha)
             for way in ways
-            for sha in branch.touching_all(map(branch.names_of, way.files))
+            for sha in branch.graph.listed(branch.touching(*way.files))
             if branch.follows(sha, revert)
         ]
         return None if any(decide_each(lambda pair: self._applies(*pair), again)) else revert

@@ -1,13 +1,15 @@
 """Decides whether a change is on a branch now."""
 
 from collections.abc import Iterable
-from functools import cached_property
+
+from propcache import cached_property
 
 from rules.content import Change, Evidence, Hunk, Presence, PresenceOn, PresenceState, UnknownReason
-from rules.presence.branch import BranchHistory, is_ignored
+from rules.presence.branch import BranchHistory
 from rules.presence.commit_range import CommitRange
 from rules.presence.evidence import EVIDENCE_FINDERS, LandingEvidence
 from rules.presence.graph import CommitGraph, CommitSet
+from rules.presence.history_index import is_ignored
 from rules.presence.patches import Piece, PieceKind
 from rules.presence.piece_states import PieceState
 from rules.presence.questions import (
@@ -116,7 +118,7 @@ class PresenceSearch:
             return None
         commits = landing.commits
         if landing.evidence is Evidence.ANCESTOR:
-            alike = branch.with_files_of(sought.patch)
+            alike = graph.listed(branch.with_files_of(sought.patch))
             commits = tuple(it for it in alike if sought.change.head in graph.parents(it)[1:])[:1]
         parents = [graph.first_parent(it) for it in commits]
         if not commits or parents[1:] != list(commits[:-1]):
@@ -145,7 +147,9 @@ class PresenceSearch:
 def _not_landed(sought: SoughtChange) -> Presence:
     if sought.lacked_object:
         return unknown_presence(UnknownReason.MISSING_OBJECT)
-    if all(piece.trivial for piece in sought.pieces_in(PieceState.THERE, PieceState.MOSTLY)):
+    likely = {it.file: sought.versions[it.file] for it in sought.candidates if not it.trivial}
+    found = sought.states_in(likely).items()
+    if all(it.trivial for it, state in found if state in (PieceState.THERE, PieceState.MOSTLY)):
         return Presence(PresenceState.ABSENT)
     states, versions = sought.states, sought.versions
     lacking = [piece for piece in states if states[piece] is not PieceState.THERE]

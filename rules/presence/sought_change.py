@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import chain
+
+from propcache import cached_property
 
 from rules.content import Change, FileChange, TreeEntry
 from rules.facts import decide_each
@@ -14,6 +16,7 @@ from rules.presence.piece_states import (
     NEARLY_ALL,
     PieceState,
     PieceStates,
+    may_have,
     piece_state,
     total_weight,
 )
@@ -64,12 +67,26 @@ class SoughtChange:
         """Each piece as the tip has it."""
         return self.states_in(self.versions)
 
+    @cached_property
+    def candidates(self) -> set[Piece]:
+        """The pieces that the tip may have, whole or mostly. Far cheaper to tell than `states`."""
+        facts, versions = self.branch.facts, self.versions
+
+        def of_file(file: FilePatch) -> list[Piece]:
+            return [piece for piece in self.pieces[file] if may_have(facts, piece, versions[file])]
+
+        return set(chain.from_iterable(decide_each(of_file, versions)))
+
+    @cached_property
+    def all_pieces(self) -> list[Piece]:
+        return list(chain.from_iterable(self.pieces.values()))
+
     def pieces_in(self, *wanted: PieceState) -> list[Piece]:
         return [piece for piece, state in self.states.items() if state in wanted]
 
     @cached_property
     def _weight(self) -> float:
-        return total_weight(self.states)
+        return total_weight(self.all_pieces)
 
     def share_of(self, pieces: Iterable[Piece]) -> float:
         return total_weight(pieces) / self._weight

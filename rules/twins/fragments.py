@@ -8,7 +8,7 @@ from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.fragments.trees import MissingObject
 from rules.keys import Branch, ChangeKey, Sha
-from rules.presence.branch import is_ignored
+from rules.presence.history_index import is_ignored
 from rules.problems import ParseError
 from rules.pulls import Pull
 from rules.twins.findings import TwinFragmentDiffers, TwinFragmentMissing

@@ -10,7 +10,7 @@ from rules.checks.snapshot import Snapshot
 from rules.content import ChangedFiles, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import PullKey, RepoId
-from rules.presence.branch import is_ignored
+from rules.presence.history_index import is_ignored
 from rules.pulls import Pull
 from rules.twins.questions import Fingerprint, FingerprintKey, FingerprintOf, Footprint
 from rules.twins.sets import TwinSets, verify_twins

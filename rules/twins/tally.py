@@ -8,7 +8,7 @@ from hashlib import sha256
 from rules.content import Change
 from rules.facts import Facts
 from rules.keys import Sha
-from rules.presence.branch import is_ignored
+from rules.presence.history_index import is_ignored
 from rules.presence.patches import FilePatch, Patch, Piece, read_patch, split_into_pieces
 from rules.presence.questions import FilesBetween
 from rules.twins.questions import ChangedLine, Fingerprint

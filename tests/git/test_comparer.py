@@ -4,6 +4,7 @@ import pytest
 
 from bot.git.diffs import LineComparer
 from bot.git.errors import GitError
+from bot.git.output import PrintedEdits
 from rules.presence.edits import LineEdit
 from tests.support.repos import Repo
 
@@ -20,8 +21,8 @@ def blob(repo, text):
 async def test_later_requests_see_new_blobs_and_content_cannot_end_a_reply(repo):
     async with LineComparer(repo.open()) as comparer:
         for line in (b"over", b"\nover", b"over"):
-            found = await comparer.edits([(None, blob(repo, line + b"\n"))])
-            assert found == [(LineEdit(0, 0, (), tuple(line.split(b"\n"))),)]
+            (found,) = await comparer.hunks([(None, blob(repo, line + b"\n"))])
+            assert [*PrintedEdits(found)] == [LineEdit(0, 0, (), tuple(line.split(b"\n")))]
 
 
 async def test_a_blob_that_ends_git_is_an_error_and_spoils_no_later_request(repo):
@@ -30,5 +31,6 @@ async def test_a_blob_that_ends_git_is_an_error_and_spoils_no_later_request(repo
     file.write_bytes(file.read_bytes()[:2000])
     async with LineComparer(repo.open()) as comparer:
         with pytest.raises(GitError, match="corrupt"):
-            await comparer.edits([(good, bad)])
-        assert await comparer.edits([(good, None)]) == [(LineEdit(0, 0, (b"good",), ()),)]
+            await comparer.hunks([(good, bad)])
+        (found,) = await comparer.hunks([(good, None)])
+        assert [*PrintedEdits(found)] == [LineEdit(0, 0, (b"good",), ())]

@@ -26,7 +26,7 @@ SAMPLES = {
     "changes": (output.parse_changes, b"%s\0:100644 000000 %s %s D\0name\0" % (SHA, SHA, SHA)),
     "renames": (output.parse_renames, b"%s\0:100644 100644 %s %s R090\0a\0b\0" % (SHA, SHA, SHA)),
     "edits": (
-        output.parse_edits,
+        lambda data: [[*output.PrintedEdits(it or b"")] for it in output.parse_patches(data).values()],
         b"diff --git a/1 b/1\n--- a/1\n+++ b/1\n@@ -1,2 +1 @@ f\n-a\n-b\n+c\n\\ No newline at end of file\n",
     ),
     "merges": (output.parse_merges, b"1\0%s\0\0" % SHA + b"0\0%s\0file\0\0" % SHA),
