@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import subprocess
 from collections.abc import Iterator
 
 from aiohttp import web
@@ -54,19 +55,17 @@ async def _git(
     repo: Repo, *arguments: str, given: bytes = b"", v2: bool = False
 ) -> tuple[bytes, str]:
     """What git printed, and its complaint if it failed."""
-    process = await asyncio.create_subprocess_exec(
-        "git",
-        "--git-dir=.",
-        *arguments,
+    # uvloop would start it with `fork`, which costs more the larger this process is.
+    done = await asyncio.to_thread(
+        subprocess.run,
+        ["git", "--git-dir=.", *arguments],
+        input=given,
         cwd=repo.path,
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
+        capture_output=True,
         env=git_environment() | ({"GIT_PROTOCOL": "version=2"} if v2 else {}),
     )
-    output, errors = await process.communicate(given)
-    complaint = " ".join(errors.decode(errors="replace").split()) or "git failed"
-    return output, complaint if process.returncode else ""
+    complaint = " ".join(done.stderr.decode(errors="replace").split()) or "git failed"
+    return done.stdout, complaint if done.returncode else ""
 
 
 async def serve_git(

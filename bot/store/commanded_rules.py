@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, Column, Table, Text, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
+from bot.store.tables import REPOS, JsonColumn, Serial, UtcDateTime, metadata
 from rules.checks.snapshot import OverrideRecord
 from rules.findings import SourceKind
 from rules.keys import PullKey, RepoId
@@ -48,12 +48,16 @@ class StoredRule:
     """To find the target by, when its repository is outside the project."""
 
 
+_VERSION = select(
+    func.count(),
+    func.count(stored_rules.c.forgotten_at),
+    select(func.count()).where(overrides.c.repo.in_(REPOS)).scalar_subquery(),
+).where(stored_rules.c.repo.in_(REPOS))
+
+
 async def version(connection: AsyncConnection, repos: Collection[RepoId]) -> Version:
     """A value that changes whenever the result of `in_force` or `latest_overrides` would."""
-    rules = select(func.count(), func.count(stored_rules.c.forgotten_at))
-    waived = select(func.count()).where(overrides.c.repo.in_(repos)).scalar_subquery()
-    query = rules.add_columns(waived).where(stored_rules.c.repo.in_(repos))
-    return tuple((await connection.execute(query)).one())
+    return tuple((await connection.execute(_VERSION, {"repos": list(repos)})).one())
 
 
 async def in_force(connection: AsyncConnection, repos: Collection[RepoId]) -> list[StoredRule]:

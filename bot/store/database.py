@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Table, text
+from sqlalchemy import URL, Insert, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
@@ -259,26 +259,38 @@ async def run_statement(connection: AsyncConnection, statement: Statement) -> No
 
 def insert_for(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An `INSERT` that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    return _insert(connection.dialect.name, table)
+
+
+def _insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 async def upsert(connection: AsyncConnection, table: Table, *rows: Mapping[str, Any]) -> None:
     """Insert rows, which name the same columns. Where the primary key exists, set those columns."""
     if not rows:
         return
-    insert = insert_for(connection, table)
+    await connection.execute(_upsert(connection.dialect.name, table, tuple(rows[0])), rows)
+
+
+@cache
+def _upsert(dialect: str, table: Table, names: tuple[str, ...]) -> Insert:
+    insert = _insert(dialect, table)
     key: Sequence[str] = table.primary_key.columns.keys()
-    changes = {name: insert.excluded[name] for name in rows[0] if name not in key}
-    if changes:
-        insert = insert.on_conflict_do_update(index_elements=key, set_=changes)
-    await connection.execute(insert if changes else insert.on_conflict_do_nothing(), rows)
+    if changes := {name: insert.excluded[name] for name in names if name not in key}:
+        return insert.on_conflict_do_update(index_elements=key, set_=changes)
+    return insert.on_conflict_do_nothing()
 
 
 async def insert_new(connection: AsyncConnection, table: Table, row: Mapping[str, Any]) -> bool:
     """Insert a row unless one of its unique keys is taken. True if it was inserted."""
-    insert = insert_for(connection, table).values(row).on_conflict_do_nothing()
-    result = await connection.execute(insert.returning(*table.primary_key))
+    result = await connection.execute(_insert_new(connection.dialect.name, table), row)
     return result.first() is not None
+
+
+@cache
+def _insert_new(dialect: str, table: Table) -> Insert:
+    return _insert(dialect, table).on_conflict_do_nothing().returning(*table.primary_key)
 
 
 def current_time(connection: AsyncConnection) -> datetime:

@@ -3,7 +3,19 @@
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import BigInteger, Column, Double, Index, Table, Text, and_, func, select
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    Table,
+    Text,
+    and_,
+    bindparam,
+    func,
+    select,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
@@ -77,17 +89,20 @@ async def receive(database: Database, batch: Sequence[tuple[WorkRow, Delivery]])
         database.work_woken.set()
 
 
+_PENDING = (
+    select(deliveries.c["guid", "event", "hint", "received_at"])
+    .filter_by(lane=bindparam("lane"), key=bindparam("key"))
+    .order_by(deliveries.c.received_at)
+    .limit(bindparam("limit", type_=Integer))
+)
+_REASSIGN = deliveries.update().where(deliveries.c.guid.in_(bindparam("guids", expanding=True)))
+
+
 async def pending(
     connection: AsyncConnection, lane: str, key: int, limit: int = 1000
 ) -> list[Delivery]:
     """The deliveries that wait for a work row, oldest first."""
-    columns = deliveries.c
-    found = await connection.execute(
-        select(columns.guid, columns.event, columns.hint, columns.received_at)
-        .where(columns.lane == lane, columns.key == key)
-        .order_by(columns.received_at)
-        .limit(limit)
-    )
+    found = await connection.execute(_PENDING, {"lane": lane, "key": key, "limit": limit})
     return [Delivery(guid, event, parse_stored_hint(hint), at) for guid, event, hint, at in found]
 
 
@@ -104,8 +119,7 @@ async def reassign(
 ) -> None:
     """Have deliveries wait for another work row, which the caller wakes."""
     if guids := [delivery.guid for delivery in handled]:
-        change = deliveries.update().where(deliveries.c.guid.in_(guids))
-        await connection.execute(change.values(lane=to[0], key=to[1]))
+        await connection.execute(_REASSIGN, {"guids": guids, "lane": to[0], "key": to[1]})
 
 
 async def count_pending(connection: AsyncConnection) -> dict[str, int]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-from sqlalchemy import Column, select
+from sqlalchemy import Column, Select, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.issue_copies import issues
@@ -106,13 +108,16 @@ async def mark_text_adopted(connection: AsyncConnection, issue: PullKey, body: s
 
 async def wake_lane(connection: AsyncConnection, repo: RepoId) -> None:
     """Wake the plans of this repository's project. Most projects have none, and are spared."""
-    columns = repositories.c
-    own = repositories.alias()
-    home = select(own.c.home).where(own.c.id == repo).scalar_subquery()
-    named = columns.id.in_(select(issues.c.repo)) | columns.id.in_(select(plans.c.repo))
-    query = select(columns.home).where(columns.home == home, named).limit(1)
-    if (found := await connection.scalar(query)) is not None:
+    if (found := await connection.scalar(_home_with_plans(), {"repo": repo})) is not None:
         await wake(connection, "plans", found)
+
+
+@cache
+def _home_with_plans() -> Select[Any]:
+    columns, own = repositories.c, repositories.alias()
+    home = select(own.c.home).where(own.c.id == bindparam("repo")).scalar_subquery()
+    named = columns.id.in_(select(issues.c.repo)) | columns.id.in_(select(plans.c.repo))
+    return select(columns.home).where(columns.home == home, named).limit(1)
 
 
 async def pages_in(

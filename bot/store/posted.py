@@ -6,7 +6,7 @@ A digest is cleared before each write. After a crash it then says "unknown", nev
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import BigInteger, Column, Table, Text, select
+from sqlalchemy import BigInteger, Column, Table, Text, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import prune_with_repository
@@ -24,6 +24,7 @@ posted = Table(
     Column("digest", Text),
 )
 prune_with_repository(posted)
+_GET = select(posted).filter_by(repo=bindparam("repo"), on=bindparam("on"), name=bindparam("name"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ class PostedState:
 
 
 async def get(connection: AsyncConnection, key: PostedKey) -> PostedState:
-    row = (await connection.execute(select(posted).filter_by(**asdict(key)))).first()
+    row = (await connection.execute(_GET, asdict(key))).first()
     return PostedState() if row is None else PostedState(row.github_id, row.digest)
 
 

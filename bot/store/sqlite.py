@@ -5,6 +5,7 @@ would make four trips to its thread for each, which cost more than the statement
 """
 
 import asyncio
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,18 +14,22 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import AsyncAdaptedQueuePool, Connection, event
+from sqlalchemy import AsyncAdaptedQueuePool
 from sqlalchemy.connectors.asyncio import AsyncAdapt_dbapi_connection
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
-from sqlalchemy.util import await_
+from sqlalchemy.util import LRUCache, await_
 
 _BUSY_SECONDS = 30
+_NO_WAITING = "busy_timeout=0"
+_READERS = 4
 _CACHE_KIB = 512  # Each connection has its own, and drops it whenever another one writes.
 _BATCHES_CACHE_KIB = 2048  # Deliveries' ids are random, so a burst touches all of their index.
 _BEGIN_WRITING = "BEGIN IMMEDIATE"
 """A deferred transaction that reads and then writes fails at once if another wrote between."""
+
+_compiled: LRUCache[Any, Any] = LRUCache(500)
 
 _Statements = Iterable[tuple[str, Sequence[Mapping[str, Any]]]]
 
@@ -43,18 +48,41 @@ def _connect(file: Path, *pragmas: str, statements_kept: int = 0) -> sqlite3.Con
     return connection
 
 
+def _begin_if_free(connection: sqlite3.Connection) -> bool:
+    """Take the write lock on a connection that does not wait for it."""
+    try:
+        connection.execute(_BEGIN_WRITING)
+    except sqlite3.OperationalError:
+        return False
+    return True
+
+
 class _Connection:
     """An asyncio face for sqlite3, which uses its thread only for the calls that can wait."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, writes: bool) -> None:
         self.sqlite = connection
+        self._writes = writes
         self._thread = ThreadPoolExecutor(1, "sqlite")
 
     async def in_thread(self, call: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._thread.submit(call, *arguments))
 
     def cursor(self) -> "_Cursor":
-        return _Cursor(self)
+        return _Cursor(self.sqlite.cursor())
+
+    async def begin(self) -> None:
+        if not self._writes:
+            self.sqlite.execute("BEGIN")
+        elif not _begin_if_free(self.sqlite):
+            await self.in_thread(self._begin_patiently)
+
+    def _begin_patiently(self) -> None:
+        self.sqlite.execute(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+        try:
+            self.sqlite.execute(_BEGIN_WRITING)
+        finally:
+            self.sqlite.execute(f"PRAGMA {_NO_WAITING}")
 
     async def commit(self) -> None:
         await self.in_thread(self.sqlite.commit)
@@ -70,9 +98,12 @@ class _Connection:
 class _Cursor:
     """Runs statements on the event loop, giving other tasks a turn before each."""
 
-    def __init__(self, connection: _Connection) -> None:
-        self._connection = connection
-        self._cursor = connection.sqlite.cursor()
+    def __init__(self, cursor: sqlite3.Cursor) -> None:
+        self._cursor = cursor
+
+    @property
+    def description(self) -> Any:
+        return self._cursor.description
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cursor, name)
@@ -81,11 +112,8 @@ class _Cursor:
         return self
 
     async def execute(self, statement: str, values: Sequence[Any] = ()) -> None:
-        if statement == _BEGIN_WRITING:
-            await self._connection.in_thread(self._cursor.execute, statement)
-        else:
-            await asyncio.sleep(0)
-            self._cursor.execute(statement, values)
+        await asyncio.sleep(0)
+        self._cursor.execute(statement, values)
 
     async def executemany(self, statement: str, rows: Sequence[Any]) -> None:
         await asyncio.sleep(0)
@@ -107,38 +135,44 @@ class EventLoopDialect(SQLiteDialect_pysqlite):
     def on_connect(self) -> None:  # type: ignore[override]
         """Adds none of SQLAlchemy's own SQL functions, as no query uses them."""
 
+    def do_begin(self, dbapi_connection: Any) -> None:
+        await_(dbapi_connection.dbapi_connection.driver_connection.begin())
+
+    # All engines' dialects are alike, so a statement that one has compiled serves the others.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, EventLoopDialect)
+
+    def __hash__(self) -> int:
+        return hash(EventLoopDialect)
+
 
 registry.register("sqlite.event_loop", __name__, EventLoopDialect.__name__)
 
 
-def _engine(file: Path, connections: int, begin: str, *pragmas: str) -> AsyncEngine:
+def _engine(file: Path, *pragmas: str, writes: bool) -> AsyncEngine:
     def connect() -> AsyncAdapt_dbapi_connection:
-        connection: Any = _Connection(await_(asyncio.to_thread(_connect, file, *pragmas)))
+        opened = await_(asyncio.to_thread(_connect, file, *pragmas))
+        connection: Any = _Connection(opened, writes)
         return AsyncAdapt_dbapi_connection(sqlite3, connection)
 
-    engine = create_async_engine(
+    return create_async_engine(
         "sqlite+event_loop://",
         creator=connect,
         poolclass=AsyncAdaptedQueuePool,
-        pool_size=connections,
+        pool_size=1 if writes else _READERS,
         max_overflow=0,
         pool_use_lifo=True,
         hide_parameters=True,
+        execution_options={"compiled_cache": _compiled},
     )
-
-    @event.listens_for(engine.sync_engine, "begin")
-    def begun(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
 
 
 def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
     """An engine to write, one to write what a power cut may undo, and one to read."""
     return (
-        _engine(file, 1, _BEGIN_WRITING),
-        _engine(file, 1, _BEGIN_WRITING, "synchronous=NORMAL"),
-        _engine(file, 4, "BEGIN", "query_only=ON"),
+        _engine(file, _NO_WAITING, writes=True),
+        _engine(file, "synchronous=NORMAL", _NO_WAITING, writes=True),
+        _engine(file, "query_only=ON", writes=False),
     )
 
 
@@ -148,7 +182,7 @@ def file_identity(file: Path) -> tuple[int, ...] | None:
     SQLite would go on writing to a deleted file, and report success.
     """
     try:
-        store, log = file.stat(), Path(f"{file}-wal").stat()
+        store, log = file.stat(), os.stat(f"{file}-wal")  # noqa: PTH116 (a Path costs more)
     except OSError:
         return None
     return (store.st_dev, store.st_ino, log.st_ino) if store.st_size else None
@@ -188,12 +222,8 @@ class SqliteBatchWriter:
             return None
         if self._impatient is None:
             cache = f"cache_size=-{_BATCHES_CACHE_KIB}"
-            self._impatient = _connect(self._file, "busy_timeout=0", cache, statements_kept=8)
-        try:
-            self._impatient.execute(_BEGIN_WRITING)
-        except sqlite3.OperationalError:
-            return None
-        return self._impatient
+            self._impatient = _connect(self._file, _NO_WAITING, cache, statements_kept=8)
+        return self._impatient if _begin_if_free(self._impatient) else None
 
     def _write_begun(self, connection: sqlite3.Connection, statements: _Statements) -> Future[None]:
         committing = threading.Event()

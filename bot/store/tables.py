@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache
 from importlib import import_module
 from pkgutil import walk_packages
 from typing import Any
@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    bindparam,
     select,
     tuple_,
 )
@@ -44,6 +45,10 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 """A primary key that counts by itself. On SQLite only `INTEGER` does."""
 
 MAX_IN_LIST = 1000
+REPOS = bindparam("repos", type_=BigInteger, expanding=True)
+"""For queries that every run of a lane makes. Building one costs more than running it."""
+
+_codec = cache(JsonCodec)  # Not kept by the column, which each engine copies.
 
 
 class SafeText(TypeDecorator[str]):
@@ -79,15 +84,11 @@ class JsonColumn(TypeDecorator[Any]):
         super().__init__()
         self.kind = kind
 
-    @cached_property
-    def _codec(self) -> JsonCodec:
-        return JsonCodec(self.kind)
-
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self._codec.write(value)
+        return None if value is None else _codec(self.kind).write(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._codec.read(value)
+        return None if value is None else _codec(self.kind).read(value)
 
 
 def pull_table(name: str, *rest: SchemaItem) -> Table:

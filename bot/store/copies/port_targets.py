@@ -7,16 +7,16 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import upsert
-from bot.store.tables import branch_table
+from bot.store.tables import REPOS, branch_table
 from rules.keys import Branch, RepoId
 
 port_targets = branch_table("port_targets")  # Not disposable.
 prune_with_repository(port_targets)
+_NAMES_IN = select(port_targets.c.branch).where(port_targets.c.repo.in_(REPOS))
 
 
 async def names_in(connection: AsyncConnection, repos: Collection[RepoId]) -> frozenset[str]:
-    query = select(port_targets.c.branch).where(port_targets.c.repo.in_(repos))
-    return frozenset(await connection.scalars(query))
+    return frozenset(await connection.scalars(_NAMES_IN, {"repos": list(repos)}))
 
 
 async def list_all(connection: AsyncConnection) -> list[Branch]:

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, LargeBinary, Table, Text, select
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    LargeBinary,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    select,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import upsert
@@ -111,6 +122,23 @@ repository_names = Table(
 )
 
 _IN_REACH = repositories.c.installation.is_not(None)
+_COPIES = (
+    select(repositories, repository_names.c.name)
+    .outerjoin(repository_names, repository_names.c.repo == repositories.c.id)
+    .order_by(repositories.c.id, repository_names.c.name)
+)
+_BY_ID = _COPIES.where(repositories.c.id == bindparam("repo"))
+_NAMED = select(repository_names.c.repo).where(
+    repository_names.c.name.in_(bindparam("names", expanding=True))
+)
+_BY_NAME = _COPIES.where(repositories.c.id.in_(_NAMED), _IN_REACH)
+_HOME_OF = select(repositories.c.home).filter_by(id=bindparam("repo"))
+_NEXT_REVISION = (
+    repositories.update()
+    .where(repositories.c.id == bindparam("repo"))
+    .values(revision=repositories.c.revision + 1)
+    .returning(repositories.c.revision)
+)
 KEPT_FOR = timedelta(days=30)
 
 
@@ -156,22 +184,20 @@ class RepoCopy:
 
 
 async def get(connection: AsyncConnection, repo: RepoId) -> RepoCopy | None:
-    return next(iter(await _where(connection, repositories.c.id == repo)), None)
+    return next(iter(await _read(connection, _BY_ID, repo=repo)), None)
 
 
 async def by_name(connection: AsyncConnection, names: Collection[str]) -> list[RepoCopy]:
     """Those in reach that have, or had, one of these `owner/name`s."""
-    lowered = [name.lower() for name in names]
-    ids = select(repository_names.c.repo).where(repository_names.c.name.in_(lowered))
-    return await _where(connection, repositories.c.id.in_(ids) & _IN_REACH)
+    return await _read(connection, _BY_NAME, names=[name.lower() for name in names])
 
 
 async def in_reach(connection: AsyncConnection) -> list[RepoCopy]:
-    return await _where(connection, _IN_REACH)
+    return await _read(connection, _COPIES.where(_IN_REACH))
 
 
 async def of_installation(connection: AsyncConnection, installation: int) -> list[RepoCopy]:
-    return await _where(connection, repositories.c.installation == installation)
+    return await _read(connection, _COPIES.where(repositories.c.installation == installation))
 
 
 async def home_ids(connection: AsyncConnection) -> list[RepoId]:
@@ -211,7 +237,7 @@ async def mark_out_of_reach(connection: AsyncConnection, copy: RepoCopy, now: da
 
 
 async def home_of(connection: AsyncConnection, repo: RepoId) -> RepoId | None:
-    home: RepoId | None = await connection.scalar(select(repositories.c.home).filter_by(id=repo))
+    home: RepoId | None = await connection.scalar(_HOME_OF, {"repo": repo})
     return home
 
 
@@ -226,9 +252,7 @@ async def request_sweep(connection: AsyncConnection, repo: RepoId) -> None:
 
 async def next_revision(connection: AsyncConnection, repo: RepoId) -> int:
     """Raise the revision. Call it before other writes: its lock keeps revisions in order."""
-    bump = repositories.update().where(repositories.c.id == repo)
-    bump = bump.values(revision=repositories.c.revision + 1)
-    revision: int = (await connection.execute(bump.returning(repositories.c.revision))).scalar_one()
+    revision: int = (await connection.execute(_NEXT_REVISION, {"repo": repo})).scalar_one()
     return revision
 
 
@@ -244,16 +268,11 @@ async def _record_name(connection: AsyncConnection, repo: Repo) -> None:
     await upsert(connection, repository_names, {"name": repo.full_name.lower(), "repo": repo.id})
 
 
-async def _where(connection: AsyncConnection, condition: ColumnElement[bool]) -> list[RepoCopy]:
-    names = repository_names.c
-    query = (
-        select(repositories, names.name)
-        .outerjoin(repository_names, names.repo == repositories.c.id)
-        .where(condition)
-        .order_by(repositories.c.id, names.name)
-    )
+async def _read(
+    connection: AsyncConnection, query: Select[Any], **values: object
+) -> list[RepoCopy]:
     rows: dict[RepoId, list[Any]] = {}
-    for row in await connection.execute(query):
+    for row in await connection.execute(query, values):
         rows.setdefault(row.id, []).append(row)
     return [_copy(each[0], [row.name for row in each]) for each in rows.values()]
 

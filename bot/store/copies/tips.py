@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import Transaction, upsert
-from bot.store.tables import SafeText, UtcDateTime, branch_table
+from bot.store.tables import REPOS, SafeText, UtcDateTime, branch_table
 from rules.keys import Branch, PullKey, RepoId, Sha
 
 tips = branch_table(
@@ -21,6 +21,7 @@ tips = branch_table(
 )
 prune_with_repository(tips)
 
+_IN_REPOS = select(tips).where(tips.c.repo.in_(REPOS)).order_by(tips.c.repo, tips.c.branch)
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,9})-[0-9a-f]+")
 
 
@@ -56,8 +57,7 @@ def merge_groups(branches: Mapping[Branch, TipCopy]) -> list[MergeGroup]:
 
 
 async def in_repos(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, TipCopy]:
-    query = select(tips).where(tips.c.repo.in_(repos)).order_by(tips.c.repo, tips.c.branch)
-    rows = await connection.execute(query)
+    rows = await connection.execute(_IN_REPOS, {"repos": list(repos)})
     return {Branch(repo, name): TipCopy(commit, pusher) for repo, name, commit, pusher, _ in rows}
 
 
