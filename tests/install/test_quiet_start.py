@@ -101,7 +101,7 @@ async def test_sixty_old_pull_requests_get_their_checks_and_nothing_else(world, 
     )
     assert not re.search(r"@\w", (await world.tip_check(app)).summary)
     assert await app.tip() == start
-    assert "from before the install" in (await world.check(pulls[6])).summary
+    assert "before the App was installed" in (await world.check(pulls[6])).summary
 
     # Each speaks up once it is changed or asked.
     await pulls[1].push({"more.txt": "more\n"})
