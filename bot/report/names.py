@@ -15,7 +15,7 @@ _MOST_LISTED = 20
 _VERBS = {
     RuleKind.NEEDS: "needs",
     RuleKind.AFTER: "goes after",
-    RuleKind.TAKE_WITH: "must be taken with",
+    RuleKind.TAKE_WITH: "must land together with",
     RuleKind.TWINS: "is a twin of",
     RuleKind.SUPERSEDES: "supersedes",
     RuleKind.INCLUDES: "includes",

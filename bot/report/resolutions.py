@@ -13,7 +13,7 @@ from rules.twins.branches import resolution_trailer
 from rules.twins.requests import TwinResult
 
 WHICH_PULL = (
-    "Write `/merge-train resolve` on the pull request that conflicts, or in a plan's issue. "
+    "Comment `/merge-train resolve` on the pull request that conflicts, or in a plan's issue. "
     "Elsewhere, name the pull request, as in `/merge-train resolve #12`."
 )
 NO_STEP_CONFLICTS = "No step of this plan conflicts, so there is nothing to resolve."

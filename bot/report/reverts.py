@@ -17,7 +17,7 @@ from rules.twins.requests import TwinRequest, TwinResult
 from rules.twins.revert_jobs import AffectedChanges
 
 WHICH_PULL = (
-    "Write `/merge-train revert` on a pull request that has landed, or name one first, as in "
+    "Comment `/merge-train revert` on a pull request that has landed, or name one first, as in "
     "`/merge-train #12 revert`."
 )
 FRAGMENTS_SUBJECT = "Account for the revert in the release fragments"

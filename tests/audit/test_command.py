@@ -144,7 +144,7 @@ def test_a_commit_that_no_pull_request_explains_is_listed_first(audit, repo):
 | b12x#7 | `0039f03f` | contributor | absent | 2 | Routes are cached. · *Evidence:* [example.test/run/1](https://example.test/run/1) |
 | `b12x@1b09f733` |  | contributor | absent | 1 | Speed up \\*decode\\* for @\u2060all |
 
-### What nets to nothing
+### What makes no difference
 
 | Change | Why | Summary |
 | --- | --- | --- |
@@ -199,7 +199,7 @@ What `main` lacks
   b12x#7         0039f03f  contributor  absent  2      Routes are cached. · Evidence: example.test/run/1
   b12x@1b09f733            contributor  absent  1      Speed up *decode* for @all
 
-What nets to nothing
+What makes no difference
 --------------------
 
   Change  Why                   Summary
@@ -266,7 +266,7 @@ What `main` lacks
   b12x#1  dc03dae9  contributor  absent  1      Ours
   b12x#2  6f6a5b93  contributor  absent  1      Logo
 
-What nets to nothing
+What makes no difference
 --------------------
 
   Change         Why                                       Summary
@@ -419,7 +419,7 @@ What `main` lacks
   Change  Commit    Author       State   Files  Summary
   b12x#3  a994f846  contributor  absent  1      Revert it
 
-What nets to nothing
+What makes no difference
 --------------------
 
   Change  Why                              Summary
@@ -469,7 +469,7 @@ What `beta` lacks
   Change         Author       State     Files  Summary
   b12x@7cf4c9df  contributor  reverted  1      Pick
 
-What nets to nothing
+What makes no difference
 --------------------
 
   Change         Why                              Summary

@@ -87,7 +87,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 | --- | --- | --- | --- | --- | --- | --- |
 | b12x#1 | `<sha>` | maintainer | absent | 1 | b12x#2 (open, unreviewed) | Add a kernel |
 
-### What nets to nothing
+### What makes no difference
 
 | Change | Why | Summary |
 | --- | --- | --- |
@@ -288,7 +288,7 @@ async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pul
 | --- | --- | --- | --- | --- | --- | --- |
 | vllm#1 | `<sha>` | maintainer | absent, another version | 1 | none | Speed up the kernel |
 
-### What nets to nothing
+### What makes no difference
 
 | Change | Why | Summary |
 | --- | --- | --- |

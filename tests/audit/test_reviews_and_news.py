@@ -58,7 +58,7 @@ To try one again, reopen its twin, or ask for the port on its own pull request.\
     world.take_replies()
 
     await vllm.commit("main", A, "The same, by hand")
-    assert section(await audit_of(world, issue), "What nets to nothing") == snapshot("""\
+    assert section(await audit_of(world, issue), "What makes no difference") == snapshot("""\
 | Change | Why | Summary |
 | --- | --- | --- |
 | vllm#1 | `canonical` cherry-picked it: `<sha>`; not through vllm#2 (rejected by maintainer) | Turned down |\

@@ -43,7 +43,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   *From the description of app#3, line 2.*
 
-- ▫️ **Proposal: app#3 must be taken with app#1**
+- ▫️ **Proposal: app#3 must land together with app#1**
 
   It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
 

@@ -24,7 +24,7 @@ async def test_a_unit_declared_on_beta_binds_the_canonical_twins(world):
     assert stable(reply) == snapshot("""\
 Recorded:
 
-- vllm#950 “Keep replies” must be taken with vllm#928 “Batch RPC”. Reason: “alone it drops replies”\
+- vllm#950 “Keep replies” must land together with vllm#928 “Batch RPC”. Reason: “alone it drops replies”\
 """)
 
     twin950 = await vllm.open_pull("Keep replies, canonical", fix, body="Twin: #950")

@@ -71,7 +71,7 @@ Not understood, in whole or in part:
 - Line 8: “\\#\u2060104: the new format, after the geometry fix.”
 - Line 11, `notes#96`: “See notes#\u206096.”
 
-No rule, as a twin or an included change must be in the same repository:
+No rule was made, as a twin or an included change must be in the same repository:
 
 - Line 8, `b12x#34`: “Its counterpart is b12x#\u206034.”
 
@@ -79,7 +79,7 @@ Left out, as the repository has no branch in `canonical`:
 
 - Line 1, `notes#7`: “\\#\u20607: the release notes”
 
-No steps, as the text calls them merged:
+Left out, as the text says that they are merged:
 
 - Line 9, `vllm#80`: “\\#\u206080 (merged)”
 

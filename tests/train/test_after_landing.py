@@ -83,7 +83,7 @@ async def test_an_outsider_adds_no_issue_to_what_a_maintainer_has_queued(world):
     await ci_finishes(world)
     assert await states(*issues, fine, sly) == ["closed", "open", "closed", "open"]
     assert stable(await world.reply(sly)) == snapshot(
-        "**Left the train.** The title or description of app#4 now closes other issues, or has other trailers, than when it was queued, and its author has no write access. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** The title or description of app#4 now closes other issues, or has other trailers, than when it was queued, and its author has no write access. Comment `/merge-train` to queue it as it is now."
     )
     world.take_replies()
 

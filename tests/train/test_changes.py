@@ -125,7 +125,7 @@ async def test_a_half_done_landing_is_wound_up_when_its_home_joins_another_proje
     assert stable(await world.reply(pull)) == snapshot("""\
 🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not follow.
 
-The repository has joined another project. Write `/merge-train` to queue it as it is now.\
+The repository has joined another project. Comment `/merge-train` to queue it as it is now.\
 """)
     assert "so the bot closes this" in await world.reply(provider)
     assert (await state(provider), await state(pull)) == ("closed", "open")

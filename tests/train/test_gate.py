@@ -170,7 +170,7 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
     await world.start()
     await ci_finishes(world)
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** app#1 was closed after it was queued. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** app#1 was closed after it was queued. Comment `/merge-train` to queue it as it is now."
     )
     assert await updates(app) == []
 

@@ -44,7 +44,7 @@ async def test_a_unit_that_was_queued_before_its_words_were_read_leaves(world):
     await ci_finishes(world)
     assert await state(pull) == "open"
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** The rules for app#2 changed (`needs`). Write `/merge-train` to queue it as it is now."
+        "**Left the train.** The rules for app#2 changed (`needs`). Comment `/merge-train` to queue it as it is now."
     )
 
 

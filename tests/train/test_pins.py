@@ -26,7 +26,7 @@ async def test_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
     new = await pull.push({"more.txt": "x\n"})
     reply = await world.reply(pull)
     assert stable(reply) == snapshot(
-        "**Left the train.** The head of app#1 moved to `<sha>` after it was queued. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** The head of app#1 moved to `<sha>` after it was queued. Comment `/merge-train` to queue it as it is now."
     )
     assert new[:8] in reply
     await ci_finishes(world)
@@ -82,16 +82,16 @@ async def test_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world)
     await app.open_pull("Newcomer", body="Take-With: #3")
     await mate.close()
     assert stable(await world.reply(pulls[0])) == snapshot(
-        "**Left the train.** app#1 is now aimed at app's `other`. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** app#1 is now aimed at app's `other`. Comment `/merge-train` to queue it as it is now."
     )
     assert stable(await world.reply(pulls[1])) == snapshot(
-        "**Left the train.** The rules for app#2 changed (`hold`). Write `/merge-train` to queue it as it is now."
+        "**Left the train.** The rules for app#2 changed (`hold`). Comment `/merge-train` to queue it as it is now."
     )
     assert stable(await world.reply(pulls[2])) == snapshot(
-        "**Left the train.** app#3 must now go with app#6. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** app#3 must now go with app#6. Comment `/merge-train` to queue it as it is now."
     )
     assert stable(await world.reply(pulls[3])) == snapshot(
-        "**Left the train.** app#5 was closed outside the train. Write `/merge-train` on what should still land."
+        "**Left the train.** app#5 was closed outside the train. Comment `/merge-train` on what should still land."
     )
     assert stable(await world.command(pulls[2], "/merge-train retry")) == snapshot(
         "`retry` repeats the last request, but this now goes with another pull request or to another channel. Nothing was queued. Look at it, then comment `/merge-train`."

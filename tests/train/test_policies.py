@@ -151,7 +151,7 @@ async def test_the_last_look_sees_what_no_webhook_told(world, change):
     assert await state(pull) == "open"
     if change in ("config", "setter"):
         assert stable(await world.reply(pull)) == snapshot(
-            "**Left the train.** A policy queued app#2, and none applies to it any more. Write `/merge-train` to queue it as it is now."
+            "**Left the train.** A policy queued app#2, and none applies to it any more. Comment `/merge-train` to queue it as it is now."
         )
     else:
         assert "is blocked" in await world.status_comment(pull)

@@ -203,7 +203,7 @@ async def test_an_app_queues_only_while_the_config_names_it(world):
     assert (await label(world, theirs)).startswith("Queued")
     await app.commit("main", {CONFIG: config()})
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** robot\\[bot\\] queued app#1, and the config's `apps` no longer names it. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** robot\\[bot\\] queued app#1, and the config's `apps` no longer names it. Comment `/merge-train` to queue it as it is now."
     )
 
 

@@ -164,7 +164,7 @@ async def test_a_repository_that_joins_another_project_tells_its_queue(world):
     await queue(world, pull)
     await lib.commit("main", {".github/merge-train.yml": "project: acme/app\n"})
     assert stable(await world.reply(pull)) == snapshot(
-        "**Left the train.** The repository has joined another project. Write `/merge-train` to queue it as it is now."
+        "**Left the train.** The repository has joined another project. Comment `/merge-train` to queue it as it is now."
     )
 
 

@@ -66,7 +66,7 @@ async def test_a_revert_stops_the_twin_and_then_the_sync_and_the_audit_tells(wor
 
 `beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
 
-### What nets to nothing
+### What makes no difference
 
 | Change | Why | Summary |
 | --- | --- | --- |

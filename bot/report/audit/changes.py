@@ -47,7 +47,7 @@ def changes_section(audit: record.Audit, part: record.RepoAudit) -> list[Block]:
     not_needed = [entry for entry in part.entries if not entry.is_lacking]
     tables = {
         f"What {code(audit.target)} lacks": _lacking(audit, part),
-        "What nets to nothing": TableBlock(
+        "What makes no difference": TableBlock(
             ("Change", "Why", "Summary"),
             [(ref(audit, e.key), _why_not_needed(audit, e), _summary(e)) for e in not_needed],
         ),

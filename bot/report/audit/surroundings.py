@@ -60,7 +60,7 @@ def _standing(audit: Audit, part: RepoAudit, entry: AuditEntry) -> str:
         return "lacking"
     if entry in part.common:
         return "in its history"
-    return "shared branch" if part.source_name == part.target_name else "nets to nothing"
+    return "shared branch" if part.source_name == part.target_name else "makes no difference"
 
 
 def open_section(audit: Audit) -> list[Block]:

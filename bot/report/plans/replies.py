@@ -22,10 +22,10 @@ _ROOM_FOR_LEFTOVERS = GITHUB_TEXT_BYTES // 2
 _LEFTOVERS = {
     LeftoverCause.NOT_UNDERSTOOD: "Not understood, in whole or in part:",
     LeftoverCause.ACROSS_REPOS: (
-        "No rule, as a twin or an included change must be in the same repository:"
+        "No rule was made, as a twin or an included change must be in the same repository:"
     ),
     LeftoverCause.NO_BRANCH: "Left out, as the repository has no branch in {}:",
-    LeftoverCause.MERGED: "No steps, as the text calls them merged:",
+    LeftoverCause.MERGED: "Left out, as the text says that they are merged:",
     LeftoverCause.QUOTED: "Not read, as they are quoted, code, struck out or hidden:",
 }
 

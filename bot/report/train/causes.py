@@ -12,7 +12,7 @@ from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show
 from rules.train.causes import Cause, ReasonCode
 from rules.vocabulary import RuleKind
 
-_AGAIN = "Write `/merge-train` to queue it as it is now."
+_AGAIN = "Comment `/merge-train` to queue it as it is now."
 _STAND_INS = (RuleKind.TWINS, RuleKind.SUPERSEDES, RuleKind.INCLUDES)
 _UNJUDGED = {
     "reviewers": "approvals from named teams",
@@ -219,7 +219,7 @@ _EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ),
     ReasonCode.CLOSED: lambda c, n: (
         f"{pull(c, n)} was {'merged' if c.detail == 'merged' else 'closed'} outside the train. "
-        "Write `/merge-train` on what should still land."
+        "Comment `/merge-train` on what should still land."
     ),
     ReasonCode.NO_CHANNEL: _no_channel,
     ReasonCode.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
