@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("intake", "checks", "growth", "backlog", "memory", "site"),
+    *("intake", "landing", "checks", "growth", "backlog", "memory", "site"),
     *("landed", "presence_generated", "audit", "train", "parsers", "limits"),
 )
 

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from weakref import WeakKeyDictionary
 
 from bot.git.diffs import matching_files
 from bot.git.errors import MissingGitObject
@@ -24,14 +25,18 @@ FILE_NAME = ".gitattributes"
 MAX_BYTES = 1 << 20
 
 _IMPOSSIBLE_PATH = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
+_listed_last: WeakKeyDictionary[GitRepository, tuple[Sha, list[TreeEntry]]] = WeakKeyDictionary()
+"""One landing or port merges several times under the same commit's attributes."""
 
 
 async def attribute_files(repository: GitRepository, commit: Sha) -> dict[str, bytes]:
     if commit == NO_ATTRIBUTES:
         return {}
-    return await read_files(
-        repository, await matching_files(repository, commit, [f"**/{FILE_NAME}"])
-    )
+    last, entries = _listed_last.get(repository, (None, []))
+    if last != commit:
+        entries = await matching_files(repository, commit, [f"**/{FILE_NAME}"])
+        _listed_last[repository] = commit, entries
+    return await read_files(repository, entries)
 
 
 async def names_union(repository: GitRepository, commit: Sha) -> bool:

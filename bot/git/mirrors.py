@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import os
 import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -13,11 +14,12 @@ from weakref import WeakValueDictionary
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.errors import DamagedRepository
+from bot.git.output import is_sha
 from bot.git.readers import Generation, generation_of
 from bot.git.remote import PARTIAL_CLONE_CONFIG, DiscardToken, PauseBeforeRetry, Remote, TokenSource
 from bot.git.repository import GitRepository, init_bare
-from bot.git.runner import Git, RunOptions
-from rules.keys import RepoId
+from bot.git.runner import Git, RunOptions, decode
+from rules.keys import RepoId, Sha
 
 _MAX_PACKS = 50
 _LOCK_POLL_SECONDS = 0.05
@@ -58,6 +60,14 @@ class Mirror(GitRepository):
         if not first_used == generation == generation_of(self.path):
             raise DamagedRepository(f"the mirror {self.path.name} was wiped while it was in use")
 
+    async def _branches(self) -> dict[str, Sha]:
+        """Needs no process, as the refs are plain files here, and the fetch lock is held."""
+        async with self._in_use():
+            try:
+                return await asyncio.to_thread(_read_branches, self.path)
+            except (FileNotFoundError, ValueError) as error:
+                raise DamagedRepository(f"the mirror {self.path.name} has a broken ref") from error
+
     def _create(self) -> None:
         # Renamed into place, so that another process never sees half of it.
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,6 +99,27 @@ class Mirror(GitRepository):
                 # Every fetch adds a pack, and every pack slows every lookup.
                 if len(list(self.path.glob("objects/pack/*.pack"))) > _MAX_PACKS:
                     await self.try_run("gc", "--quiet", options=_GC_OPTIONS)
+
+
+def _read_branches(mirror: Path) -> dict[str, Sha]:
+    """In git's order. A branch's own file counts before its line in `packed-refs`."""
+    found, packed = {}, mirror / "packed-refs"
+    for line in packed.read_bytes().splitlines() if packed.exists() else ():
+        tip, is_branch, name = line.partition(b" refs/heads/")
+        if is_branch:
+            found[name] = tip
+    folders = [(mirror / "refs/heads", b"")] if (mirror / "refs/heads").exists() else []
+    for folder, prefix in folders:
+        for file in folder.iterdir():
+            name = prefix + os.fsencode(file.name)
+            if file.is_dir():
+                folders.append((file, name + b"/"))
+            elif not name.endswith(b".lock") and not file.name.startswith("."):
+                found[name] = file.read_bytes().strip()
+    tips = {decode(name): decode(found[name]) for name in sorted(found)}
+    if not all(map(is_sha, tips.values())):
+        raise ValueError("not an object id")
+    return tips
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -124,6 +124,8 @@ class GitRepository:
         """False too when either is missing."""
         if await self.fetch_commits([commit, of]):
             return False
+        if commit in (await self.commits([of]))[0].parents and of not in self.shallow_commits():
+            return True  # As in most pushes.
         result = await self.try_run("merge-base", "--is-ancestor", commit, of)
         if result.status > 1:
             raise result.failure()
@@ -247,9 +249,12 @@ class GitRepository:
         async def fetch() -> dict[str, Sha]:
             async with self.fetch_lock():
                 await self._fetch([BRANCHES_REFSPEC], (), {})
-                return await self.refs("refs/heads/")
+                return await self._branches()
 
-        found = await retry_if_damaged(fetch)
+        return await retry_if_damaged(fetch)
+
+    async def _branches(self) -> dict[str, Sha]:
+        found = await self.refs("refs/heads/")
         return {name.removeprefix("refs/heads/"): sha for name, sha in found.items()}
 
     async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:

@@ -42,6 +42,22 @@ async def test_branches_follow_rewinds_deletions_and_renames_into_folders(repo, 
     assert await mirror.fetch_branches() == {"main": first, "beta/2": first}
 
 
+async def test_branches_are_those_that_git_lists_whether_packed_or_not(repo, mirror):
+    for name in ("a/b/c", "a-b", "gone", "moves", "caf\udce9", "x\u2028y"):
+        repo.branch(name, "main")
+    await mirror.fetch_branches()
+    await mirror.run("pack-refs", "--all")
+    (repo.path / "refs/heads/gone").unlink()
+    moved = repo.commit("moves", {"a": "2"})
+    repo.branch("a/new", moved)
+    (mirror.path / "refs/heads").mkdir(exist_ok=True)
+    (mirror.path / "refs/heads/left.lock").touch()
+    found = await mirror.fetch_branches()
+    assert (len(found), found["moves"]) == (7, moved)
+    listed = await mirror.refs("refs/heads/")
+    assert [(f"refs/heads/{name}", tip) for name, tip in found.items()] == list(listed.items())
+
+
 async def test_an_empty_repository_has_no_branches(tmp_path, mirrors):
     assert await mirrors.repository(2, Repo(tmp_path / "empty").url).fetch_branches() == {}
 

@@ -1,21 +1,27 @@
-"""What a landing takes of GitHub's limit on creations."""
+"""What a landing takes of GitHub's limit on creations, and how many git processes."""
 
 from inline_snapshot import snapshot
 
+from bot.git import runner
 from tests.support.replies import stable
 from tests.train.stories import ci_finishes, one_repo, queue, state
 
 
-async def test_a_landing_creates_only_what_someone_reads(world):
+async def test_a_landing_creates_only_what_someone_reads_and_starts_few_gits(world, monkeypatch):
     pull = await (await one_repo(world)).open_pull("It")
     await world.settle()
     world.sandbox.ci.hold()
     world.sandbox.requests.clear()
+    world.services.mirrors.close()  # So that the long-lived process is counted too.
+    started, start = [], runner._start
+    monkeypatch.setattr(runner, "_start", lambda *given: started.append(given[0]) or start(*given))
     await queue(world, pull)
     await ci_finishes(world)
     assert await state(pull) == "merged"
     created = [each.path.rpartition("/")[2] for each in world.sandbox.app_requests("^POST")]
     assert sorted(created) == ["check-runs", "comments", "comments"]
+    assert 0 < len(started) <= 30, started
+    assert [command for command, *_ in started].count("cat-file") == 1
 
 
 async def test_a_status_comment_gives_an_estimate_and_is_not_edited_as_time_passes(world):
