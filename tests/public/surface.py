@@ -13,7 +13,7 @@ import bot.report.findings  # noqa: F401 (it imports every kind of finding)
 from bot import cli
 from bot.report import checks, doctor, locks, trial
 from bot.report.schema import config_schema
-from bot.report.site import documents, labels
+from bot.report.site import documents, figure_documents, labels
 from bot.web.server import build_app
 from bot.web.site.alerts import TRAIN_ALERTS
 from bot.work.metrics import Metrics
@@ -93,7 +93,7 @@ def on_github():
 
 
 def site_json():
-    for shape in filter(is_dataclass, vars(documents).values()):
+    for shape in filter(is_dataclass, (vars(documents) | vars(figure_documents)).values()):
         inherited = get_type_hints(shape.__base__)
         for name, kind in get_type_hints(shape).items():
             if name not in inherited:

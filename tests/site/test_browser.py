@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from itertools import combinations
 
 import pytest
 import pytest_asyncio
@@ -16,7 +17,8 @@ from benchmarks import site_project
 from bot.web.site.access import ACCESS_SECONDS
 from bot.work.settings import load_settings
 from tests.site.browsing import PHONE, POLL_MS, fits, link
-from tests.site.visiting import APP, LANES, allow_sign_in
+from tests.site.histories import seed_weeks
+from tests.site.visiting import APP, HOSTILE, LANES, VLLM, allow_sign_in
 from tests.support.sandbox import checked_sandbox
 from tests.support.world import running_world
 
@@ -147,6 +149,45 @@ async def test_every_failed_sign_in_leads_on_to_the_page_that_was_wanted(world, 
     await press("Sign out", "No project is here")
     await page.context.add_cookies(copied)
     assert (await page.goto(APP)).status == 404
+
+
+async def test_the_figures_are_plotted_on_a_phone_with_no_script(world, new_page):
+    vllm, _, _ = await world.project()
+    await seed_weeks(world.services.database, vllm.id, world.clock.now(), flaky=HOSTILE)
+    page = await new_page(java_script_enabled=False, viewport=PHONE, color_scheme="dark")
+    await page.goto(VLLM)
+    await link(page, "Figures").click()
+    await expect(page.get_by_role("img", name="by day")).to_have_count(3)
+    await expect(page.locator("#departures tbody tr").first).to_contain_text("check failed")
+    await expect(page.locator("#flaky tbody tr").first).to_contain_text(HOSTILE)
+    await expect(page.locator("#flaky tbody tr").first).to_contain_text("11 of 196")
+    await expect(page.locator("#ahead-1 .gap")).to_have_count(3)
+    await expect(page.locator("#ahead-1 circle")).to_have_count(27)
+
+    # Each bar is as high as its number in the table, and that is the number in the JSON.
+    await link(page, "7 days").click()
+    await page.locator("#landings summary").click()
+    days = (await (await page.request.get(f"/api{VLLM}/figures?days=7")).json())["days"]
+    counts = [day["landed_count"] for day in days]
+    cells = page.locator("#landings td:nth-child(2)")
+    await expect(cells).to_have_text([str(it) for it in reversed(counts)])
+    heights = await page.locator("#landings .value").evaluate_all(
+        "all => all.map(it => it.getBoundingClientRect().height)"
+    )
+    shares = [it / max(counts) for it in counts if it]
+    assert [it / max(heights) for it in heights] == pytest.approx(shares, abs=0.01)
+
+    for period in ("30 days", "365 days"):
+        await link(page, period).click()
+        await expect(link(page, period)).to_have_attribute("aria-current", "page")
+        labels = await page.locator(".plot text").evaluate_all(
+            "all => all.map(it => it.getBoundingClientRect())"
+        )
+        assert all(it["height"] >= 12 and 0 < it["left"] < it["right"] < 360 for it in labels)
+        for one, other in combinations(labels, 2):
+            beside = one["right"] <= other["left"] or other["right"] <= one["left"]
+            assert beside or one["bottom"] <= other["top"] or other["bottom"] <= one["top"]
+        assert await fits(page)
 
 
 async def test_with_100_pull_requests_each_dot_is_beside_a_title_of_full_size(world, new_page):

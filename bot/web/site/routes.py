@@ -14,6 +14,7 @@ from bot.store import locks as audit_locks
 from bot.store import train_history
 from bot.store.copies.projects import ProjectCopy
 from bot.web.site import audit, login, overview, pulls, train
+from bot.web.site.figures import FiguresPage
 from bot.web.site.listing import ProjectListing
 from bot.web.site.refs import load_ref_builder, project_summary
 from bot.web.site.visits import ASSETS, Site, SiteError, Visit, asset
@@ -38,6 +39,7 @@ def add_site(app: web.Application, services: Services) -> None:
         f"{_PROJECT}/plans/{{repo}}/{{number:{_NUMBER}}}": _plan,
         f"{_PROJECT}/audit/{{channel}}": _audit,
         f"{_PROJECT}/history": _history,
+        f"{_PROJECT}/figures": FiguresPage(services.database),
     }
     routes: dict[str, _Route] = {
         "/": projects,

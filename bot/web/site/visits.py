@@ -29,7 +29,12 @@ _Document = TypeVar("_Document")
 _MOST_DOCUMENTS = 64
 _KEPT_SECONDS = 10
 """For what a lane stores in the middle of a long run."""
-ASSETS = {"site.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+ASSETS = {
+    "site.css": "text/css",
+    "figures.css": "text/css",
+    "live.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 _RETRY_SECONDS = 10
 _KEPT_BYTES = 16 * 2**20
 _HEADERS = {

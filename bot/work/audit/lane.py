@@ -10,7 +10,7 @@ from bot.github import issues
 from bot.report.audit import replies
 from bot.report.audit.document import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
-from bot.store import audits, outbox, releases, trains, twins
+from bot.store import audit_counts, audits, outbox, releases, trains, twins
 from bot.store.audits import AuditIssue, StoredAudit
 from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
@@ -134,14 +134,16 @@ async def _recompute(
         name: audits.make_storable(await ChannelAuditor(context, facts, cache, read).audit(name))
         for name, cache in memory.caches.items()
     }
+    now = lease.clock.now()
     async with lease.database.reading() as connection:
         stored = await audits.latest(connection, context.home)
-    now = lease.clock.now()
+        counts = await audit_counts.find_changed(connection, context.home, found.values(), now)
     current = {name: StoredAudit(audit, now) for name, audit in found.items()}
     current |= {name: old for name, old in stored.items() if old.audit == found.get(name)}
-    if current != stored:
+    if counts or current != stored:
         async with lease.transaction() as connection:
             await audits.replace_all(connection, context.home, current)
+            await audit_counts.put(connection, context.home, counts)
     memory.snapshot, memory.epoch, memory.facts = context.snapshot, context.copy.epoch, facts
     memory.read, memory.audits, memory.comments = read, found, {}
     memory.reviews = review_counts(context.copy)
