@@ -11,6 +11,7 @@ from bot.github.errors import NotFound, PermanentlyForbidden, TransientRefusal
 from bot.github.models import GitHubModel, NestedId
 from rules.keys import Sha
 from rules.train.ci import PENDING, CheckResult, CheckSuite, CiResults
+from rules.train.protection import OWN_CHECK_PREFIXES
 
 _APP_AVATAR = re.compile(r"/in/(\d+)(?:\?|$)")
 
@@ -37,7 +38,8 @@ async def read_results(repo: RepoApi, commit: Sha) -> CiResults:
     statuses = await checks.list_statuses(repo, commit)
     suites = {each.id: each for each in await _workflow_runs(repo, commit)}
     unfinished = {run.check_suite for run in runs if run.status != "completed"}
-    if any(run.check_suite not in suites for run in runs):
+    others = (run for run in runs if not run.name.startswith(OWN_CHECK_PREFIXES))
+    if any(run.check_suite not in suites for run in others):
         for each in await _suites(repo, commit):
             # Asking for a run again resets its suite, and leaves the run as it was.
             restarted = each.status != "completed" and each.id not in unfinished

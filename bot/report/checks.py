@@ -8,11 +8,18 @@ from bot.report.findings import LineAnnotation, describe_finding
 from bot.report.findings.steps import Situation
 from bot.report.markdown import code, link, mention, plain, text, truncate
 from bot.report.names import Names
-from rules.checks.verdicts import PullVerdict
+from bot.report.status import (
+    STATE_WORDS,
+    StatusText,
+    describe_reason,
+    describe_status,
+    situation_of,
+)
 from rules.config.settings import EnforcementMode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull, PullState
+from rules.train.status import PullStatus, Reason, State, is_failure
 
 TIP_CHECK = "merge-train tip"
 _LONGEST_TITLE = 200
@@ -25,7 +32,9 @@ _ICONS = {
     Severity.NOTE: "▫️",
 }
 _ON_A_BRANCH = Situation()
-_NO_RULES = "It waits for nothing, and is part of no unit. `/merge-train help` lists the rules."
+_NOTHING_BLOCKS = "It lacks no review or check, and waits for no other change."
+_IN_THE_QUEUE = "It is in the merge queue. The bot's comment on the pull request gives its place."
+_BEING_READ = "No rule blocks it. Its reviews and checks have yet to be read."
 _REPORT_ONLY = "*This project is in `mode: report`, so nothing is blocked.*"
 
 
@@ -51,15 +60,22 @@ def check_name(branch: str) -> str:
 
 
 def render_pull_check(
-    verdict: PullVerdict, names: Names, sharing: Sequence[PullKey] = ()
+    status: PullStatus, names: Names, sharing: Sequence[PullKey] = ()
 ) -> CheckText:
     """The check's text. `sharing` lists all pull requests that it stands for, if several."""
-    parts = [_pull_summary(verdict, names) or _NO_RULES]
+    verdict, said = status.verdict, describe_status(status, names)
+    parts = [_IN_THE_QUEUE] if status.state is State.QUEUED else []
+    parts += _pull_summary(status, names, status.reasons)
+    if status.state is State.READY and not parts:
+        parts.append(_NOTHING_BLOCKS)
+    parts += _next_step(said, parts)
     if sharing:
         shown = names.ref(verdict.key)
         parts.insert(0, f"{names.refs(sharing)} share this check. It shows {shown}, the worst.")
-    title = headline(verdict.findings, names) or "No rule blocks this pull request"
-    return _check_text(title, parts, verdict.findings, names, names.page(verdict.key))
+    title = said.headline or STATE_WORDS[status.state].capitalize()
+    return _check_text(
+        title, parts or [_BEING_READ], verdict.findings, names, names.page(verdict.key)
+    )
 
 
 def render_tip_check(
@@ -85,20 +101,29 @@ def render_broken_tip_comment(
     return f"{opening}\n\n{_finding_list(blockers, names)}"
 
 
-def status_comment(
-    verdict: PullVerdict, names: Names, sections: Sequence[str], is_queued: bool
-) -> str:
-    blocked = "would be blocked" if _is_report_mode(names) else "is blocked"
-    state = f"this {blocked}" if verdict.blockers else "no rule blocks this"
+def status_comment(status: PullStatus, names: Names, sections: Sequence[str]) -> str:
+    verdict, said = status.verdict, describe_status(status, names)
+    opening = f"**merge-train:** this is {STATE_WORDS[status.state]}."
+    reasons = status.reasons
+    if status.state is State.QUEUED:  # The train's section explains what it waits for there.
+        reasons = tuple(reason for reason in reasons if isinstance(reason, Finding))
+    if said.headline and (status.lead is None or status.reasons[:1] != reasons[:1]):
+        opening += f" {said.headline}."
+    parts = [_REPORT_ONLY] if verdict.blockers and _is_report_mode(names) else []
+    parts += [*sections, *_pull_summary(status, names, reasons)]
     page = names.page(verdict.key)
     footer = " · ".join([*([link("Details", page)] if page else []), "`/merge-train help`"])
-    parts = [*sections, _pull_summary(verdict, names, is_queued)]
-    return "\n\n".join(filter(None, [f"**merge-train:** {state}.", *parts, footer]))
+    return "\n\n".join([opening, *parts, *_next_step(said, parts), footer])
 
 
-def closing_comment(pull: Pull, sections: Sequence[str]) -> str:
-    ended = "merged" if pull.state is PullState.MERGED else "closed"
-    return "\n\n".join([f"**merge-train:** this pull request is {ended}.", *sections])
+def closing_comment(pull: Pull, sections: Sequence[str], names: Names) -> str:
+    # GitHub may show that the bot has closed it before the copy says why.
+    squashed = any(
+        (it.pull, it.head) == (pull.key, pull.head) for it in names.snapshot.landed_heads
+    )
+    ended = "has landed" if pull.landed or squashed else "is closed"
+    ended = "is merged" if pull.state is PullState.MERGED else ended
+    return "\n\n".join([f"**merge-train:** this pull request {ended}.", *sections])
 
 
 def headline(findings: Sequence[Finding], names: Names) -> str:
@@ -107,9 +132,8 @@ def headline(findings: Sequence[Finding], names: Names) -> str:
     if blockers:
         more = f" (and {len(blockers) - 1:,} more)" if blockers[1:] else ""
         return describe_finding(blockers[0], names).title + more
-    if urgent := [finding for finding in findings if finding.severity is Severity.URGENT]:
-        return describe_finding(urgent[0], names).title
-    return "Passes by override" if any(finding.waived for finding in findings) else ""
+    urgent = [finding for finding in findings if finding.severity is Severity.URGENT]
+    return describe_finding(urgent[0], names).title if urgent else ""
 
 
 def render_finding(finding: Finding, names: Names, situation: Situation = _ON_A_BRANCH) -> str:
@@ -125,19 +149,35 @@ def render_finding(finding: Finding, names: Names, situation: Situation = _ON_A_
     return f"- {_ICONS[finding.severity]} **{wording.title}**{body}"
 
 
-def _finding_list(
-    findings: Sequence[Finding], names: Names, situation: Situation = _ON_A_BRANCH
-) -> str:
-    return "\n\n".join(render_finding(it, names, situation) for it in findings if not it.waived)
+def _finding_list(findings: Sequence[Finding], names: Names) -> str:
+    return "\n\n".join(render_finding(it, names) for it in findings if not it.waived)
 
 
-def _pull_summary(verdict: PullVerdict, names: Names, is_queued: bool = False) -> str:
-    findings, override = verdict.findings, verdict.override
-    parts = [_finding_list(findings, names, Situation(verdict.pull, findings, is_queued))]
+def _pull_summary(status: PullStatus, names: Names, reasons: Sequence[Reason]) -> list[str]:
+    """These reasons, then its other findings, then what is waived."""
+    findings, override = status.verdict.findings, status.verdict.override
+    rest = [it for it in findings if not it.waived and it not in reasons]
+    parts = [_render_reason(it, status, names) for it in (*reasons, *rest)]
     if override and (waived := [finding for finding in findings if finding.waived]):
         parts.append(f"Waived for this commit by {text(override.by)}: “{text(override.why)}”")
         parts.append("\n".join(render_finding(finding, names) for finding in waived))
-    return "\n\n".join(filter(None, parts))
+    return parts
+
+
+def _render_reason(reason: Reason, status: PullStatus, names: Names) -> str:
+    if isinstance(reason, Finding):
+        return render_finding(reason, names, situation_of(status))
+    said = describe_reason(reason, status, names)
+    icon = _ICONS[Severity.FAILURE if is_failure(reason) else Severity.BLOCKED]
+    return f"- {icon} **{said.title}**\n\n{indent(f'**Next:** {said.step}', '  ')}"
+
+
+def _next_step(said: StatusText, parts: Sequence[str]) -> list[str]:
+    """Unless one of the parts gives it already."""
+    opening = said.next_step.partition("\n")[0]
+    return (
+        [] if not opening or any(opening in it for it in parts) else [f"**Next:** {said.next_step}"]
+    )
 
 
 def _is_report_mode(names: Names) -> bool:

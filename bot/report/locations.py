@@ -68,7 +68,9 @@ def _evidence(location: Location, names: Names) -> str:
         return f", through {names.refs(location.through)}"
     if presence.evidence in _EVIDENCE and presence.commits:
         commits = names.commits(location.key.repo, presence.commits)
-        return f", {_EVIDENCE[presence.evidence]} {commits}"
+        landed = {it.commit for it in names.snapshot.landed_heads if it.pull == location.key}
+        by_train = not landed.isdisjoint(presence.commits)
+        return f", {'landed as' if by_train else _EVIDENCE[presence.evidence]} {commits}"
     return ""
 
 

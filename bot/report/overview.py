@@ -2,22 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from bot.report.checks import headline, render_finding
+from bot.report.checks import render_finding
 from bot.report.markdown import link, text
 from bot.report.names import Names
+from bot.report.status import STATE_WORDS, describe_status
 from rules.checks.merge_order import merge_order
 from rules.checks.tips import TipVerdict
 from rules.checks.units import InUnit
-from rules.checks.verdicts import PullVerdict
-from rules.findings import Severity
+from rules.findings import Finding
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
+from rules.train.status import PullStatus, State
 
 
 def render_overview(
-    verdicts: Mapping[PullKey, PullVerdict],
+    statuses: Mapping[PullKey, PullStatus],
     tips: Sequence[TipVerdict],
     names: Names,
     here: PullKey | None,
@@ -25,12 +25,12 @@ def render_overview(
     parts = []
     if entries := dict.fromkeys(each for tip in tips for each in _tip_items(tip, names)):
         parts += ["### Needs attention", *entries]
-    order = merge_order(verdicts)
+    order = merge_order({key: status.verdict for key, status in statuses.items()})
     for channel in names.snapshot.project.channels:
         units = [
-            [verdicts[key] for key in unit]
+            [statuses[key] for key in unit]
             for unit in order
-            if any(channel in verdicts[key].channels for key in unit)
+            if any(channel in statuses[key].verdict.channels for key in unit)
         ]
         parts += [f"### Order to merge in: {text(channel)}", _merge_steps(units, names, here)]
     if page := names.page():
@@ -45,33 +45,42 @@ def _tip_items(tip: TipVerdict, names: Names) -> list[str]:
     return [f"- A rule is broken on {where}. See the check on its tip."] if tip.blockers else []
 
 
-def _merge_steps(units: Sequence[Sequence[PullVerdict]], names: Names, here: PullKey | None) -> str:
-    """Pull requests that no rule touches can go in any order, so they share one line."""
-    awaited = {key for unit in units for member in unit for key in member.follows}
+def _merge_steps(units: Sequence[Sequence[PullStatus]], names: Names, here: PullKey | None) -> str:
+    """Pull requests that no rule touches can go in any order, so those alike share one line."""
+    awaited = {key for unit in units for member in unit for key in member.verdict.follows}
     steps: list[str] = []
     free: defaultdict[str, list[PullKey]] = defaultdict(list)
     for unit in units:
-        first = unit[0]
-        rest = tuple(it for it in first.findings if not isinstance(it, Frozen))
-        ruled = _state(replace(first, findings=rest), names)
-        if unit[1:] or first.key in awaited or first.pull.draft or ruled:
+        first, key = unit[0], unit[0].verdict.key
+        findings = (it for it in (first.lead, *first.reasons) if isinstance(it, Finding))
+        ruled = any(not isinstance(it, Frozen) for it in findings)
+        if unit[1:] or key in awaited or first.verdict.pull.draft or ruled:
             members = " together with ".join(_member(each, names, here) for each in unit)
             steps.append(f"{len(steps) + 1}. {members}")
         else:
-            free["At any time" if rest == first.findings else "After the freeze"].append(first.key)
+            free[_when(first, names)].append(key)
     lines = (f"{when}: {', '.join(map(names.ref, keys))}." for when, keys in free.items())
     return "\n\n".join(filter(None, ["\n".join(steps), *lines])) or "Nothing is open."
 
 
-def _member(verdict: PullVerdict, names: Names, here: PullKey | None) -> str:
-    name = names.titled(verdict.key)
-    state = _state(verdict, names) or ("A draft" if verdict.pull.draft else "Ready")
-    return f"{f'**{name}**' if verdict.key == here else name} ({state})"
+def _when(status: PullStatus, names: Names) -> str:
+    if isinstance(status.lead, Frozen):
+        return "After the freeze"
+    is_free = status.state is State.READY and not status.verdict.override
+    return "At any time" if is_free else _state(status, names)
 
 
-def _state(verdict: PullVerdict, names: Names) -> str:
-    findings = [finding for finding in verdict.findings if not isinstance(finding, InUnit)]
-    if names.may_show(verdict.key.repo):
-        return headline(findings, names)
-    blocked = any(each.blocks or each.severity is Severity.URGENT for each in findings)
-    return "See its check" if blocked else ""
+def _member(status: PullStatus, names: Names, here: PullKey | None) -> str:
+    name = names.titled(status.verdict.key)
+    return f"{f'**{name}**' if status.verdict.key == here else name} ({_state(status, names)})"
+
+
+def _state(status: PullStatus, names: Names) -> str:
+    """Its headline, unless that only names the unit which it is listed with."""
+    if not isinstance(status.lead, InUnit):
+        if status.lead and not names.may_show(status.verdict.key.repo):
+            return "See its check"
+        if headline := describe_status(status, names).headline:
+            return headline
+    is_ready = status.state in (State.READY, State.READY_TOGETHER)
+    return "Ready" if is_ready else STATE_WORDS[status.state].capitalize()

@@ -10,6 +10,7 @@ from rules.language.comments import may_contain_command
 from rules.language.text import normalize_text
 from rules.plans.record import version_of
 
+CI_EVENTS = ("check_run", "check_suite", "status")
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]
 
@@ -65,7 +66,8 @@ class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
     )
     app_id: _Id | None = _at("check_run.app.id", "check_suite.app.id")
     """Whose check it is."""
-    check_name: str | None = _at("check_run.name")
+    check_name: str | None = _at("check_run.name", "context")
+    check_result: _Name | None = _at("check_run.conclusion", "check_suite.conclusion", "state")
     button: _Name | None = _at("requested_action.identifier")
     label: _Name | None = _at("label.name")
     sender_login: _Name | None = _at("sender.login")

@@ -35,6 +35,7 @@ from rules.train.candidates import Candidate, CandidatePart, CiRun, CiVerdict, P
 from rules.train.causes import Cause, CheckNote
 from rules.train.ci_history import FinishedRun
 from rules.train.entries import BranchTarget, QueuedPull, QueueEntry, Stall
+from rules.train.head_waits import HeadWaits
 from rules.train.queue_label import LabelPin
 from rules.twins.auto_port import AutoPortCursor
 from rules.twins.rejections import Rejection
@@ -170,7 +171,7 @@ KEYS: dict[type, str] = {
     WebhookHint: """
         action installation_id repository_id repository_name number merged body_edited issue_version
         former_version comment_id review_id ref head_sha app_id sender_login post_author post_url
-        posted_at reviewed=review_sha text former_text check_name button label
+        posted_at reviewed=review_sha text former_text check_name check_result button label
     """,
     OutboxMessage: "marker repo to body reaction writers authors",
     RenderedPlan: "title channel phase opening steps rest private",
@@ -178,7 +179,11 @@ KEYS: dict[type, str] = {
     TwinBranchState: "own reported pushed asked_by",
     HistoryRecord: "kind at by requests cause candidate parts about",
     QueueRequest: "entry by channel heads priority hotfix trial group=plan forced waivers",
-    RenderedVerdict: "conclusion headline findings channels unit follows head private outside",
+    RenderedVerdict: """
+        conclusion headline findings channels unit follows head private outside state reason
+        next_step needs_person waits
+    """,
+    HeadWaits: "head branch causes checks scopes can_queue tip",
     RenderedFinding: "code severity waived channel about title detail step source",
     ChangeLocations: "head places rules private",
     ChannelLocation: "channel branch state evidence commits detail",

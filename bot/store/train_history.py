@@ -4,15 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import BigInteger, Column, Index, Table, Text, select
+from sqlalchemy import BigInteger, Column, Index, Table, Text, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.pull_copies import pulls
 from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata, prune_when
 from rules.checks.snapshot import LandedHead
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
+from rules.pulls import PullState
 from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause
+from rules.train.departures import Departure
 from rules.train.events import EventKind, TrainEvent
 
 KEPT = timedelta(days=365)
@@ -21,6 +24,7 @@ _FOR_EVER = (
     *(EventKind.OVERRIDDEN, EventKind.FORGOTTEN, EventKind.HELD, EventKind.UNHELD),
     *(EventKind.FROZEN, EventKind.UNFROZEN),
 )
+_LEAVING = (EventKind.DROPPED, EventKind.STRANDED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +96,25 @@ landed_pulls = Table(
     Column("merge", JsonColumn(PullMerge), nullable=False),
     Index(None, "repo", "first"),
 )
-prune_when(history, lambda now: (history.c.at < now - KEPT) & history.c.kind.not_in(_FOR_EVER))
-prune_when(mentions, lambda now: (mentions.c.at < now - KEPT) & mentions.c.kind.not_in(_FOR_EVER))
+_TURNS_OF_OPEN_PULLS = (
+    select(mentions.c.event)
+    .join_from(
+        pulls, mentions, (mentions.c.repo == pulls.c.repo) & (mentions.c.number == pulls.c.number)
+    )
+    .where(pulls.c.state == PullState.OPEN.value)
+    .where(mentions.c.kind.in_([EventKind.QUEUED, *_LEAVING]))
+    .correlate(None)
+)
+"""Kept however old, as a failure stands until its head is pushed to or queued again."""
+
+
+def _prune(table: Table, event: Column[int]) -> None:
+    unneeded = table.c.kind.not_in(_FOR_EVER) & event.not_in(_TURNS_OF_OPEN_PULLS)
+    prune_when(table, lambda now: (table.c.at < now - KEPT) & unneeded)
+
+
+_prune(history, history.c.id)
+_prune(mentions, mentions.c.event)
 
 
 async def record(
@@ -118,12 +139,7 @@ async def record(
     candidate = event.candidate
     name, parts = (candidate.name, candidate.open_parts) if candidate else (None, ())
     kept = HistoryRecord(event.kind, now, event.by, requests, event.cause, name, parts, event.about)
-    row = {"kind": event.kind.value, "at": now}
-    insert = history.insert().values(home=home, record=kept, **row).returning(history.c.id)
-    number: int = (await connection.execute(insert)).scalar_one()
-    named = [{"repo": it.repo, "number": it.number, "event": number, **row} for it in kept.pulls]
-    if named:
-        await connection.execute(mentions.insert(), named)
+    number = await add(connection, home, kept)
     landed = [
         {
             "repo": part.branch.repo,
@@ -138,6 +154,41 @@ async def record(
     if landed:
         await connection.execute(landed_pulls.insert(), landed)
     return number
+
+
+async def add(connection: AsyncConnection, home: RepoId, kept: HistoryRecord) -> int:
+    row = {"kind": kept.kind.value, "at": kept.at}
+    insert = history.insert().values(home=home, record=kept, **row).returning(history.c.id)
+    number: int = (await connection.execute(insert)).scalar_one()
+    named = [{"repo": it.repo, "number": it.number, "event": number, **row} for it in kept.pulls]
+    if named:
+        await connection.execute(mentions.insert(), named)
+    return number
+
+
+async def last_event(connection: AsyncConnection, home: RepoId) -> int | None:
+    query = select(func.max(history.c.id)).where(history.c.home == home)
+    last: int | None = await connection.scalar(query)
+    return last
+
+
+async def departures(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[PullKey, Departure]:
+    """How the open pull requests left the train, unless queued again since. A trial is neither."""
+    turns = _TURNS_OF_OPEN_PULLS.where(pulls.c.repo.in_(repos))
+    if await connection.scalar(turns.where(mentions.c.kind.in_(_LEAVING)).limit(1)) is None:
+        return {}
+    query = select(history.c.record).where(history.c.id.in_(turns)).order_by(history.c.id)
+    found: dict[PullKey, Departure] = {}
+    for kept in await connection.scalars(query):
+        for request in (it for it in kept.requests if not it.trial):
+            for key, _ in request.heads:
+                if kept.kind in _LEAVING and kept.cause:
+                    found[key] = Departure(request.heads, kept.cause, kept.at)
+                else:
+                    found.pop(key, None)
+    return found
 
 
 async def list_events(

@@ -23,13 +23,11 @@ async def get(connection: AsyncConnection, home: RepoId) -> Train:
     return state or Train()
 
 
-async def get_if_frozen(connection: AsyncConnection, home: RepoId) -> Train:
-    """An empty train unless it has freezes, which spares the checks from parsing a long queue."""
-    # "freezes" is the stored key, which a rename of the field does not change.
-    unfrozen = type_coerce(trains.c.state, Text).contains('"freezes":[]')
-    query = select(trains.c.state).where(trains.c.home == home, ~unfrozen)
-    state: Train | None = await connection.scalar(query)
-    return state or Train()
+async def as_stored(connection: AsyncConnection, home: RepoId) -> str | None:
+    """The train's JSON, which tells whether it has changed without parsing a long queue."""
+    query = select(type_coerce(trains.c.state, Text)).where(trains.c.home == home)
+    stored: str | None = await connection.scalar(query)
+    return stored
 
 
 async def lock(connection: AsyncConnection, home: RepoId) -> Train:

@@ -13,6 +13,8 @@ from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 from rules.project import Repo
+from rules.train.head_waits import HeadWaits
+from rules.train.status import State
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,12 @@ class RenderedVerdict:
     """The private repositories that its words may tell of."""
     outside: tuple[Repo, ...] = ()
     """The repositories outside the project that it is about."""
+    state: str = State.UNCHECKED.value
+    """Like the rest, only for a pull request."""
+    reason: str | None = None
+    next_step: str = ""
+    needs_person: bool = False
+    waits: HeadWaits | None = None
 
 
 pull_verdicts = pull_table(
@@ -69,6 +77,12 @@ async def of_pull(connection: AsyncConnection, key: PullKey) -> RenderedVerdict 
     query = select(pull_verdicts.c.verdict).where(at_pull(pull_verdicts, key))
     verdict: RenderedVerdict | None = await connection.scalar(query)
     return verdict
+
+
+async def waits_in(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[PullKey, HeadWaits]:
+    return {key: it.waits for key, it in (await of_pulls(connection, repos)).items() if it.waits}
 
 
 async def pull_keys_in(connection: AsyncConnection, repos: Collection[RepoId]) -> set[PullKey]:

@@ -21,6 +21,8 @@ from bot.work.train.policy_queue import PolicyQueue
 from bot.work.twins.lane import TwinsLane
 from rules.keys import RepoId
 
+FREEZE_FIRST_SECONDS = 10.0
+"""A freeze turns every check to blocked. After this long, replies go out in between."""
 _LASTING_FAILURES = 3
 
 
@@ -33,6 +35,15 @@ class _Memory:
     outbox: OutboxSender = field(default_factory=OutboxSender)
     labels: LabelKeeper = field(default_factory=LabelKeeper)
     policies: PolicyQueue = field(default_factory=PolicyQueue)
+    freezing_since: float | None = None
+
+    def holds_replies_back(self, now: float) -> bool:
+        urgency = self.checks.urgency
+        if urgency is not RecheckPriority.FROZEN:
+            self.freezing_since = None
+            return urgency is RecheckPriority.MAY_TURN_BLOCKED
+        self.freezing_since = self.freezing_since or now
+        return now - self.freezing_since < FREEZE_FIRST_SECONDS
 
 
 class ProjectLane:
@@ -73,7 +84,7 @@ class ProjectLane:
         outbox.resume(context.copy.epoch, lease.clock.monotonic())
         await pulls.judge_stale_pulls(context, lease, checks)
         await pulls.post_pull_checks(context, lease, checks)
-        if checks.urgency is RecheckPriority.MAY_TURN_BLOCKED:
+        if memory.holds_replies_back(lease.clock.monotonic()):
             return 0
         messages_left = await outbox.send(context, lease)
         messages_left |= await memory.labels.remove_spent(context, lease)

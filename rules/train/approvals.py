@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from rules.checks.snapshot import Snapshot
+from rules.checks.verdicts import PullVerdict
 from rules.content import (
     BlobBytes,
     Change,
@@ -54,16 +55,22 @@ _UNKNOWN: Authors = frozenset([None])
 
 
 def find_pull_waits(
-    given: GateInput, pull: Pull, branch: Branch, required: MergeRequirements, facts: Facts
+    given: GateInput,
+    pull: Pull,
+    branch: Branch,
+    required: MergeRequirements,
+    facts: Facts,
+    verdict: PullVerdict | None = None,
 ) -> list[Cause]:
-    """The reviews and checks that the pull request still lacks."""
+    """The reviews and checks that it still lacks. `verdict` is for one that is not queued."""
     reviews = read_reviews(given, pull, branch, required.reviews, facts)
     waits = list(find_review_waits(required.reviews, reviews))
     if has_unreviewed_resolution(given, pull, facts):
         waits.append(Cause(ReasonCode.RESOLUTION_UNREVIEWED, pull=pull.key))
-    known = given.pull_facts.get(pull.key)
+    if known := given.pull_facts.get(pull.key):
+        verdict = known.verdict
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
-    masked = required.requires_own_check and (known is None or bool(known.verdict.blockers))
+    masked = required.requires_own_check and (verdict is None or bool(verdict.blockers))
     in_steps = any(map(spans_branches, given.train.entries_with(pull.key)))
     for_github = required.protection.unjudged if required.by_api else ()
     if required.by_api and not required.protection.reviews_bypassed and not (masked and in_steps):
@@ -75,9 +82,9 @@ def find_pull_waits(
         for_github += (ProtectionRule("pull_request"),) if left else ()
     if required.pr_checks:
         results = require(facts, ResultsOn(branch.repo, pull.head))
-        verdict = judge_checks(branch, required.pr_checks, results, required.settings.may_skip)
-        if verdict.cause:
-            waits.append(replace(verdict.cause, code=ReasonCode.PR_CHECKS, pull=pull.key))
+        judged = judge_checks(branch, required.pr_checks, results, required.settings.may_skip)
+        if judged.cause:
+            waits.append(replace(judged.cause, code=ReasonCode.PR_CHECKS, pull=pull.key))
     if not (waits or masked) and for_github and require(facts, MergeBlocked(pull.key)):
         cause = cause_for_rules(ReasonCode.MERGE_BLOCKED, branch, for_github)
         return [replace(cause, pull=pull.key)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rules.config.settings import MergeMethod
 from rules.content import CommitMetadata, CommitsBetween, IsAncestor, Unreadable
 from rules.facts import Facts
-from rules.keys import Branch, Sha
+from rules.keys import Branch, PullKey, Sha
 from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
@@ -31,10 +31,19 @@ def check_up_to_date(
 ) -> list[Cause]:
     """Whether it must be updated first. A combined pull request starts from the tip anyway."""
     alone = sum(each.branch == member.branch for each in entry.members) == 1
-    if not (required.by_api and required.protection.up_to_date and alone):
+    return (
+        check_behind(member.pull, member.head, member.branch, tip, required, facts) if alone else []
+    )
+
+
+def check_behind(
+    key: PullKey, head: Sha, branch: Branch, tip: Sha, required: MergeRequirements, facts: Facts
+) -> list[Cause]:
+    """Whether GitHub would refuse to merge it until it holds the branch's tip."""
+    if not (required.by_api and required.protection.up_to_date):
         return []
-    current = facts[IsAncestor(member.pull.repo, tip, member.head)]
-    return [] if current else [Cause(ReasonCode.BEHIND, member.branch, member.pull)]
+    current = facts[IsAncestor(key.repo, tip, head)]
+    return [] if current else [Cause(ReasonCode.BEHIND, branch, key)]
 
 
 def find_unmet_pattern(

@@ -116,7 +116,7 @@ def _apply(
     matcher: Matcher, verdict: PullVerdict, proof_of: Callable[[Pull], Proof]
 ) -> AppliedPolicies:
     pull, context, actions = verdict.pull, matcher.context, find_actions(matcher)
-    if _is_combined(pull):
+    if is_combined(pull):
         actions = Actions()  # Its members have been judged, and the train lands it itself.
     known = [it.policy for it in verdict.findings if isinstance(it, HeldByPolicy)]
     holds = [HeldByPolicy(policy=it) for it in find_holds(matcher) if it not in known]
@@ -171,7 +171,8 @@ def find_hidden_paths(
     return found
 
 
-def _is_combined(pull: Pull) -> bool:
+def is_combined(pull: Pull) -> bool:
+    """Whether the bot has opened it to land several members of a unit in one merge."""
     name = pull.head_branch.name if pull.head_branch else ""
     return is_opened_by_bot(pull) and name.startswith(f"{CANDIDATE_PREFIX}/")
 

@@ -1,7 +1,7 @@
 """Judges who may waive a hold, and lists what is waived for a unit."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from rules.checks.blocks import HeldByPolicy, InheritedBlock
 from rules.checks.exclusions import Excluded
@@ -9,7 +9,7 @@ from rules.checks.holds import Held
 from rules.checks.snapshot import Snapshot
 from rules.checks.verdicts import PullVerdict, judge_pull
 from rules.facts import Facts, decide_each
-from rules.findings import Finding
+from rules.findings import Finding, Severity
 from rules.keys import ChangeKey, PullKey
 from rules.rulebook.rule import Rule, RuleIndex
 from rules.train.approvals import find_change_authors
@@ -20,6 +20,16 @@ from rules.train.questions import IsAdmin, MayWrite, UnknownFact, require
 from rules.vocabulary import RuleKind
 
 _INHERITING = (RuleKind.TWINS, RuleKind.INCLUDES, RuleKind.SUPERSEDES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverrideLapsed(Finding):
+    """An override that waived something here does not count any more."""
+
+    code = "override_lapsed"
+    severity: Severity = Severity.NOTE
+    by: str
+    why: ReasonCode
 
 
 def may_lift(
@@ -92,30 +102,39 @@ def _is_barred(given: GateInput, user: str, held: Iterable[ChangeKey], facts: Fa
 
 def find_override_waits(given: GateInput, verdict: PullVerdict, facts: Facts) -> list[Cause]:
     """An override lasts only while whoever gave it could give it."""
-    key, override = verdict.key, verdict.override
-    waived = [finding for finding in verdict.findings if finding.waived]
-    if override is None or not waived:
+    override = verdict.override
+    if override is None or not any(finding.waived for finding in verdict.findings):
         return []
-    if not require(facts, MayWrite(key.repo, override.by)):
-        return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(override.by,))]
-    if not may_waive(given, override.by, key, waived, facts):
-        return [Cause(ReasonCode.OWN_OVERRIDE, pull=key, names=(override.by,))]
-    return []
+    why = _why_void(given, verdict, override.by, facts)
+    return [Cause(why, pull=verdict.key, names=(override.by,))] if why else []
 
 
-def without_own_override(
-    given: GateInput, verdict: PullVerdict, facts: Facts
-) -> tuple[PullVerdict, bool]:
-    """For its check, which the merge button trusts. Also says whether the rights were known."""
+def _why_void(given: GateInput, verdict: PullVerdict, by: str, facts: Facts) -> ReasonCode | None:
+    if not require(facts, MayWrite(verdict.key.repo, by)):
+        return ReasonCode.OVERRIDE_VOID
     waived = [finding for finding in verdict.findings if finding.waived]
-    override, known = verdict.override, True
+    return None if may_waive(given, by, verdict.key, waived, facts) else ReasonCode.OWN_OVERRIDE
+
+
+def without_void_override(given: GateInput, verdict: PullVerdict, facts: Facts) -> PullVerdict:
+    """For its check, which the merge button trusts. A note says why an override does not count."""
+    record = given.snapshot.overrides.get(verdict.key)
+    if record is None or not record.identities:
+        return verdict
+    if verdict.override is None:
+        if all(finding.identity not in record.identities for finding in verdict.blockers):
+            return verdict
+        moved = ReasonCode.RETARGETED if record.head == verdict.pull.head else ReasonCode.HEAD_MOVED
+        return verdict.with_findings(OverrideLapsed(by=record.by, why=moved))
     try:
-        if override is None or may_waive(given, override.by, verdict.key, waived, facts):
-            return verdict, known
+        why = _why_void(given, verdict, record.by, facts)
     except UnknownFact:
-        known = False
+        why = ReasonCode.UNKNOWN
+    if why is None:
+        return verdict
     blocking = tuple(replace(it, waived=False) for it in verdict.findings)
-    return replace(verdict, override=None, findings=blocking).with_findings(), known
+    lapsed = OverrideLapsed(by=record.by, why=why)
+    return replace(verdict, override=None, findings=blocking).with_findings(lapsed)
 
 
 def describe_override(key: PullKey, by: str, why: str, waived: Iterable[Finding]) -> Cause:

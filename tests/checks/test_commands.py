@@ -165,7 +165,7 @@ An override does not waive this:
 
   It is one unit with app#3 “Other half”.
 
-  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
+  **Next:** The merge button would split the unit. Comment `/merge-train` to queue it all.
 
   *From the description of app#3, line 1.*\
 """)

@@ -59,7 +59,7 @@ async def test_a_write_that_took_effect_behind_an_error_is_not_doubled_or_believ
     await world.recover()
     assert fault.hits
     assert await conclusions(world, pull) == [PASSED]
-    assert "is blocked" not in (await world.status_comment(pull) or "")
+    assert "is held" not in (await world.status_comment(pull) or "")
     assert len(world.take_replies()) == 1
 
 

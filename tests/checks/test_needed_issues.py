@@ -5,7 +5,7 @@ from inline_snapshot import snapshot
 from tests.checks.reading import BLOCKED, FAILED, PASSED, tip_verdict, verdict
 from tests.support.replies import stable
 
-FREE = (PASSED, "No rule blocks this pull request")
+FREE = (PASSED, "Ready to merge")
 
 
 async def test_a_need_follows_its_issue_and_no_tip_is_blamed_for_a_reopening(world):
@@ -14,7 +14,7 @@ async def test_a_need_follows_its_issue_and_no_tip_is_blamed_for_a_reopening(wor
     pull = await app.open_pull("Publish", body="Depends on #1")
     assert await verdict(world, pull) == (BLOCKED, "Waits for issue app#1")
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is waiting.
 
 - ⏳ **Waits for issue app#1**
 
@@ -55,7 +55,7 @@ Recorded:
     assert await verdict(world, own) == FREE
     assert await verdict(world, pull) == (BLOCKED, "Waits for a maintainer to confirm issue app#1")
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is waiting.
 
 - ⏳ **Waits for a maintainer to confirm issue app#1**
 

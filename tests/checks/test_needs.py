@@ -11,7 +11,7 @@ from tests.checks.reading import (
 )
 from tests.support.replies import stable
 
-FREE = (PASSED, "No rule blocks this pull request")
+FREE = (PASSED, "Ready to merge")
 
 
 async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(world, database_url):
@@ -20,7 +20,7 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
     user = await vllm.open_pull("Use the kernel", body="Depends-On: b12x#1")
     assert await verdict(world, user) == (BLOCKED, "Waits for b12x#1 in canonical")
     assert stable(await world.status_comment(user)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is waiting.
 
 - ⏳ **Waits for b12x#1 in canonical**
 
@@ -41,7 +41,9 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
 
   b12x#1 “Add the kernel” is on b12x's `main`, cherry-picked as b12x@<sha>.
 
-  *From the description of vllm#1, line 1.*\
+  *From the description of vllm#1, line 1.*
+
+**Next:** Merge it.\
 """)
 
     await kernel.close()

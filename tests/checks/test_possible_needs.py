@@ -16,7 +16,7 @@ async def test_the_question_stands_while_the_other_is_open_and_nobody_has_answer
     await app.by(world.outsider).open_pull("Theirs", body="Depends-On: #2", fork=True)
     assert await verdict(world, pull) == ASKED
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is waiting.
 
 - ⏳ **Does app#2 need app#1?**
 

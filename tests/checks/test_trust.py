@@ -137,7 +137,7 @@ async def test_a_private_repositorys_words_stay_out_of_a_public_one(world):
 
   It is one unit with vault#1.
 
-  **Next:** The merge button would split the unit. Unless it is queued, comment `/merge-train`.
+  **Next:** The merge button would split the unit. Comment `/merge-train` to queue it all.
 
   *From a command by maintainer on vault#1.*
 

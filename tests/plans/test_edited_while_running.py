@@ -24,7 +24,7 @@ async def test_its_steps_wait_until_the_edit_is_adopted(world, edit):
     await ci_finishes(world)
     assert (await state(kept), await state(excluded)) == ("open", "open")
     assert stable(await world.status_comment(kept)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Its plan has an edit that is not adopted.
 
 **Train:** queued, and waiting.
 

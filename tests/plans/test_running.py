@@ -113,7 +113,7 @@ async def test_an_exclusion_follows_content_and_blames_no_bystander(world):
     assert [(await world.check(it)).title for it in (early, half, bystander, again)] == [
         "Brings in part of app#1, which is excluded",
         "Brings in part of app#1, which is excluded",
-        "No rule blocks this pull request",
+        "Ready to merge",
         f"Brings in app@{direct[:8]}, which is excluded",
     ]
     await slow.merge()

@@ -170,7 +170,7 @@ async def test_each_member_lands_by_its_own_method_unless_that_is_barred(world):
     world.sandbox.ci.hold()
     await world.command(docs, "/merge-train")
     assert stable(await world.status_comment(docs) or "") == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. The train cannot land it.
 
 **Train:** queued, and waiting.
 

@@ -88,7 +88,7 @@ What was waived blocks again, in the queue too.\
         assert (await repo.log())[0]["commit"]["message"].endswith("forced, not tested")
     await world.command(feature, "/merge-train unfreeze")
     assert stable(await world.status_comment(feature)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Its branch has yet to be tested.
 
 **Train:** queued, and waiting.
 

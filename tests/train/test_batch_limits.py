@@ -87,7 +87,7 @@ async def test_the_wait_survives_a_restart_and_ends_with_no_webhook(world):
     pull = await (await one_repo(world, batch_wait="10m")).open_pull("It")
     await queue(world, pull)
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** queued, first in line, in a batch that waits for more until <time>.
 

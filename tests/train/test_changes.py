@@ -53,7 +53,7 @@ async def test_the_rest_of_a_landing_waits_while_no_check_is_named(world):
     await ci_finishes(world)
     assert await state(pull) == "open"
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. The train cannot land it.
 
 **Train:** queued, and waiting. The rest of its landing is on the branches already.
 

@@ -158,11 +158,13 @@ Afterwards, `/merge-train retry` tries again.\
     await queue(world, unlicensed)
     assert await state(pull) == "merged"
     assert stable(await world.status_comment(unlicensed)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. `licence` failed on its latest commit.
 
 **Train:** queued, and waiting.
 
 `licence` must pass on the head of app#2.
+
+**Next:** Push a fix, or run it again.
 
 `/merge-train help`\
 """)
@@ -183,7 +185,7 @@ async def test_a_broken_target_pauses_the_queue_and_lets_a_fix_go_first(world):
         "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again."
     )
     assert stable(await world.status_comment(pulls[2])) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. The train is paused, as its branch fails CI.
 
 **Train:** queued, and waiting.
 

@@ -34,7 +34,7 @@ async def test_a_status_comment_gives_an_estimate_and_is_not_edited_as_time_pass
     world.sandbox.ci.hold()
     await queue(world, *pulls)
     assert stable(await world.status_comment(pulls[1])) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** queued, with 1 ahead of it, and should land around <time>.
 
@@ -50,7 +50,7 @@ Queued for main:
 
 ### Order to merge in: main
 
-At any time: app#2, app#3.
+Queued: app#2, app#3.
 
 ### Locks of the latest landings
 

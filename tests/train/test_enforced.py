@@ -32,7 +32,7 @@ async def test_a_head_that_must_be_up_to_date_and_is_not_keeps_its_whole_unit_ou
     await queue(world, second)
     assert (await state(first), builds(world)) == ("open", [])
     assert stable(await world.status_comment(second)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is queued. It is behind its branch.
 
 **Train:** queued, and waiting. It goes with lib#1.
 
@@ -59,7 +59,7 @@ async def test_a_unit_waits_for_code_scanning_in_its_second_repository(world):
     await queue(world, second)
     assert (await state(first), builds(world)) == ("open", [])
     assert stable(await world.status_comment(second)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is queued. GitHub would not merge it yet.
 
 **Train:** queued, and waiting. It goes with lib#1.
 

@@ -113,14 +113,14 @@ async def test_a_notice_that_cannot_be_worded_is_still_given(world, monkeypatch)
     world.sandbox.ci.hold()
     await queue(world, bad, good)
     assert stable(await world.status_comment(bad)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** queued. An internal error keeps the bot from showing its place. Tell whoever runs merge-train: the error is in its log.
 
 `/merge-train help`\
 """)
     assert stable(await world.status_comment(good)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** being tested as `merge-train/main/2`, with 1 ahead of it.
 

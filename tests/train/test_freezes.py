@@ -154,7 +154,7 @@ async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world)
     await rename_branch(world, app, "main", "trunk")
     await queue(world, pull)
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Its branch is held for a landing that stopped halfway.
 
 **Train:** queued, and waiting.
 

@@ -184,9 +184,11 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
         (
             "",
             snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is ready to merge.
 
 **Train:** no longer queued. outsider queued app#1, but no longer has write access. Someone who has it must comment `/merge-train`.
+
+**Next:** Comment `/merge-train` to queue it.
 
 `/merge-train help`\
 """),
@@ -194,15 +196,23 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
         (
             "override it is fine",
             snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** queued, and waiting.
 
 outsider overrode the check of app#1, but no longer has write access. Someone who has it must comment `/merge-train override <why>` again.
 
-Waived for this commit by outsider: “it is fine”
+- ⏳ **Held: wait**
 
-- ~~Held: wait~~
+  **Next:** When it is ready, remove the `Do-Not-Merge:` line.
+
+  *From the description of app#1, line 1.*
+
+- ▫️ **The override by outsider does not count**
+
+  They no longer have write access.
+
+  **Next:** Someone who has must comment `/merge-train override <why>` again.
 
 `/merge-train help`\
 """),
@@ -210,7 +220,7 @@ Waived for this commit by outsider: “it is fine”
         (
             "sign-off gpu",
             snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Needs a sign-off.
 
 **Train:** being tested as `merge-train/main/1`, first in line.
 

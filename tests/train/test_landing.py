@@ -36,7 +36,7 @@ async def test_one_command_tests_and_lands_a_pull_request(world, database_url):
     )
     status = await world.status_comment(pull)
     assert stable(status) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** being tested as `merge-train/main/1`, first in line.
 
@@ -118,7 +118,7 @@ async def test_a_conflict_names_the_files_and_is_never_resolved(world):
     world.sandbox.ci.hold()
     await queue(world, *pulls)
     assert stable(await world.status_comment(pulls[1])) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. It conflicts with what is ahead of it.
 
 **Train:** queued, and waiting.
 

@@ -51,7 +51,7 @@ async def test_a_tip_that_git_cannot_fetch_stops_only_what_needs_it(world):
     await world.advance(61)
     assert (await state(pull), await state(free)) == ("open", "merged")
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is queued.
 
 **Train:** queued, and waiting.
 

@@ -133,7 +133,7 @@ app#1 is blocked. Its `merge-train` check says why.\
 """)
     world.sandbox.set_draft(pull, False)
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is queued.
 
 **Train:** queued, and waiting.
 
@@ -279,7 +279,7 @@ async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
     await app.commit("main", {"other.txt": "x\n"}, "Meanwhile")
     await ci_finishes(world)
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Needs a sign-off.
 
 **Train:** being tested as `merge-train/main/2`, first in line.
 

@@ -154,7 +154,7 @@ async def test_the_last_look_sees_what_no_webhook_told(world, change):
             "**Left the train.** A policy queued app#2, and none applies to it any more. Comment `/merge-train` to queue it as it is now."
         )
     else:
-        assert "is blocked" in await world.status_comment(pull)
+        assert "⏳" in await world.status_comment(pull)
 
 
 async def test_a_hold_is_lifted_by_a_writers_label_or_an_override(world):

@@ -110,7 +110,7 @@ async def test_the_bypass_never_gets_round_a_code_owner(world):
     await queue(world, python, c)
     await python.by(world.outsider).approve()
     assert stable(await world.status_comment(python)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Needs an approval (and 1 more).
 
 **Train:** queued, and waiting.
 
@@ -118,22 +118,26 @@ app#1 needs 1 more approval from people with write access.
 
 app#1 needs the approval of a code owner: `@owner`.
 
+**Next:** Ask someone with write access for a review.
+
 `/merge-train help`\
 """)
 
     for pull in (python, c):
         await pull.by(world.maintainer).approve()
     assert stable(await world.status_comment(python)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Needs a code owner's approval.
 
 **Train:** queued, and waiting.
 
 app#1 needs the approval of a code owner: `@owner`.
 
+**Next:** Ask `@owner` for a review.
+
 `/merge-train help`\
 """)
     assert stable(await world.status_comment(c)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. The bot cannot judge a review rule.
 
 **Train:** queued, and waiting.
 
@@ -155,7 +159,7 @@ async def test_the_last_push_needs_an_approval_of_its_own(world):
     await pull.push({"more.txt": "x\n"})
     await queue(world, pull)
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Needs an approval of its latest commit.
 
 **Train:** queued, and waiting.
 
@@ -230,7 +234,7 @@ async def test_api_landing_takes_a_unit_as_one_combined_pull_request(world):
     await queue(world, second)
     status = await world.status_comment(first)
     assert stable(status) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is queued. Waits for the pull request that lands its unit.
 
 **Train:** being tested as `merge-train/main/1`, first in line. It goes with app#2.
 

@@ -113,7 +113,7 @@ async def test_a_landing_that_cannot_finish_holds_its_branches_for_the_rest_and_
     other = await lib.open_pull("Other")
     await queue(world, other)
     assert stable(await world.status_comment(other)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued. Its branch is held for a landing that stopped halfway.
 
 **Train:** queued, and waiting.
 

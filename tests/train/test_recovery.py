@@ -130,7 +130,7 @@ async def test_a_backup_learns_what_happened_after_it(world, tmp_path):
     await ci_finishes(world)
     assert await subjects(app) == ["Merge pull request #1"]
     assert await blocked(world, held) == [True]
-    assert "blocked" in await world.status_comment(held)  # There is still only one.
+    assert "held" in await world.status_comment(held)  # There is still only one.
     for pull in (cancelled, dropped):
         assert stable(await world.reply(pull)) == snapshot(
             "**Left the train.** The bot's store was restored from a backup, and this request had ended or changed since. Queue it again if it should land."

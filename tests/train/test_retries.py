@@ -263,11 +263,13 @@ def reads_of_head(world, head):
 async def test_a_check_that_passed_on_the_head_gets_a_second_run_and_is_known_as_flaky(world):
     pull = await with_ci_on_heads(world)
     head = (await pull.get())["head"]["sha"]
+    await world.settle()
+    world.sandbox.requests.clear()  # Its status has read the head already.
     await queue(world, pull)
     assert not reads_of_head(world, head)
     builds(world)[0].finish(False)
     assert stable(await world.status_comment(pull)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** being tested as `merge-train/main/2`, first in line.
 
@@ -323,7 +325,7 @@ async def test_retries_are_counted_through_a_crash_and_each_is_a_new_commit(worl
     await world.restart(crash=True)
     builds(world)[1].finish()
     assert stable(await world.status_comment(behind)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** being tested as `merge-train/main/4`, with 1 ahead of it.
 

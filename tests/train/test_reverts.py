@@ -28,7 +28,7 @@ async def test_of_a_revert_and_what_needs_the_change_only_the_first_lands(world,
 
     assert [await state(it) for it in (first, second, bystander)] == ["merged", "open", "merged"]
     if revert_first:
-        assert "is blocked" in await world.status_comment(user)
+        assert "⏳" in await world.status_comment(user)
     else:
         said = await world.reply(revert)
         assert stable(said) == snapshot(

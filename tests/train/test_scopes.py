@@ -34,7 +34,7 @@ async def test_a_docs_change_overtakes_and_the_slow_one_keeps_its_run(world):
     app, slow, fast = await slow_and_fast(world)
     assert [set(it.changed) for it in builds(world)] == [{"api/a.txt"}, {"docs/b.txt"}]
     assert stable(await world.status_comment(fast)) == snapshot("""\
-**merge-train:** no rule blocks this.
+**merge-train:** this is queued.
 
 **Train:** being tested as `merge-train/main/2`, first in line. It changes only the scope `docs`.
 

@@ -82,7 +82,7 @@ async def test_a_twin_waits_for_a_second_person_and_its_check_follows_the_review
 
     await queue(world, twin)
     assert stable(await world.status_comment(twin)) == snapshot("""\
-**merge-train:** this is blocked.
+**merge-train:** this is queued.
 
 **Train:** queued, and waiting.
 

@@ -2,6 +2,7 @@
 # ruff: noqa: F401
 
 from bot.report.findings import (
+    departures,
     faults,
     files,
     fragments,

@@ -9,11 +9,8 @@ from rules.checks.merge_order import Cycle
 from rules.checks.units import InUnit, RestOfBrokenUnit
 from rules.findings import Finding
 from rules.pulls import Pull
-from rules.train.approvals import is_opened_by_bot
-from rules.train.builds import CANDIDATE_PREFIX
+from rules.train.policies import is_combined
 from rules.twins.findings import TwinMissing, TwinSuggested
-
-SETTLED_BY_QUEUEING = InUnit | RestOfBrokenUnit
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +25,7 @@ class Situation:
         """Empty where the usual step is taken already, or cannot be taken."""
         if self._is_combined and isinstance(finding, InUnit | TwinMissing | TwinSuggested):
             return "Leave the merging to the bot." if isinstance(finding, InUnit) else ""
-        if self.is_queued and isinstance(finding, SETTLED_BY_QUEUEING):
+        if self.is_queued and isinstance(finding, InUnit | RestOfBrokenUnit):
             return ""
         cycles = (it for it in self.findings if isinstance(it, Cycle) and not it.waived)
         if any(key in unit for cycle in cycles for unit in cycle.path for key in finding.awaits):
@@ -37,7 +34,4 @@ class Situation:
 
     @property
     def _is_combined(self) -> bool:
-        pull = self.pull
-        if pull is None or pull.head_branch is None or not is_opened_by_bot(pull):
-            return False
-        return pull.head_branch.name.startswith(f"{CANDIDATE_PREFIX}/")
+        return self.pull is not None and is_combined(self.pull)

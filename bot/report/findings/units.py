@@ -25,7 +25,7 @@ def _in_unit(finding: InUnit, names: Names) -> FindingText:
     return FindingText(
         f"Lands only together with {names.refs(finding.about)}{in_channel(finding, names)}",
         sentences(mates, _reasons(finding.unit, names)),
-        "The merge button would split the unit. Unless it is queued, comment `/merge-train`.",
+        "The merge button would split the unit. Comment `/merge-train` to queue it all.",
     )
 
 

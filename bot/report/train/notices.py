@@ -8,6 +8,7 @@ from bot.report.train.phrases import checks
 from rules.keys import Branch, PullKey
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, PullMerge
 from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
+from rules.train.departures import LASTING
 from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainEvent
 from rules.train.state import LandedPull
@@ -76,7 +77,11 @@ def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str |
         passed = event.candidate and event.candidate.verdict.outcome is CiStatus.PASSED
         return f"**Train:** the last trial {'passed' if passed else 'did not pass'}."
     if event.kind in (EventKind.DROPPED, EventKind.STRANDED) and event.cause:
-        return f"**Train:** no longer queued. {explain(event.cause, names)}"
+        # A lasting cause is in the pull request's status, for as long as it stands.
+        lasts = event.cause.code in LASTING and not any(it.trial for it in event.entries)
+        return (
+            f"**Train:** no longer queued. {'' if lasts else explain(event.cause, names)}".strip()
+        )
     return _PRESENT if event.kind is EventKind.PRESENT else None
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
+from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select, type_coerce
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import next_revision, prune_with_repository
 from bot.store.database import insert_for, upsert
 from bot.store.tables import JsonColumn, SafeText, UtcDateTime, at_pull, in_chunks, pull_table
-from rules.keys import PullKey, RepoId
+from rules.keys import PullKey, RepoId, Sha
 from rules.pulls import Pull, PullState
 
 pulls = pull_table(
@@ -52,6 +52,13 @@ async def changed_since(connection: AsyncConnection, revisions: Mapping[RepoId, 
 
 async def get(connection: AsyncConnection, key: PullKey) -> PullCopy | None:
     return (await by_number(connection, key.repo, [key.number])).get(key.number)
+
+
+async def is_open_head(connection: AsyncConnection, repo: RepoId, commit: Sha) -> bool:
+    """Whether an open pull request has this head, or at least names it, without parsing any."""
+    names_it = type_coerce(pulls.c.pull, Text).contains(commit, autoescape=True)
+    wanted = (pulls.c.repo == repo) & (pulls.c.state == PullState.OPEN.value) & names_it
+    return await connection.scalar(select(pulls.c.number).where(wanted).limit(1)) is not None
 
 
 async def by_number(

@@ -11,10 +11,11 @@ from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.approvals import is_opened_by_bot
+from rules.train.causes import ReasonCode
 from rules.train.questions import MayReview, ReviewsOn
 from rules.train.self_approval import ApprovalsUnknown, check_self_approval
 from rules.train.state import Train
-from rules.train.waivers import without_own_override
+from rules.train.waivers import OverrideLapsed, without_void_override
 
 
 class ApprovalWatcher:
@@ -66,14 +67,12 @@ class ApprovalWatcher:
                     result[verdict.key] = verdict.with_findings(finding)
                 if isinstance(finding, ApprovalsUnknown):
                     self._due.setdefault(verdict.key, clock.monotonic() + POLL_SECONDS)
-        for verdict in [it for it in result.values() if it.override]:
+        for verdict in [it for it in result.values() if it.key in context.snapshot.overrides]:
             # Nothing is cached, as an admin's new override must count at once.
-            judge = partial(
-                without_own_override, gate_input(context, Train(), {}, clock.now()), verdict
-            )
-            (result[verdict.key], known), _ = await FactReader(database, FactCache()).decide(
-                context, judge
-            )
-            if not known:
+            given = gate_input(context, Train(), {}, clock.now())
+            judge = partial(without_void_override, given, verdict)
+            result[verdict.key], _ = await FactReader(database, FactCache()).decide(context, judge)
+            lapses = (it for it in result[verdict.key].findings if isinstance(it, OverrideLapsed))
+            if any(it.why is ReasonCode.UNKNOWN for it in lapses):
                 self._due.setdefault(verdict.key, clock.monotonic() + POLL_SECONDS)
         return list(result.values())

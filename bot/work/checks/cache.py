@@ -6,6 +6,8 @@ from enum import IntEnum
 from bot.store.posted import PostedKey
 from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.policies import PolicyWatcher
+from bot.work.checks.queue import QueueReader
+from bot.work.checks.waits import WaitsWatcher
 from bot.work.postponed import PostponedWrites
 from rules.checks.merge_order import Cycle, find_cycles
 from rules.checks.order import OrderFinding
@@ -13,15 +15,20 @@ from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.checks.tips import TipVerdict, channel_branches
 from rules.checks.verdicts import PullVerdict
 from rules.keys import Branch, PullKey, RepoId, Sha
-from rules.train.freezes import ActiveFreezes
+from rules.train.freezes import Frozen
+from rules.train.head_waits import HeadWaits
+from rules.train.queue_view import QueueView
+from rules.train.status import PullStatus, derive_status, own_status
 
 
 class RecheckPriority(IntEnum):
     """How soon a verdict must be made or posted again. The lowest goes first."""
 
     MAY_TURN_BLOCKED = 0
-    TOUCHED = 1
-    LOW = 2
+    FROZEN = 1
+    """It turns to blocked too, but with so many others that replies cannot wait for them all."""
+    TOUCHED = 2
+    LOW = 3
 
 
 class CheckCache:
@@ -44,11 +51,14 @@ class CheckCache:
         """Their checks are posted, and their status comments may be behind."""
         self.postponed_checks: PostponedWrites[tuple[RepoId, Sha]] = PostponedWrites()
         self.postponed_comments: PostponedWrites[PullKey] = PostponedWrites()
-        self.freezes = ActiveFreezes()
+        self.queue, self.queue_reader = QueueView(), QueueReader()
+        self.waits = WaitsWatcher()
         self.approvals = ApprovalWatcher()
         self.policies = PolicyWatcher()
         self._snapshot: Snapshot | None = None
         self._verdicts: dict[PullKey, PullVerdict] = {}
+        self._shown: dict[PullKey, PullStatus] = {}
+        """Each one's own status, as it was last posted."""
         self._cycles: dict[PullKey, Cycle] = {}
         self._graph_changed = False
         self._at_head: dict[tuple[RepoId, Sha], list[PullKey]] = {}
@@ -74,7 +84,7 @@ class CheckCache:
 
     def resumes_in(self, now: float) -> float | None:
         kinds = (self.postponed_checks, self.postponed_comments, self.approvals, self.policies)
-        waits = (each.next_in(now) for each in kinds)
+        waits = (each.next_in(now) for each in (*kinds, self.waits))
         return min((wait for wait in waits if wait is not None), default=None)
 
     @property
@@ -109,15 +119,24 @@ class CheckCache:
             if branch in live and tip.read.isdisjoint(changed)
         }
 
-    def set_freezes(self, freezes: ActiveFreezes) -> None:
-        old, self.freezes = self.freezes, freezes
-        if old == freezes:
+    def set_queue(self, queue: QueueView) -> None:
+        old, self.queue = self.queue, queue
+        if old == queue:
             return
         for key, verdict in self._verdicts.items():
-            before, now = old.findings(verdict), freezes.findings(verdict)
+            before, now = old.for_check(verdict), queue.for_check(verdict)
+            waits = self.waits.found.get(key)
             if before != now:
-                was_green = not (before or verdict.blockers)
-                self.repost([key], _priority_of_change(was_green))
+                urgency = _priority_of_change(was_green=not before.blockers)
+                if all(isinstance(it, Frozen) for it in now.blockers):
+                    urgency = max(urgency, RecheckPriority.FROZEN)
+                self.repost([key], urgency)
+            elif own_status(before, waits, old) != own_status(now, waits, queue):
+                self.repost([key], RecheckPriority.LOW)
+            # The gate may be the first to learn that an override's author has lost access.
+            is_overridden = self._snapshot and key in self._snapshot.overrides
+            if is_overridden and old.waits_in_queue(verdict) != queue.waits_in_queue(verdict):
+                self._make_stale(key, _priority_of_change(was_green=not now.blockers))
 
     def repost(
         self, keys: Iterable[PullKey], urgency: RecheckPriority = RecheckPriority.TOUCHED
@@ -157,23 +176,47 @@ class CheckCache:
 
     def verdict(self, key: PullKey) -> PullVerdict | None:
         """None unless it is current."""
+        return None if key in self.stale else self._last_verdict(key)
+
+    def status(self, verdict: PullVerdict) -> PullStatus:
+        return derive_status(verdict, self.waits.found.get(verdict.key), self.queue, self._known)
+
+    def note_posted(self, verdict: PullVerdict) -> PullStatus | None:
+        """Has its mates' checks follow a change of its state. Gives its status before."""
+        key = verdict.key
+        old, new = self._shown.get(key), own_status(verdict, self.waits.found.get(key), self.queue)
+        self._shown[key] = new
+        if old is None or old.state is not new.state:
+            self.repost((it for it in verdict.unit if it != key), RecheckPriority.LOW)
+        return old
+
+    def _known(self, key: PullKey) -> tuple[PullVerdict, HeadWaits | None] | None:
+        """Even a stale verdict will do, as its mates are posted again once it has changed."""
+        verdict = self._last_verdict(key)
+        return (verdict, self.waits.found.get(key)) if verdict else None
+
+    def _last_verdict(self, key: PullKey) -> PullVerdict | None:
         verdict, cycle = self._verdicts.get(key), self._cycles.get(key)
-        if verdict is None or key in self.stale:
+        if verdict is None:
             return None
-        more = [*filter(None, [cycle]), *self.freezes.findings(verdict)]
-        return verdict.with_findings(*more) if more else verdict
+        return self.queue.for_check(verdict.with_findings(cycle) if cycle else verdict)
 
     def same_head(self, key: PullKey) -> list[PullKey]:
         return self._at_head[key.repo, self._verdicts[key].pull.head]
 
     def _is_ready(self, key: PullKey) -> bool:
-        return key not in self.stale and self.stale.keys().isdisjoint(self.same_head(key))
+        if key in self.stale or not self.stale.keys().isdisjoint(self.same_head(key)):
+            return False
+        # A check that is in no hurry waits for its unit's first verdicts, and is written once.
+        unjudged = (it for it in self._verdicts[key].unit if it not in self._verdicts)
+        return self.unposted[key] < RecheckPriority.LOW or self.stale.keys().isdisjoint(unjudged)
 
     def _make_stale(self, key: PullKey, urgency: RecheckPriority) -> None:
         self.stale[key] = min(urgency, self.stale.get(key, urgency))
 
     def _remove(self, key: PullKey) -> None:
         self._graph_changed |= self._verdicts.pop(key, None) is not None
+        self._shown.pop(key, None)
         self.stale.pop(key, None)
         self.unposted.pop(key, None)
         self.ended.add(key)

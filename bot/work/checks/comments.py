@@ -2,8 +2,7 @@
 
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import closing_comment, status_comment
-from bot.report.findings.steps import SETTLED_BY_QUEUEING
-from bot.store import checks, posted, trains, verdicts
+from bot.store import checks, posted, verdicts
 from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
@@ -15,10 +14,11 @@ from rules.checks.verdicts import NotJudged, PullVerdict, unjudged_verdict
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
 from rules.train.policies import PolicyNote
+from rules.train.waivers import OverrideLapsed
 
 _WRITES_PER_RUN = 5
 _STATUS = "status"
-_ONLY_ON_THE_CHECK = NotJudged | Frozen | OwnBlock | PolicyNote
+_ONLY_ON_THE_CHECK = NotJudged | Frozen | OwnBlock | PolicyNote | OverrideLapsed
 """No outage, freeze, label or policy must mail everyone who has a pull request open."""
 
 
@@ -55,12 +55,7 @@ async def _update(
 ) -> bool:
     key, names = own.key, context.names(own.key.repo)
     shown = list(cache.sections.get(key, {}).values())
-    is_queued = False
-    if shown and any(isinstance(it, SETTLED_BY_QUEUEING) for it in own.findings):
-        async with lease.database.reading() as connection:
-            train = await trains.get(connection, context.home)
-        is_queued = any(key in entry.pulls and not entry.trial for entry in train.entries)
-    body = status_comment(own, names, shown, is_queued)
+    body = status_comment(cache.status(own), names, shown)
     cursors = context.copy.repos[key.repo].cursors
     is_quiet = cursors is not None and key.number in cursors.quiet_pulls
     has_news = any(not isinstance(it, _ONLY_ON_THE_CHECK) for it in own.findings)
@@ -73,7 +68,7 @@ async def _update(
 async def _close(context: ProjectContext, lease: Lease, cache: CheckCache, key: PullKey) -> None:
     shown = list(cache.sections.get(key, {}).values())
     if pull := context.snapshot.pulls.get(key):
-        body = closing_comment(pull, shown)
+        body = closing_comment(pull, shown, context.names(key.repo))
         await upsert_comment(context, lease, key.repo, key.number, _STATUS, body, create=False)
     async with lease.transaction() as connection:
         await verdicts.drop_pull(connection, key)

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from bot.github.checks import CheckButton
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import check_name, render_pull_check
-from bot.store import trains, verdicts
+from bot.store import verdicts
 from bot.store.posted import PostedKey
 from bot.store.verdicts import RenderedVerdict
-from bot.store.work import Lease
+from bot.store.work import Lease, wake
 from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.cache import CheckCache, RecheckPriority
-from bot.work.checks.content import check_content, queue_buttons, render_verdict
+from bot.work.checks.content import check_content, queue_buttons, render_status
 from bot.work.checks.policies import PolicyWatcher
+from bot.work.checks.queue import QueueReader
 from bot.work.context.loader import ProjectContext
 from bot.work.failures import GitDown, report_or_raise, report_unless_git_down
 from bot.work.posting import confirm_check, post_check
@@ -21,23 +22,26 @@ from rules.checks.conclusions import trim_shared_verdicts, worst_verdict
 from rules.checks.verdicts import PullVerdict, unjudged_verdict
 from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
-from rules.train.freezes import active_freezes
+from rules.train.status import PullStatus, derive_status
 
 _VERDICTS_PER_RUN = 50
 _WRITES_PER_RUN = 5
+_READS_PER_RUN = 10
 _SLICE_SECONDS = 5.0
 
 
-async def judge_for_check(
+async def judge_statuses(
     context: ProjectContext, lease: Lease, keys: Iterable[PullKey]
-) -> dict[PullKey, PullVerdict]:
-    """As `judge_with_cycles`, with what freezes, approvals and policies add to a check."""
+) -> dict[PullKey, PullStatus]:
+    """For a command: judged now, with reviews and checks as they were last read."""
     judged = await context.judge_with_cycles(keys)
     async with lease.database.reading() as connection:
-        freezes = active_freezes(await trains.get_if_frozen(connection, context.home))
+        queue = await QueueReader().read(connection, context)
+        waits = await verdicts.waits_in(connection, context.copy.repos)
     reviewed = await ApprovalWatcher().with_findings(context, lease.database, judged)
     reviewed = await PolicyWatcher().with_findings(context, lease.database, reviewed)
-    return {it.key: it.with_findings(*freezes.findings(it)) for it in reviewed}
+    known = {it.key: (queue.for_check(it), waits.get(it.key)) for it in reviewed}
+    return {key: derive_status(*it, queue, known.get) for key, it in known.items()}
 
 
 async def judge_stale_pulls(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -65,6 +69,33 @@ async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCa
     for key in done:
         del cache.unposted[key]
         cache.stale_comments.add(key)
+    for key in done:
+        await _follow_up(context, lease, cache, key)
+
+
+async def read_waits(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
+    """Reads the reviews and checks that may have changed, of a few. True if more are due."""
+    end, due = lease.clock.monotonic() + _SLICE_SECONDS, cache.waits.next_to_read
+    for key in due(lease.clock.monotonic())[:_READS_PER_RUN]:
+        verdict = cache.verdict(key)
+        if verdict and await cache.waits.read(context, lease.database, verdict):
+            cache.repost([key], RecheckPriority.LOW)
+        if lease.clock.monotonic() > end:
+            break
+    return bool(due(lease.clock.monotonic()))
+
+
+async def _follow_up(
+    context: ProjectContext, lease: Lease, cache: CheckCache, key: PullKey
+) -> None:
+    """GitHub tells the gate that a merge is blocked while the check is, and nobody when it ends."""
+    if (verdict := cache.verdict(key)) is None:
+        return
+    before = cache.note_posted(verdict)
+    turned_green = before and before.verdict.blockers and not verdict.blockers
+    if turned_green and cache.queue.waits_in_queue(verdict) is not None:
+        async with lease.transaction() as connection:
+            await wake(connection, "train", context.home)
 
 
 async def post_merge_groups(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -128,10 +159,21 @@ class _CheckWriter:
         sharing = [verdict for verdict in same_head if _check_branch(verdict) == branch]
         counted = trim_shared_verdicts(sharing, self.context.snapshot)
         buttons = queue_buttons(sharing, self.context.snapshot.membership.config.mode)
+        read = await self._read_first(own)
         wrote = await self.post(head, branch, counted, self._priority(own), buttons)
-        rendered = render_verdict(own.findings, self.context.names(None), own.channels, own.pull)
-        done[key] = replace(rendered, unit=own.unit, follows=tuple(sorted(own.follows)), head=head)
-        return wrote
+        waits = self.cache.waits
+        waits.note_posted(self.context, own, wrote)
+        done[key] = render_status(
+            self.cache.status(own), waits.found.get(key), self.context.names(None)
+        )
+        return wrote or read
+
+    async def _read_first(self, own: PullVerdict) -> bool:
+        """Reads a new head's reviews and checks, to write once. No check that blocks waits."""
+        unread = not own.blockers and self.cache.waits.is_unread(own)
+        if unread:
+            await self.cache.waits.read(self.context, self.lease.database, own)
+        return unread
 
     async def post(
         self,
@@ -145,7 +187,7 @@ class _CheckWriter:
         context, lease, cache, shown = self.context, self.lease, self.cache, worst_verdict(sharing)
         repo, keys = shown.key.repo, sorted(each.key for each in sharing)
         names, slot = context.names(repo), PostedKey(repo, commit, check_name(branch))
-        report = render_pull_check(shown, names, keys if keys[1:] else ())
+        report = render_pull_check(cache.status(shown), names, keys if keys[1:] else ())
         content = check_content(report, shown.findings, names, names.page(shown.key))
         content = replace(content, buttons=buttons)
 
@@ -160,6 +202,6 @@ class _CheckWriter:
     def _priority(self, own: PullVerdict) -> WritePriority:
         """Someone waits for the check of a pull request that was just touched, as for a reply."""
         urgency = self.cache.unposted[own.key]
-        if urgency is RecheckPriority.MAY_TURN_BLOCKED and own.blockers:
+        if urgency <= RecheckPriority.FROZEN and own.blockers:
             return WritePriority.BLOCKING
         return WritePriority.LOW if urgency is RecheckPriority.LOW else WritePriority.REPLY

@@ -1,12 +1,11 @@
 """The steps of a project's checks that come before and after those of its pull requests."""
 
-from bot.store import checks, command_posts, posted, trains, verdicts
+from bot.store import checks, ci_reports, command_posts, posted, verdicts
 from bot.store.work import Lease
-from bot.work.checks import comments, tips
+from bot.work.checks import comments, pulls, tips
 from bot.work.checks.cache import CheckCache
 from bot.work.context.loader import ProjectContext
 from rules.keys import PullKey
-from rules.train.freezes import active_freezes
 
 
 async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -> ProjectContext:
@@ -14,13 +13,15 @@ async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -
     async with lease.database.reading() as connection:
         reruns = await command_posts.pending_reruns(connection, context.copy.repos)
         written = await checks.sections_in(connection, context.copy.repos)
-        frozen = await trains.get_if_frozen(connection, context.home)
+        reports = await ci_reports.in_repos(connection, context.copy.repos)
     if reruns:
         context = await context.reload(afresh=True) or context
     cache.advance(context.snapshot)
-    cache.set_freezes(active_freezes(frozen))
+    async with lease.database.reading() as connection:
+        cache.set_queue(await cache.queue_reader.read(connection, context))
     if cache.epoch != context.copy.epoch:
         await _start_over(context, lease, cache)
+    cache.waits.advance(context, reports, lease.clock.monotonic())
     cache.resume(lease.clock.monotonic())
     for rerun in reruns:
         async with lease.transaction() as connection:
@@ -43,12 +44,14 @@ async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -
 
 async def post_comments_and_tips(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
     """Does a little of the least urgent work. True if any work on checks is left."""
+    unread = await pulls.read_waits(context, lease, cache)
     await comments.update_status_comments(context, lease, cache)
     await comments.close_status_comments(context, lease, cache)
     stale_tips = tips.stale_tips(context, cache)
     if stale_tips:
         await tips.post_tip_check(context, lease, cache, stale_tips[0])
-    return any((stale_tips[1:], cache.stale, cache.unposted, cache.stale_comments, cache.ended))
+    left = (cache.stale, cache.unposted, cache.stale_comments, cache.ended)
+    return any((unread, stale_tips[1:], *left))
 
 
 async def _start_over(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -62,6 +65,8 @@ async def _start_over(context: ProjectContext, lease: Lease, cache: CheckCache) 
     async with lease.database.reading() as connection:
         judged = await verdicts.pull_keys_in(connection, repos)
         slots = await posted.checks_in(connection, repos)
+        if cache.epoch is None:
+            cache.waits.adopt(await verdicts.waits_in(connection, repos))
     if cache.unconfirmed is None:
         cache.unconfirmed = set(slots)
     cache.ended |= judged - {pull.key for pull in snapshot.open_pulls}

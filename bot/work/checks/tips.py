@@ -50,7 +50,7 @@ async def post_tip_check(
             JudgedTip(TipVerdict(it, tips[it], (finding,), read), known.get(it)) for it in branches
         ]
         await _post(context, lease, cache, judged)
-    await report_breaches(context, lease, cache.freezes.in_force, branches)
+    await report_breaches(context, lease, cache.queue.freezes.in_force, branches)
     cache.tips.update((each.verdict.branch, each.verdict) for each in judged)
 
 

@@ -6,7 +6,7 @@ from bot.report.help import help_text
 from bot.report.overview import render_overview
 from bot.work import locks
 from bot.work.audit import commands as audit
-from bot.work.checks.pulls import judge_for_check
+from bot.work.checks.pulls import judge_statuses
 from bot.work.commands import overrides, rules
 from bot.work.context.old_breakage import judge_tips
 from bot.work.plans import commands as plans
@@ -28,7 +28,7 @@ async def show_help(command: CommandContext, args: commands.HelpCommand) -> Acce
 
 async def show_status(command: CommandContext, args: commands.StatusCommand) -> Accepted:
     context, snapshot, names = command.context, command.snapshot, command.names
-    judged = await judge_for_check(context, command.lease, (it.key for it in snapshot.open_pulls))
+    judged = await judge_statuses(context, command.lease, (it.key for it in snapshot.open_pulls))
     tips = await judge_tips(context, command.lease.database, channel_branches(snapshot))
     parts = [
         await train.render_status(command),

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import decisions, replies
 from bot.store import commanded_rules, train_history
-from bot.work.checks.pulls import judge_for_check
+from bot.work.checks.pulls import judge_statuses
 from bot.work.train.enqueue import decide_now, load_train
 from bot.work.triggers.command import CommandContext, resolve_references
 from bot.work.triggers.heads import saw_base, saw_head
@@ -28,7 +28,7 @@ async def override(command: CommandContext, args: OverrideCommand) -> Accepted:
     pull, by = command.open_pull(), command.author
     if not (await saw_head(command, pull) and await saw_base(command, pull)):
         raise Declined(replies.head_moved(pull, command.names))
-    verdict = (await judge_for_check(command.context, command.lease, [pull.key]))[pull.key]
+    verdict = (await judge_statuses(command.context, command.lease, [pull.key]))[pull.key].verdict
     blockers = [it for it in (replace(f, waived=False) for f in verdict.findings) if it.blocks]
     waived = [finding for finding in blockers if finding.waivable]
     kept = [finding for finding in blockers if not finding.waivable]

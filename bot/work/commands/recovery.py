@@ -25,6 +25,7 @@ from bot.work.failures import GitDown, report_unless_git_down
 from bot.work.plans.updates import update_plan
 from bot.work.releases.restoring import restore_release
 from bot.work.train.commands import new_freeze, store_freezes
+from bot.work.train.failure_receipts import FAILED, QUEUED_AGAIN, restore_failure
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
@@ -180,8 +181,7 @@ async def _parse_line(command: CommandContext, line: str) -> Command | None:
 
 async def _replay(command: CommandContext, args: Command, meaning: str) -> Accepted:
     if isinstance(args, _QUEUE):
-        then = _restrict_branches(command, meaning) if meaning else TrainUpdate
-        return await _unqueue(command, then)
+        return await _replay_queueing(command, meaning)
     if isinstance(args, commands.PortCommand) and meaning:
         new = Branch(command.repo, meaning)
         return Accepted("", partial(add_channel, context=command.context, new=new))
@@ -235,6 +235,20 @@ async def _hold_for_review(command: CommandContext, args: Command | None, line: 
     except (Declined, GitDown):
         return Accepted(replies.not_restored(line, held=False))
     return replace(held, reply=replies.not_restored(line, held=True))
+
+
+async def _replay_queueing(command: CommandContext, meaning: str) -> Accepted:
+    if not meaning.startswith((FAILED, QUEUED_AGAIN)):
+        then = _restrict_branches(command, meaning) if meaning else TrainUpdate
+        return await _unqueue(command, then)
+    unqueued = await _unqueue(command, TrainUpdate)
+
+    async def effect(connection: AsyncConnection) -> None:
+        assert unqueued.effect
+        await unqueued.effect(connection)
+        await restore_failure(command.context, command.author, command.at, meaning, connection)
+
+    return replace(unqueued, effect=effect)
 
 
 async def _unqueue(command: CommandContext, then: TrainChange) -> Accepted:

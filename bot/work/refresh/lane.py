@@ -13,7 +13,7 @@ from bot.clock import Clock
 from bot.git.mirrors import Mirrors
 from bot.github.client import GitHub
 from bot.github.errors import NotInstalled
-from bot.store import backports, command_posts, inbox, plans, twins
+from bot.store import backports, ci_reports, command_posts, inbox, plans, twins
 from bot.store.copies import issue_copies, pull_copies, repo_copies, tips
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
@@ -145,6 +145,10 @@ async def _store(
     if labelled := labels_added_after_closing(batch):
         await backports.add_events(connection, labelled)
         lanes = (*lanes, twins.LANE)
+    if batch.scope.sweep:
+        await ci_reports.clear(connection, repo)
+    if await ci_reports.note(connection, repo, batch.scope.ci_reports):
+        lanes = (*lanes, "checks")
     if changed:
         await repo_copies.next_revision(connection, repo)
     if values := _repository_values(batch):

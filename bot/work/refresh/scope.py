@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from bot.github.apps import App
 from bot.store.command_posts import PostKey
 from bot.store.copies.repo_copies import RepoCopy
-from bot.store.hints import Delivery, WebhookHint
+from bot.store.hints import CI_EVENTS, Delivery, WebhookHint
 from bot.work.refresh.post_versions import versions_from_webhooks
 from rules.encoding import text_digest
 from rules.keys import Sha
+from rules.train.ci import PENDING
 from rules.train.queue_label import QUEUE_LABEL, queued_by_button
 
 _ISSUE_STATE_ACTIONS = ("closed", "reopened", "deleted", "transferred", "created")
 """The last is that of a refresh that the bot asks for itself."""
+_LONGEST_NAME = 500
 _PRESS_ID_DIGITS = 14
 """In hexadecimal. The id then fits the store's column, and the marker of a reply."""
 
@@ -49,6 +51,8 @@ class RefreshScope:
     """The pull request that each press of a button is for, by the id of its post."""
     edited_after_merge: set[int] = field(default_factory=set)
     reruns: set[Sha] = field(default_factory=set)
+    ci_reports: dict[tuple[Sha, str], tuple[str, str]] = field(default_factory=dict)
+    """By commit and name, CI's latest result and its delivery. A suite has no name."""
     ci_or_reviews: bool = False
     access: bool = False
 
@@ -62,6 +66,11 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
         if hint.repository_name not in (None, copy.repo.full_name):
             scope.repository = True
         _add_hint(scope, delivery.event, hint, app)
+        if delivery.event in CI_EVENTS and hint.head_sha and hint.app_id != app.id:
+            name = (hint.check_name or "").lower()[:_LONGEST_NAME]
+            is_over = hint.action in (None, "completed")  # A run that is asked for again is not.
+            result = hint.check_result if is_over and hint.check_result else PENDING
+            scope.ci_reports[hint.head_sha, name] = result, delivery.guid
         if hint.action == "labeled" and hint.number and hint.label:
             scope.added_labels.add((hint.number, hint.label.lower()))
         if hint.app_id == app.id and (number := queued_by_button(hint.button or "")):

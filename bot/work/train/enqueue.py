@@ -13,6 +13,7 @@ from bot.report.train import replies
 from bot.report.train.labels import removed_since
 from bot.store import trains
 from bot.work.train.facts import FactCache, FactReader, gate_input, load_pull_facts
+from bot.work.train.failure_receipts import queued_again_meaning
 from bot.work.train.github_facts import read_keywords, read_protection
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.heads import (
@@ -238,7 +239,11 @@ async def accept_entries(trigger: Trigger, entries: Sequence[QueueEntry]) -> Acc
             raise Declined(replies.BEING_LANDED)
         return queueing.add(now, entries)
 
-    return accept_change(trigger, replies.queued(entries, train, trigger.names), add_them)
+    async with trigger.lease.database.reading() as connection:
+        to_land = [pull for it in entries if not it.trial for pull in it.pulls]
+        meaning = await queued_again_meaning(connection, to_land)
+    accepted = accept_change(trigger, replies.queued(entries, train, trigger.names), add_them)
+    return replace(accepted, meaning=meaning)
 
 
 def require_not_landing(train: Train, pulls: Sequence[PullKey]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from bot.query.driver import repo_of
 from bot.store.database import Database
-from bot.store.hints import Delivery
+from bot.store.hints import CI_EVENTS, Delivery
 from bot.work.context.loader import ProjectContext
 from bot.work.train.github_facts import ANSWERERS, LiveSource
 from rules.checks.verdicts import PullVerdict
@@ -39,7 +39,6 @@ _EMPTY_WHEN_CACHED = (
     *(q.UnreadComments, q.UnreadReviews, q.UnhandledCommands),
 )
 _ORDER = {kind: position for position, kind in enumerate(ANSWERERS)}
-_CI_EVENTS = ("check_run", "check_suite", "status")
 _COMMENT_EDITED = ("issue_comment", "edited")
 
 
@@ -93,7 +92,7 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
         return False
     match question:
         case q.ResultsOn(commit=commit):
-            return event in _CI_EVENTS and hint.head_sha == commit
+            return event in CI_EVENTS and hint.head_sha == commit
         case q.ReviewsOn(pull) | q.HasOpenThreads(pull) | q.UnreadReviews(pull):
             return hint.number == pull.number and (event, hint.action) != _COMMENT_EDITED
         case q.PullOf(pull) | q.ClosedAt(pull) | q.LabelEventsOf(pull):

@@ -15,6 +15,7 @@ from bot.work.context.loader import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.locks import record_locks
 from bot.work.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt, stop_entry, untested_meaning
+from bot.work.train.failure_receipts import failure_meaning
 from rules.keys import PullKey, RepoId
 from rules.train.events import EventKind, TrainEvent, TrainUpdate
 from rules.train.freezes import active_freezes
@@ -62,11 +63,17 @@ async def update_train(
     if train != before:
         await trains.put(connection, home, train)
         await plans.wake_lane(connection, home)
-    if active_freezes(train) != active_freezes(before):
+    if _shown_on_checks(train) != _shown_on_checks(before):
         await wake(connection, "checks", home)
     if any(event.kind in _CHANGES_THE_QUEUE for event in update.events):
         await wake(connection, "audit", home)
     return TrainUpdate(train, update.events)
+
+
+def _shown_on_checks(train: Train) -> object:
+    """What statuses show of it. What an entry waits for comes with its status comment's section."""
+    queued = [entry.id for entry in train.entries], [it.merge.pull for it in train.just_landed]
+    return active_freezes(train), train.pauses, train.branch_holds, queued
 
 
 async def update_and_wake_train(
@@ -115,9 +122,10 @@ def _receipt_entries(
     if stop and stop.branch and stop.commit:
         return (stop_entry(context, stop.branch, stop, train.freezes[-1].channel),)
     repos = {branch.repo for it in train.branch_holds if pull in it.owed for branch in it.branches}
+    meanings = [failure_meaning(context, event, pull)]
     if event.kind is EventKind.STRANDED and repos:
-        return (f"{UNQUEUE}\n{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}",)
-    return ()
+        meanings.append(f"{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}")
+    return tuple(f"{UNQUEUE}\n{meaning}" for meaning in meanings if meaning)
 
 
 def _render_notice(
