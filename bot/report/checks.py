@@ -82,7 +82,8 @@ def render_tip_check(
     findings: Sequence[Finding], names: Names, pushers: Sequence[str]
 ) -> CheckText:
     parts = [
-        _finding_list(findings, names) or "Every landed change has what it needs, and its unit."
+        _finding_list(findings, names)
+        or "Every landed change has what it needs, and what it had to land with."
     ]
     if any(finding.blocks for finding in findings):
         parts += [f"Last pushed by {mention(pusher)}." for pusher in pushers]

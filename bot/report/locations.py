@@ -37,15 +37,15 @@ def advise_landing(location: Location, names: Names) -> str:
     """What would make an absent change present."""
     if location.presence.doubt is UnknownReason.EMPTY and location.key in location.awaited:
         empty = names.ref(location.key)
-        return (
-            f"Merging {empty} as it is would bring nothing. Push its change, or take back the rule."
-        )
+        return f"Merging {empty} as it is would bring nothing. Push its change, or remove the rule."
     if location.coming:
         return f"Merge {names.refs(location.awaited)}."
     key = location.stranded[0] if location.stranded else location.key
     record = code(f"/merge-train {names.plain_ref(key)} landed <commit>")
     if location.presence.state is PresenceState.PARTIAL and not location.through:
-        return f"Land the rest. If it is whole as it is, a writer can comment {record}."
+        return (
+            f"Land the rest. If nothing is missing, someone with write access can comment {record}."
+        )
     pull = names.snapshot.pull(key)
     former = names.snapshot.former_channels.get(key.repo, ())
     was_left = pull and any(it.branch_in(key.repo) == pull.base for it in former)
@@ -55,7 +55,7 @@ def advise_landing(location: Location, names: Names) -> str:
         twin = code(f"Twin: {names.plain_ref(key)}")
         branch = names.branch(location.branch)
         return f"Open its twin against {branch}, with {twin} in the description."
-    step = f"Land that change, or take back the rule. If it landed in another form: {record}."
+    step = f"Land that change, or remove the rule. If it landed in another form: {record}."
     if pull and pull.state is PullState.CLOSED and not pull.has_merged:
         line = code(f"Supersedes: {names.plain_ref(key)}")
         return f"{step} If another pull request replaces it, add {line} to that one's description."
@@ -83,7 +83,7 @@ def _absence(location: Location, subject: str, branch: str, names: Names) -> str
             by = names.commits(location.key.repo, presence.commits)
             return f"{subject} was reverted on {branch}{f' by {by}' if by else ''}."
         case PresenceState.VANISHED:
-            return f"{subject} has vanished: it was merged, but a rewrite of {branch} removed it."
+            return f"{subject} was merged, but a force push to {branch} removed it."
         case PresenceState.UNKNOWN:
             doubt = _UNKNOWN_REASONS[presence.doubt or UnknownReason.MISSING_OBJECT]
             return f"It is unknown whether {subject} is on {branch}: {doubt}."
@@ -109,7 +109,11 @@ def _describe_route(location: Location, names: Names) -> str:
     else:
         route = f"Its {_ROUTES[location.route]}{'s are' if several else ' is'} {through}."
     further = [key for key in location.awaited if key not in location.through]
-    return f"{route} Here, that takes {names.refs(further, titled=True)}." if further else route
+    return (
+        f"{route} On this branch, that means {names.refs(further, titled=True)}."
+        if further
+        else route
+    )
 
 
 def _explain_stranded(key: ChangeKey, location: Location, names: Names) -> str:

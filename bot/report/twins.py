@@ -210,9 +210,7 @@ def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     if outcome.rejection and names.may_show(outcome.key.repo):
         body = sentences(body, _rejected(outcome.rejection, names))
     if outcome.result is TwinResult.REJECTED:
-        body = sentences(
-            body, f"To port it all the same, comment {again} on {names.ref(outcome.key)}."
-        )
+        body = sentences(body, f"To port it anyway, comment {again} on {names.ref(outcome.key)}.")
     if parent := outcome.stacked_on:
         is_present = outcome.result is TwinResult.PRESENT
         how = "The open {} has all of it." if is_present else "It is stacked on {}."

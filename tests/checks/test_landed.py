@@ -32,7 +32,7 @@ async def test_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world)
 
   app#963 “Two parts” is only partly on app's `main`, which lacks `two.py:1`.
 
-  **Next:** Land the rest. If it is whole as it is, a writer can comment `/merge-train app#963 landed <commit>`. This check then updates by itself.
+  **Next:** Land the rest. If nothing is missing, someone with write access can comment `/merge-train app#963 landed <commit>`. This check then updates by itself.
 
   *From the description of app#973, line 1.*\
 """)
@@ -66,7 +66,7 @@ async def test_an_emptied_pull_request_meets_no_need(world):
 
   It is unknown whether app#1 “Needed” is on app's `main`: its diff is empty.
 
-  **Next:** Merging app#1 as it is would bring nothing. Push its change, or take back the rule. This check then updates by itself.
+  **Next:** Merging app#1 as it is would bring nothing. Push its change, or remove the rule. This check then updates by itself.
 
   *From the description of app#2, line 1.*\
 """)

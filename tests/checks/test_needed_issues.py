@@ -20,7 +20,7 @@ async def test_a_need_follows_its_issue_and_no_tip_is_blamed_for_a_reopening(wor
 
   app#1 “Choose a licence” is open.
 
-  **Next:** This check updates by itself once that is closed as completed. If it is this pull request that resolves it, take back the rule.
+  **Next:** This check updates by itself once that is closed as completed. If it is this pull request that resolves it, remove the rule.
 
   *From the description of app#2, line 1.*
 
@@ -61,7 +61,7 @@ Recorded:
 
   app#1 “It crashes” was closed as completed by outsider. They are not known to have write access.
 
-  **Next:** If it is done, someone with write access can reopen and close it, take back the rule, or comment `/merge-train override <why>` here.
+  **Next:** If it is done, someone with write access can reopen and close it, remove the rule, or comment `/merge-train override <why>` here.
 
   *From a command by maintainer on app#2.*
 

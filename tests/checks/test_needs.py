@@ -54,7 +54,7 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
 
   b12x#1 “Add the kernel” was reverted on b12x's `main` by b12x@<sha>.
 
-  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train b12x#1 landed <commit>`. If another pull request replaces it, add `Supersedes: b12x#1` to that one's description. This check then updates by itself.
+  **Next:** Land that change, or remove the rule. If it landed in another form: `/merge-train b12x#1 landed <commit>`. If another pull request replaces it, add `Supersedes: b12x#1` to that one's description. This check then updates by itself.
 
   *From the description of vllm#1, line 1.*\
 """)
@@ -89,7 +89,7 @@ async def test_a_closed_need_is_named_and_then_its_successor(world):
 
   app#1 “First try” is not on app's `main`. app#1 was closed without being merged.
 
-  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. This check then updates by itself.
+  **Next:** Land that change, or remove the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. This check then updates by itself.
 
   *From the description of app#2, line 1.*\
 """)

@@ -48,7 +48,7 @@ async def test_what_depends_on_it_is_blocked_and_the_rest_goes_on(world):
 
   b12x#1 “Kernel” was reverted on b12x's `main` by b12x@<sha>.
 
-  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train b12x#1 landed <commit>`. This check then updates by itself.
+  **Next:** Land that change, or remove the rule. If it landed in another form: `/merge-train b12x#1 landed <commit>`. This check then updates by itself.
 
   *From the description of vllm#1, line 1.*\
 """)

@@ -28,9 +28,9 @@ Recorded:
 """)
 
     twin950 = await vllm.open_pull("Keep replies, canonical", fix, body="Twin: #950")
-    assert await verdict(world, twin950) == (BLOCKED, "Its unit lacks vllm#928 in canonical")
+    assert await verdict(world, twin950) == (BLOCKED, "Its unit is missing vllm#928 in canonical")
     assert stable((await world.check(twin950)).summary) == snapshot("""\
-- ⏳ **Its unit lacks vllm#928 in canonical**
+- ⏳ **Its unit is missing vllm#928 in canonical**
 
   They must land together. vllm#928 “Batch RPC” is not on vllm's `main`. vllm#928 was merged into vllm's `beta`. Reason: “alone it drops replies”
 

@@ -134,7 +134,7 @@ async def test_old_breakage_only_warns_and_new_breakage_is_told(world, before, t
 
   This blocks nothing, so fixing it is optional.
 
-  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. Or revert app#2 in a pull request. If the rule is wrong, comment `/merge-train app#2 forget needs app#1`.
+  **Next:** Land that change, or remove the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. Or revert app#2 in a pull request. If the rule is wrong, comment `/merge-train app#2 forget needs app#1`.
 
   *From the description of app#2, line 1.*\
 """)

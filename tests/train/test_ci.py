@@ -179,7 +179,7 @@ async def test_a_broken_target_pauses_the_queue_and_lets_a_fix_go_first(world):
         "**Left the train.** `ci` failed on the test merge for app's `main`. Push a fix and comment `/merge-train`, or `/merge-train retry` if the failure was a flake."
     )
     assert stable(await world.reply(pulls[0])) == snapshot(
-        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again. Write `/merge-train retry` here too."
+        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again. Comment `/merge-train retry` here too."
     )
     assert stable(await world.reply(pulls[1])) == snapshot(
         "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and no pull request is taken out for that. A pull request that is queued from now on is tried first, as it may be the fix. If the runner was at fault, `/merge-train retry` tests the branch again."

@@ -85,7 +85,7 @@ async def test_a_fault_over_one_unit_of_a_batch_drops_that_unit(
     world.allow_errors()
     failing(monkeypatch, module, name, when)
     await queue_at_once(world, first, second)
-    assert "a fault of the bot" in await world.reply(first)
+    assert "internal error" in await world.reply(first)
     assert [await state(first), await state(second)] == ["open", "merged"]
 
 
@@ -100,7 +100,7 @@ async def test_a_fault_after_a_landing_holds_up_no_other(world, monkeypatch):
     failing(monkeypatch, candidate_branches, "delete_branch", lambda *_: True)
     await queue(world, first)
     await queue(world, second)
-    assert "a fault of the bot" in await world.reply(first)
+    assert "internal error" in await world.reply(first)
     assert "so the bot closes this" in await world.reply(second)
 
 
@@ -131,7 +131,7 @@ It waits for `ci`.
 
     await ci_finishes(world)
     assert stable(await world.reply(bad)) == snapshot(
-        "**Train:** `dropped` (`checks_failed`). What came next met a fault of the bot. Tell whoever runs merge-train: it is in the log."
+        "**Train:** `dropped` (`checks_failed`). The bot then hit an internal error. Tell whoever runs merge-train: the error is in its log."
     )
     assert await state(good) == "merged"
 

@@ -212,7 +212,7 @@ outsider overrode the check of app#1, but no longer has write access. Someone wh
 
   They no longer have write access.
 
-  **Next:** Someone who has must comment `/merge-train override <why>` again.
+  **Next:** Someone with write access must comment `/merge-train override <why>` again.
 
 `/merge-train help`\
 """),

@@ -32,7 +32,7 @@ async def test_of_a_revert_and_what_needs_the_change_only_the_first_lands(world,
     else:
         said = await world.reply(revert)
         assert stable(said) == snapshot(
-            "**Left the train.** Landing it would leave app's `main` without app#1, while app#2, which would stay, needs it. Revert both as one unit, joined by `Take-With:`, or take back the rule. Then comment `/merge-train`."
+            "**Left the train.** Landing it would leave app's `main` without app#1, while app#2, which would stay, needs it. Revert both as one unit, joined by `Take-With:`, or remove the rule. Then comment `/merge-train`."
         )
 
 
@@ -67,7 +67,7 @@ async def test_half_a_unit_is_not_reverted_but_all_of_it_is(world):
     await queue(world, half)
     assert await state(half) == "open"
     assert stable(await world.reply(half)) == snapshot(
-        "**Left the train.** Landing it would leave app's `main` without app#1, while lib#1, which would stay, is in its unit. Revert both as one unit, joined by `Take-With:`, or take back the rule. Then comment `/merge-train`."
+        "**Left the train.** Landing it would leave app's `main` without app#1, while lib#1, which would stay, is in its unit. Revert both as one unit, joined by `Take-With:`, or remove the rule. Then comment `/merge-train`."
     )
 
     rest = await revert_of(lib, "offer", "Take-With: app#2")

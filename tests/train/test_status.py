@@ -54,7 +54,7 @@ async def test_a_failure_in_the_train_stands_until_the_head_is_queued_again_or_p
 
 - ❌ **`ci` failed in the train**
 
-  It was tested on top of app's `main`, with no other queued change. To merge it by hand all the same, comment `/merge-train override <why>`.
+  It was tested on top of app's `main`, with no other queued change. To merge it by hand anyway, comment `/merge-train override <why>`.
 
   **Next:** Push a fix and comment `/merge-train`, or `/merge-train retry` if it was a flake.
 
@@ -114,7 +114,7 @@ Waived for `<sha>`, until the next push:
     assert stable((await world.check(pull)).summary) == snapshot("""\
 - ❌ **`ci` failed in the train**
 
-  It was tested on top of app's `main`, with no other queued change. To merge it by hand all the same, comment `/merge-train override <why>`.
+  It was tested on top of app's `main`, with no other queued change. To merge it by hand anyway, comment `/merge-train override <why>`.
 
   **Next:** Push a fix and comment `/merge-train`, or `/merge-train retry` if it was a flake.
 
@@ -122,7 +122,7 @@ Waived for `<sha>`, until the next push:
 
   They no longer have write access.
 
-  **Next:** Someone who has must comment `/merge-train override <why>` again.\
+  **Next:** Someone with write access must comment `/merge-train override <why>` again.\
 """)
 
 

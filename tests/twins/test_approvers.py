@@ -145,7 +145,7 @@ async def test_so_does_the_port_of_a_bare_commit_and_unread_reviews_block(world)
     world.allow_errors()  # The audit shows the twin's reviews, so it waits for them.
     fault = world.faults.fail(r"GET .*/reviews", times=None)
     await twin.by(world.contributor).approve()
-    assert await verdict(world, twin) == (BLOCKED, "Its approvals cannot be judged")
+    assert await verdict(world, twin) == (BLOCKED, "Its approvals cannot be checked")
     fault.end()
     await world.recover()
     assert await conclusions(world, twin) == [PASSED]

@@ -102,7 +102,7 @@ async def test_a_rejected_twin_is_skipped_among_many_and_linked_when_asked_for(w
     assert stable(await world.reply(other)) == snapshot("""\
 Looked at 2 changes, and opened 1 pull request:
 
-- app#1 was not ported to canonical. An earlier twin, app#2, was closed after maintainer requested changes. To port it all the same, comment `/merge-train port canonical` on app#1.
+- app#1 was not ported to canonical. An earlier twin, app#2, was closed after maintainer requested changes. To port it anyway, comment `/merge-train port canonical` on app#1.
 
 - Opened app#4, the twin of app#3 in canonical.\
 """)

@@ -14,10 +14,10 @@ _LAPSES = {
     ReasonCode.RETARGETED: ("It was for another base branch.", f"If it still applies: {_AGAIN}."),
     ReasonCode.OVERRIDE_VOID: (
         "They no longer have write access.",
-        f"Someone who has must comment {_AGAIN} again.",
+        f"Someone with write access must comment {_AGAIN} again.",
     ),
     ReasonCode.OWN_OVERRIDE: (
-        "It lifts someone else's hold on their own change, which takes admin rights.",
+        "It lifts someone else's hold on their own change, which needs admin rights.",
         f"Another maintainer must comment {_AGAIN}.",
     ),
     ReasonCode.UNKNOWN: ("GitHub did not show their access.", "It is tried again by itself."),
@@ -37,8 +37,9 @@ def _failed_in_train(finding: FailedInTrain, names: Names) -> FindingText:
         f"{failed} in the train",
         sentences(
             f"{tested} tested on top of {branch(cause, names)}, with no other queued change.",
-            "A skipped check is no pass, unless `train: {may_skip: [...]}` lists it." * skipped,
-            f"To merge it by hand all the same, comment {_AGAIN}." * (not unit[1:]),
+            "A skipped check does not count as a pass, unless `train: {may_skip: [...]}` lists it."
+            * skipped,
+            f"To merge it by hand anyway, comment {_AGAIN}." * (not unit[1:]),
         ),
         "Push a fix and comment `/merge-train`, or `/merge-train retry` if it was a flake.",
         needs_commit=True,

@@ -7,7 +7,7 @@ from rules.checks.issues import IssueCompleted, NeedsIssue
 from rules.findings import Severity
 from rules.issues import IssueFacts, IssueState
 
-_REPLACE = "Name what takes its place, or take back the rule."
+_REPLACE = "Name what takes its place, or remove the rule."
 _ENDINGS = {
     IssueState.NOT_PLANNED: "was closed as not planned",
     IssueState.DUPLICATE: "was closed as a duplicate",
@@ -34,14 +34,14 @@ def _needs_issue(finding: NeedsIssue, names: Names) -> FindingText:
             f"Waits for issue {ref}",
             sentences(f"{titled} is open.", reason),
             "This check updates by itself once that is closed as completed. If it is this pull "
-            "request that resolves it, take back the rule.",
+            "request that resolves it, remove the rule.",
         )
     if issue.state is IssueState.COMPLETED:
         return FindingText(
             f"Waits for a maintainer to confirm issue {ref}",
             sentences(_closing(issue, names), "They are not known to have write access.", reason),
-            "If it is done, someone with write access can reopen and close it, take back the rule, "
-            "or comment `/merge-train override <why>` here.",
+            "If it is done, someone with write access can reopen and close it, remove the rule, or "
+            "comment `/merge-train override <why>` here.",
         )
     ending = _ENDINGS[issue.state]
     title = f"Needs {ref}, which {ending}"

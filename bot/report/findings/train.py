@@ -29,7 +29,7 @@ def _frozen(finding: Frozen, names: Names) -> FindingText:
     if freeze.cause:
         return FindingText(
             f"{code(freeze.channel)} is stopped",
-            "Something has landed there untested, so not even a hotfix passes.",
+            "Something has landed there untested, so not even a hotfix can land.",
             f"Test the branch, then comment {unfreeze}. `/merge-train status` names the commit.",
         )
     return FindingText(
@@ -92,7 +92,7 @@ def _resolution_unreviewed(finding: ResolutionUnreviewed, names: Names) -> Findi
 @describe_finding.register
 def _approvals_unknown(finding: ApprovalsUnknown, names: Names) -> FindingText:
     return FindingText(
-        "Its approvals cannot be judged",
+        "Its approvals cannot be checked",
         "GitHub did not show its reviews, who wrote its change, or the branch's protection.",
         "It is tried again by itself.",
     )

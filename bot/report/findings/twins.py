@@ -115,7 +115,7 @@ def _unreadable(finding: findings.TwinUnreadable, names: Names) -> FindingText:
     return FindingText(
         f"Cannot be compared with {_its_twins(finding, names)}",
         "Some of their commits or files cannot be fetched.",
-        "Run this check again. If they are gone for good, take back the rule.",
+        "Run this check again. If they are gone for good, remove the rule.",
     )
 
 
@@ -160,7 +160,7 @@ def _gone(finding: findings.TwinGone, names: Names) -> FindingText:
     return FindingText(
         f"Its twin {names.ref(twin)} no longer counts",
         f"{names.titled(twin)} {fate}, so the two are not compared.",
-        "If this change is still wanted, name its new twin, or take back the rule.",
+        "If this change is still wanted, name its new twin, or remove the rule.",
     )
 
 

@@ -33,7 +33,7 @@ def _in_unit(finding: InUnit, names: Names) -> FindingText:
 def _unit_lacks_member(finding: UnitLacksMember, names: Names) -> FindingText:
     unit = finding.unit
     return FindingText(
-        f"Its unit lacks {names.refs(finding.about)}{in_channel(finding, names)}",
+        f"Its unit is missing {names.refs(finding.about)}{in_channel(finding, names)}",
         sentences("They must land together.", _details(unit, names)),
         advise_landing(unit.lacking[0], names),
     )

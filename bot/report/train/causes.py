@@ -196,8 +196,8 @@ def _takes_away(cause: Cause, names: Names) -> str:
     tie = "needs it" if RuleKind.NEEDS in cause.names else "is in its unit"
     return (
         f"Landing it would leave {branch(cause, names)} without {goes}, while {stays}, which would "
-        f"stay, {tie}. Revert both as one unit, joined by `Take-With:`, or take back the rule. "
-        "Then comment `/merge-train`."
+        f"stay, {tie}. Revert both as one unit, joined by `Take-With:`, or remove the rule. Then "
+        "comment `/merge-train`."
     )
 
 

@@ -87,7 +87,9 @@ def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str |
 
 HAD_STOPPED = "the train had stopped before the store was lost"
 _PRESENT = "Its change is already on the branch, so the train made no commit for it."
-_FAULT = "What came next met a fault of the bot. Tell whoever runs merge-train: it is in the log."
+_FAULT = (
+    "The bot then hit an internal error. Tell whoever runs merge-train: the error is in its log."
+)
 _STRANDED = (
     "🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not "
     "follow."
@@ -156,7 +158,7 @@ def _found_present(event: TrainEvent, pull: PullKey, names: Names) -> bool:
 def _paused(cause: Cause, pull: PullKey, names: Names) -> str:
     why = explain(Cause(ReasonCode.PAUSED, cause.branch, checks=cause.checks), names)
     if pull in cause.others:
-        return f"**This may not have been at fault.** {why} Write `/merge-train retry` here too."
+        return f"**This may not have been at fault.** {why} Comment `/merge-train retry` here too."
     return f"**The train is paused.** {why}"
 
 
@@ -171,7 +173,7 @@ def sign_off_due(candidate: Candidate, lacking: list[str], pull: PullKey, names:
     commands = listed([code(f"/merge-train sign-off {it} {candidate.name}") for it in lacking])
     ci = f"{tested} is forced, without CI" if candidate.untested else f"CI has passed on {tested}"
     return (
-        f"**A sign-off is due.** {ci}. Someone with write access must test it, and write "
+        f"**A sign-off is due.** {ci}. Someone with write access must test it, and comment "
         f"{commands}."
     )
 
@@ -220,7 +222,7 @@ def render_fallback(event: TrainEvent) -> str:
 
 def candidate_check() -> tuple[str, str]:
     """The title and summary of the bot's own check on what it is about to land."""
-    return "On the train", "The train judges the rules itself, just before it lands this commit."
+    return "On the train", "The train checks the rules again just before it lands this commit."
 
 
 def combined_pull(part: CandidatePart, names: Names) -> tuple[str, str]:
