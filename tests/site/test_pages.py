@@ -1,6 +1,5 @@
 """What a maintainer finds on each page, in Chromium. The tests share one populated site."""
 
-import json
 import re
 import shutil
 
@@ -53,12 +52,10 @@ async def test_a_project_opens_on_what_needs_a_person_then_the_queue_then_what_e
     await expect(plain.locator("#queue")).to_contain_text(
         re.compile(r"Testing.*Lands around .* UTC.*Pin the compiler", re.DOTALL)
     )
-    await expect(plain.locator("#lately li")).to_have_text(
-        [
-            re.compile(r"Left the train.*Speed up the tokenizer.*ci failed", re.DOTALL),
-            re.compile(r"Landed.*queued by maintainer.*Add the fused kernel", re.DOTALL),
-        ]
-    )
+    lately = plain.locator("#lately li")
+    await expect(lately.locator("strong")).to_have_text(["Left the train", "Landed", "Landed"])
+    await expect(lately.first).to_contain_text(re.compile("tokenizer.*ci failed", re.DOTALL))
+    await expect(lately.last).to_contain_text("queued by maintainer")
 
 
 async def test_a_search_finds_titles_numbers_and_authors(plain):
@@ -214,12 +211,15 @@ async def test_an_audit_links_its_files_and_admits_when_it_compared_nothing(worl
 
 async def test_each_lock_downloads_under_a_name_of_its_own(plain):
     await plain.goto(f"{VLLM}/history?kind=landed")
-    for repo in ("vllm", "b12x"):
+    places = []
+    for each in await plain.get_by_role("link", name="Lock of").all():
         async with plain.expect_download() as started:
-            await link(plain, f"Lock of {repo}").click()
+            await each.click()
         download = await started.value
-        assert re.fullmatch(rf"{repo}-beta-[0-9a-f]{{8}}\.lock\.json", download.suggested_filename)
-        assert f"acme/{repo}" in json.dumps(json.loads((await download.path()).read_text()))
+        name = re.fullmatch(r"(\w+)-(\w+)-[0-9a-f]{8}\.lock\.json", download.suggested_filename)
+        assert f"acme/{name[1]}" in (await download.path()).read_text()
+        places.append(name.groups())
+    assert sorted(places) == [("b12x", "beta"), ("vllm", "beta"), ("vllm", "main")]
 
 
 _FIRST_USE = """term => {
