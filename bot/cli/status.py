@@ -12,6 +12,7 @@ from yarl import URL
 
 from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.report.site import terminal as words
+from bot.report.site.access import GITHUB_DOWN
 from bot.report.site.documents import SiteProject, SiteProjects
 
 _Document = TypeVar("_Document")
@@ -98,7 +99,10 @@ class _Server:
 
     async def project(self, name: str | None, filters: dict[str, str]) -> tuple[SiteProject, bytes]:
         if not name:
-            names = [each.name for each in (await self._get(SiteProjects, None, {}))[0].projects]
+            listed, _ = await self._get(SiteProjects, None, {})
+            if not listed.complete:  # The one that is left may not be the one that is meant.
+                raise BadInput(GITHUB_DOWN)
+            names = [each.name for each in listed.projects]
             if len(names) != 1:
                 none = words.no_project(str(self.root), None)
                 raise BadInput(words.which_project(names) if names else none)

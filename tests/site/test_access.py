@@ -13,7 +13,15 @@ from tests.site.visiting import APP, Visitor, find_changes
 from tests.support.sandbox import checked_sandbox
 from tests.support.world import CONFIG, running_bot, running_world
 
-PATHS = ("", "/pulls/app/1", "/plans/app/1", "/audit/main", "/history", "/history/1/locks/app")
+PATHS = (
+    "",
+    "/pulls/app/1",
+    "/plans/app/1",
+    "/audit/main",
+    "/history",
+    "/history/1/locks/app",
+    "/figures",
+)
 SESSION = "merge-train-session"
 
 

@@ -141,3 +141,13 @@ acme/app  <url>/projects/acme/app
 main: 2 open pull requests\
 """)
     world.take_replies()
+
+
+async def test_it_guesses_no_project_while_github_is_down(world, status, monkeypatch):
+    await world.repo("app", private=True)
+    await world.repo("open")
+    monkeypatch.setenv("MERGE_TRAIN_TOKEN", world.maintainer.token)
+    monkeypatch.setattr("bot.web.site.access.ANSWER_SECONDS", 0)
+    for named in ([], ["acme/app"]):
+        shown = await status("--url", world.bot.url, *named)
+        assert (shown.status, "GitHub is not answering" in shown.err) == (2, True)
