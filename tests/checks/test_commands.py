@@ -144,7 +144,9 @@ Waived for `<sha>`, until the next push:
     assert stable((await world.check(pull)).summary) == snapshot("""\
 Waived for this commit by maintainer: “it is optional”
 
-- ~~Waits for app#1~~\
+- ~~Waits for app#1~~
+
+**Next:** Merge it.\
 """)
 
     await world.command(pull, "/merge-train hold wait")

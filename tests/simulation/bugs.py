@@ -353,4 +353,25 @@ BUGS = {
             slow_ci=True,
         ),
     ),
+    "ready": Bug(
+        "A pull request is shown as ready without its approval.",
+        "rules.train.head_waits.find_pull_waits",
+        lambda *_: [],
+        "status",
+        _story({"vllm#2": "new"}, approvals=1),
+    ),
+    "blamed": Bug(
+        "A head that has failed in the train is shown as ready.",
+        "rules.train.departures.Departure.stands",
+        lambda *_: False,
+        "status",
+        _story({"vllm#2": "bad"}, _ADD),
+    ),
+    "comment": Bug(
+        "The status comment leaves out what the check says of reviews.",
+        "bot.work.checks.comments.status_comment",
+        lambda sound, status, *rest: sound(replace(status, reasons=()), *rest),
+        "status",
+        _story({"vllm#2": "new"}, _ADD, approvals=1),
+    ),
 }

@@ -29,6 +29,7 @@ from tests.simulation.oracle.landings import Landings
 from tests.simulation.oracle.proposals import Proposals
 from tests.simulation.oracle.releases import Releases
 from tests.simulation.oracle.requests import Requests
+from tests.simulation.oracle.statuses import disagreements, false_statuses
 from tests.simulation.people import People
 from tests.simulation.releasing import Releasing
 from tests.simulation.replicas import Replicas, new_store
@@ -229,13 +230,23 @@ class _Play:
             self.clock.skip(pause)
         self.replicas.take_turns()
         self.journal.rests.append(self.journal.note("    the bot rests"))
-        excused = self._has_missed_a_webhook or self.sandbox.webhooks.held
-        if not excused and self.mishaps.count == self._faults_overcome:
-            self.tally["times that every check was compared"] += 1
-            seen = self.journal, self.script
-            false = *false_checks(*seen), *Requests(*seen).false_labels()
-            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in false)
+        if self.mishaps.count == self._faults_overcome:
+            found = await self._compare()
+            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in found)
         return True
+
+    async def _compare(self):
+        """What the bot shows must agree. It must be true, unless a webhook has yet to reach it."""
+        begun, seen = self.mishaps.process.begun, (self.journal, self.script)
+        informed = not (self._has_missed_a_webhook or self.sandbox.webhooks.held)
+        found = [*false_checks(*seen), *Requests(*seen).false_labels()] if informed else []
+        self.tally["times that every check was compared"] += informed
+        rows = await self.replicas.open_pulls()
+        if self.mishaps.process.begun != begun:
+            return found  # A timer has ended the rest.
+        self.tally.update(f"status: {it['state']}, {it['reason']}" for it in rows.values())
+        found += disagreements(self.journal, rows)
+        return [*found, *false_statuses(*seen, rows)] if informed else found
 
     async def recover(self):
         """Let back-offs run out. Only a lost webhook earns a sweep, which would hide stale checks."""

@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import asynccontextmanager, closing
 
+import aiohttp
+
 from bot.store.database import open_database
 from tests.support.databases import end_leases, running_postgresql
 from tests.support.world import LANES, World
@@ -80,6 +82,14 @@ class Replicas:
     async def quiet(self):
         for world in self._worlds:
             await world.bot.quiet()
+
+    async def open_pulls(self):
+        """The site's JSON for each, by its name."""
+        url = f"{self._worlds[0].bot.url}/api/projects/acme/vllm"
+        async with aiohttp.request("GET", url, raise_for_status=True) as response:
+            project = await response.json()
+        rows = [row for channel in project["channels"] for row in channel["pulls"]]
+        return {f"{row['repo']}#{row['pr']}": row for row in [*rows, *project["other_pulls"]]}
 
     def take_turns(self):
         """The one that takes a webhook mostly does its work, so the other's caches fall behind."""

@@ -22,11 +22,13 @@ def test_a_seeded_story_keeps_the_guarantees_and_ends_with_true_checks(seed):
         replay = f"Replay it with `python -m tests.simulation {seed}`."
         pytest.fail("\n".join([outcome.story, *outcome.breaches, replay]), pytrace=False)
     assert outcome.tally["times that every check was compared"]
+    assert any(name.startswith("status: ") for name in outcome.tally)
 
 
 @pytest.mark.impure
-def test_a_planted_bug_is_caught():
-    bug = BUGS["twins"]
+@pytest.mark.parametrize("name", ["twins", "ready"])
+def test_a_planted_bug_is_caught(name):
+    bug = BUGS[name]
     with bug.planted():
         breaches = play(bug.story).breaches
     assert any(breach.startswith(bug.breach) for breach in breaches)

@@ -1,6 +1,7 @@
 """Whether every check is true."""
 
 from tests.simulation.oracle import phrases
+from tests.simulation.oracle.promises import Examiner
 from tests.simulation.oracle.truth import BRANCHES, FRAGMENTS, repo_of
 
 _BLOCKS = {"action_required", "failure"}
@@ -13,7 +14,8 @@ def false_checks(journal, script):
     for ref in now.open_refs:
         pull = now.pulls[ref]
         name = f"merge-train / {pull.stacked_on or journal.name_of(pull.branch)}"
-        wanted[ref, pull.head, name] = _conclusions(journal, script, ref)
+        failed, usual = failed_in_train(journal, script, ref), _conclusions(journal, script, ref)
+        wanted[ref, pull.head, name] = {True: {"failure"}, False: usual}.get(failed, {"failure", *usual})  # fmt: skip
     for repo, name in (branch for branch in BRANCHES if branch[0] in script.repos):
         tip = now.tips[repo, name]
         conclusions = {now.tip_conclusion(repo, tip)}
@@ -27,6 +29,22 @@ def false_checks(journal, script):
             found = f"{own[-1].conclusion}\n{own[-1].output['summary']}" if own else "missing"
             should = " or ".join(sorted(conclusions))
             yield f"check: `{name}` on {ref.replace('#:', ':')} should be {should}, but is {found}"
+
+
+def failed_in_train(journal, script, ref):
+    """Whether the bot has told it that CI failed, with no push or request since. None: unsure."""
+    left = (it for it in journal.said if it.text.startswith(phrases.LEFT) or phrases.HALFWAY in it.text)  # fmt: skip
+    told = [it.at for it in left if it.ref == ref and any(w in it.text for w in phrases.BLAMED)]
+    if not told:
+        return False
+    now, asked = journal.moments[-1], Examiner(journal, script).promises
+    asked = sorted((it for it in asked if ref in it.heads), key=lambda it: it.reply.at)
+    overridden = any(it.ref == ref and it.words.startswith("override") for it in journal.commands)
+    if journal.store_losses or overridden or not asked:
+        return None
+    last = asked[-1]
+    pushed = any(not now.pulls[it].head.startswith(head) for it, head in last.heads.items())
+    return last.reply.at < told[-1] and not pushed
 
 
 def _conclusions(journal, script, ref):
@@ -46,11 +64,11 @@ def _conclusions(journal, script, ref):
     if conclusion == "success" and any(phrases.STOPPED in said.text for said in journal.said):
         return {"success", "action_required"}
     if conclusion == "success" and now.frozen.intersection(pull.channels):
-        return {"action_required", *["success"] * _may_pass_a_freeze(journal, ref)}
+        return {"action_required", *["success"] * may_pass_a_freeze(journal, ref)}
     return {conclusion}
 
 
-def _may_pass_a_freeze(journal, ref):
+def may_pass_a_freeze(journal, ref):
     """As a hotfix or one of its needs, or as the rest of a unit or of a landing."""
     hotfix = any("hotfix" in it.words or it.is_force for it in journal.commands)
     halfway = any(phrases.HALFWAY in said.text for said in journal.said)
