@@ -17,8 +17,8 @@ def main() -> None:
         "--squashing",
         action="append",
         default=[],
-        metavar="PATH-OR-URL",
-        help="a repository that squash-merges, to measure presence on; may be repeated",
+        metavar="PATH",
+        help="a full clone that squash-merges, to measure presence on; may be repeated",
     )
     parser.add_argument(
         "--merging",
