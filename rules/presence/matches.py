@@ -1,11 +1,11 @@
 """Tests whether a commit of a branch makes the same change as a patch."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import BranchHistory
+from rules.presence.edits import Diff, LineEdit, significant_lines
 from rules.presence.patches import FilePatch, Patch, new_version, read_diff, split_into_pieces
 from rules.presence.piece_states import APPLIED, piece_state
 from rules.presence.placement import find_misplaced
@@ -33,7 +33,7 @@ def contains_patch(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
     """Whether merging the patch onto the commit changes nothing.
 
     Edits on neighbouring lines make git see a conflict, which passes only if the commit itself
-    makes each of the file's hunks, exactly and in its place.
+    makes each of the file's hunks, whole and in its place.
     """
     result = branch.replay(patch.old, patch.new, commit, commit)
     if result.differing:
@@ -48,15 +48,27 @@ def _has_hunks(branch: BranchHistory, file: FilePatch, commit: Sha) -> bool:
     facts, wanted, made = branch.facts, file.change, dict(branch.revisions(file)).get(commit)
     if not made or not file.diff.edits or wanted.new_mode not in (wanted.old_mode, made.new_mode):
         return False
-    starts: defaultdict[object, set[int]] = defaultdict(set)
-    for edit in read_diff(facts, made).edits:
-        starts[edit.removed, edit.added].add(edit.old_start)
+    theirs = read_diff(facts, made)
     drifted = read_diff(facts, replace(wanted, new_blob=made.old_blob, new_mode=made.old_mode))
     states = (piece_state(facts, piece, new_version(made)) for piece in split_into_pieces(file))
     return all(
-        starts[edit.removed, edit.added].intersection(possible_starts(edit, drifted))
+        any(_makes(theirs, edit._replace(old_start=at)) for at in possible_starts(edit, drifted))
         for edit in file.diff.edits
     ) and all(state in APPLIED for state in states)
+
+
+def _makes(diff: Diff, own: LineEdit) -> bool:
+    """Whether the diff has this edit: alone, or among neighbours that it replaces line for line."""
+    replaces = significant_lines(own.removed) and significant_lines(own.added)
+    for edit in diff.around(own.old_start, own.old_end):
+        above, below = own.old_start - edit.old_start, edit.old_end - own.old_end
+        if min(above, below) >= 0 and (replaces or above == below == 0):
+            removed, added = (
+                lines[above : max(len(lines) - below, 0)] for lines in (edit.removed, edit.added)
+            )
+            if (removed, added) == (own.removed, own.added):
+                return True
+    return False
 
 
 def _paired(branch: BranchHistory, own: Patch, other: Patch) -> list[tuple[FilePatch, FilePatch]]:

@@ -105,6 +105,15 @@ async def test_a_change_inside_a_larger_commit_is_contained_even_after_edits(rep
     assert await presence() == present(Evidence.CONTAINED, larger)
 
 
+async def test_a_line_that_one_commit_replaced_along_with_its_neighbours(repo, presence):
+    repo.commit("pr", {"a": numbered("a", l5="new")}, on="base")
+    neighbours = {"l3": "these", "l4": "too", "l6": "and this"}
+    larger = repo.commit("main", {"a": numbered("a", l5="new", **neighbours)})
+    assert await presence() == present(Evidence.CONTAINED, larger)
+    undo = repo.commit("main", {"a": numbered("a", **neighbours)})
+    assert await presence() == Presence(PresenceState.REVERTED, commits=(undo,))
+
+
 async def test_a_branch_that_never_had_what_the_change_removes_contains_it(repo, presence):
     repo.commit("other", {"debug": "print\n"}, on="base")
     repo.commit("pr", {"debug": None}, on="other")

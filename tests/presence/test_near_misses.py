@@ -69,6 +69,9 @@ ELSEWHERE = {
         a(), a(**under(5, "f {\n}")), a(**under(5, "g {\n}")), a(**under(5, "g {\nf {\n}\n}"))
     ),
     "it jumps over an edited neighbour": (a(), GUARD, a(l6="else"), a(l6="else\ncheck()")),
+    "it replaces the neighbour": (a(), a(l5="fixed()"), a(l5="e", l6="fixed()")),
+    "it is wrapped in other lines": (a(), a(l5="fixed()"), a(l5="/*\nfixed()\n*/", l6="e")),
+    "it ends other new code": (a(), GUARD, a(l5="def other():\ncheck()")),
     "a larger commit's bracket": (
         a(), a(l5="if {", **under(9, "}")), a(**under(9, "g {\n}")),
         a(l5="if {", **under(9, "g {\n}"), **under(15, "}")) | OTHER,
