@@ -15,6 +15,8 @@ from rules.presence.edits import Diff, LineEdit, significant_lines
 from rules.presence.patches import FilePatch, Piece, PieceKind, read_diff
 
 NEARLY_ALL = 0.9
+FEW = 0.1
+"""The rest. `1 - NEARLY_ALL` is a little less, and would leave out exactly one line in ten."""
 _FEW_LINES = 3
 
 
@@ -128,7 +130,7 @@ def _by_lines(piece: Piece, edits: list[LineEdit]) -> PieceState:
     if arrived and arrived >= len(piece.added) / 2:
         return PieceState.MOSTLY
     if piece.removed:
-        is_old = left <= len(piece.removed) * (1 - NEARLY_ALL) and not arrived
+        is_old = left <= len(piece.removed) * FEW and not arrived
     else:
         is_old = not arrived and _only_neighbours(lost - gained, gained - lost)
     return PieceState.OLD if is_old else PieceState.EDITED

@@ -1,11 +1,10 @@
 """Follows one piece of a landed change through the commits that came after it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from heapq import nlargest
-from typing import NamedTuple
 
 from propcache import cached_property
 
@@ -13,12 +12,12 @@ from rules.content import TreeEntry
 from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import FileRevision
-from rules.presence.edits import Diff, LineEdit, significant_lines
+from rules.presence.edits import Diff
 from rules.presence.evidence import LandingEvidence
 from rules.presence.patches import FilePatch, Piece, PieceKind, new_version, read_diff
 from rules.presence.piece_states import (
     APPLIED,
-    NEARLY_ALL,
+    FEW,
     PieceState,
     applies_piece,
     diff_from_old,
@@ -28,60 +27,11 @@ from rules.presence.piece_states import (
     takes_back,
 )
 from rules.presence.sought_change import SoughtChange
+from rules.presence.surviving_lines import LineFollower, SurvivingLines
 
 _RevisionDiffs = list[tuple[FileRevision, Diff]]
 
-_SHORTEST_MOVE = 20
-"""Fewer characters than this turn up elsewhere by chance."""
-_MOST_PAIRS = 10_000
 _MOST_VERSIONS = 6
-_WORD = re.compile(rb"[\w\x80-\xff]+")
-
-
-class SurvivingLines(NamedTuple):
-    """What is left of the lines that a piece added."""
-
-    lines: frozenset[bytes]
-    """Its lines that are left, and those that the others were reworded into."""
-    deleted_by: Sha | None
-    """The commit after which fewer than half as many were left."""
-
-
-def _follow_lines(piece: Piece, later: _RevisionDiffs) -> SurvivingLines:
-    """Follow added lines by their text, as later commits reword them or move them in the file."""
-    lines = piece.added
-    for revision, diff in later:
-        if lost := lines & diff.removed:
-            lines = lines - lost | _in_place_of(lost, diff)
-            if len(lines) < len(piece.added) / 2:
-                return SurvivingLines(frozenset(), revision.commit)
-    return SurvivingLines(lines, None)
-
-
-def _in_place_of(lost: frozenset[bytes], diff: Diff) -> set[bytes]:
-    found = set(lost & diff.added)
-    if sum(len(line.strip()) for line in found) < _SHORTEST_MOVE:
-        found.clear()
-    for edit in diff.edits:
-        own = lost.intersection(edit.removed)
-        if own and len(edit.removed) * len(edit.added) <= _MOST_PAIRS:
-            found.update(_rewordings(own, edit))
-    return found
-
-
-def _rewordings(own: frozenset[bytes], edit: LineEdit) -> Iterator[bytes]:
-    """For each of our lines, the added one most like it, unless that is more like another."""
-    removed, added = significant_lines(edit.removed), significant_lines(edit.added)
-    words = {line: frozenset(_WORD.findall(line)) for line in removed | added}
-
-    def likeness(one: bytes, other: bytes) -> float:
-        return 2 * len(words[one] & words[other]) / (len(words[one]) + len(words[other]))
-
-    for line in own if added else ():
-        reworded = max(sorted(added), key=partial(likeness, line))
-        rival = max((likeness(other, reworded) for other in removed - own), default=0)
-        if likeness(line, reworded) >= 1 / 2 and likeness(line, reworded) > rival:
-            yield reworded
 
 
 class PieceTracer:
@@ -97,7 +47,8 @@ class PieceTracer:
         self._newer = self._branch.graph.newer_than(self._first)
         self._turns: dict[FilePatch, dict[Piece, list[FileRevision]]] = {}
         self._revisions: dict[FilePatch, list[FileRevision]] = {}
-        self._survivors: dict[Piece, SurvivingLines] = {}
+        self._survivors: dict[tuple[Piece, Sha], SurvivingLines] = {}
+        self._moved: dict[Piece, SurvivingLines | None] = {}
         self._suspected: dict[Piece, bool] = {}
         self._later: dict[Piece, _RevisionDiffs] = {}
 
@@ -131,6 +82,7 @@ class PieceTracer:
                 self._sought.states[piece] is PieceState.OLD
                 or self.dropped_by_merge(piece)
                 or any(_turning_points(piece, self.later(piece)))
+                or self.undoer_elsewhere(piece) is not None
             )
         return self._suspected[piece]
 
@@ -150,23 +102,33 @@ class PieceTracer:
         return {piece: undoer for piece, undoer in found if undoer}
 
     def confirm_undoer(self, piece: Piece, undoer: Sha) -> Sha | None:
-        """The commit that took it back, unless its lines live on elsewhere."""
-        return None if self._was_moved(piece, undoer) else self._deleter(piece, undoer)
-
-    def _deleter(self, piece: Piece, undoer: Sha) -> Sha | None:
-        """The commit that deleted an insertion. None if it only moved and was rewritten."""
-        if piece.removed or piece.trivial or not piece.added or undoer == self.arrival:
+        """The commit that took it back, unless it only adds lines and those live on elsewhere."""
+        if piece.removed or not piece.added:
             return undoer
-        if piece not in self._survivors:
-            later = [it for it in self.revisions(piece.file) if it.commit != self.arrival]
-            self._survivors[piece] = _follow_lines(piece, self._with_diffs(later))
-        survivors, version = self._survivors[piece], self._sought.versions[piece.file]
-        if survivors.deleted_by or version is None or survivors.lines <= piece.added:
+        follower = self._follower
+        moved = follower.moved_by(undoer, piece.added)
+        if moved and follower.are_on_tip(follower.follow(moved)):
+            return None
+        if piece.trivial or undoer == self.arrival:
+            return undoer
+        left = self._surviving(piece, self._first)
+        if left.deletion:
             # A commit that came before the undoer may have been made good since.
-            is_later = survivors.deleted_by and self._branch.follows(survivors.deleted_by, undoer)
-            return survivors.deleted_by if is_later else undoer
-        kept = survivors.lines & diff_from_old(self._facts, piece.file, version).added
-        return None if len(kept) >= len(piece.added) / 2 else undoer
+            deleter = left.deletion.commit
+            return deleter if self._branch.follows(deleter, undoer) else undoer
+        in_place = left.file is piece.file and left.lines <= piece.added
+        return undoer if in_place or not follower.are_on_tip(left) else None
+
+    def _surviving(self, piece: Piece, since: Sha) -> SurvivingLines:
+        if (piece, since) not in self._survivors:
+            added = SurvivingLines(piece.file, since, piece.added, len(piece.added))
+            self._survivors[piece, since] = self._follower.follow(added)
+        return self._survivors[piece, since]
+
+    @cached_property
+    def _follower(self) -> LineFollower:
+        removed = {line.strip() for file in self._sought.patch.files for line in file.diff.removed}
+        return LineFollower(self._branch, self.arrival, removed)
 
     def _undoer(self, piece: Piece, turns: Sequence[FileRevision], read: set[Sha]) -> Sha | None:
         old_now = self._sought.states[piece] is PieceState.OLD
@@ -178,10 +140,11 @@ class PieceTracer:
                 return piece_state(self._facts, piece, new_version(revision.change))
             return PieceState.EDITED
 
-        undoer = None
+        undoer, applied = None, self._first
         for (commit, change), state in zip(turns, decide_each(state_after, turns), strict=True):
             diff, edited = read_diff(self._facts, change), state is PieceState.EDITED
             if state is PieceState.THERE or (state in APPLIED and _only_removes(diff, piece)):
+                applied = commit
                 if undoer and self._branch.follows(commit, undoer):
                     undoer = None
             elif state is PieceState.OLD or (edited and reverts_piece(diff, piece)):
@@ -190,9 +153,37 @@ class PieceTracer:
             return undoer
         if self.dropped_by_merge(piece):
             return self.arrival
-        if not old_now or (not turns and self._only_misplaced(piece)):
+        if not old_now:
+            deleter = self._deleter_of_rewording(piece, applied) if turns else None
+            return deleter or self.undoer_elsewhere(piece)
+        if turns:
+            return turns[-1].commit
+        return None if self._only_misplaced(piece) else self._took_most(piece)
+
+    def _deleter_of_rewording(self, piece: Piece, applied: Sha) -> Sha | None:
+        """The commit that took back an insertion after its lines had been reworded."""
+        if piece.removed or piece.trivial or not piece.added:
             return None
-        return turns[-1].commit if turns else self._took_most(piece)
+        left = self._surviving(piece, applied)
+        if not left.deletion:
+            return None
+        diff = read_diff(self._facts, left.deletion.change)
+        reworded = replace(piece, added=left.lines)
+        return left.deletion.commit if reverts_piece(diff, reworded) else None
+
+    def undoer_elsewhere(self, piece: Piece) -> Sha | None:
+        """The commit that put a replacement's old lines back, in the file that it had moved to."""
+        moved = self.moved(piece)
+        return self._follower.restorer(moved, piece.removed) if moved else None
+
+    def moved(self, piece: Piece) -> SurvivingLines | None:
+        """A replacement's lines, if a commit cut out the code around them and put it elsewhere."""
+        if piece not in self._moved:
+            replaces = piece.added and piece.removed and not piece.trivial
+            cuts = (it for it, diff in self.later(piece) if _cuts_out(diff, piece))
+            cut = next(cuts, None) if replaces else None
+            self._moved[piece] = cut and self._follower.moved_by(cut.commit, piece.added)
+        return self._moved[piece]
 
     def _took_most(self, piece: Piece) -> Sha:
         """The commit that took back most of a piece, where none took back nearly all."""
@@ -234,27 +225,12 @@ class PieceTracer:
         edits = edits_at(piece, diff_from_old(self._facts, piece.file, version))
         return [(edit.removed, edit.added) for edit in edits]
 
-    def _was_moved(self, piece: Piece, undoer: Sha) -> bool:
-        """Whether the undoer put the piece's added lines elsewhere, where they still are."""
-        if piece.removed or not piece.added:
-            return False
-        lines = set(map(bytes.strip, piece.added)) - self._removed
-        enough = max(sum(map(len, lines)) / 2, _SHORTEST_MOVE)
 
-        def kept_in(file: FilePatch) -> bool:
-            taken = lines & file.diff.added_text
-            if sum(map(len, taken)) < enough:
-                return False
-            if not (version := self._branch.version(file, self._branch.tip)):
-                return False
-            gained = diff_from_old(self._facts, file, version).added_text
-            return sum(map(len, taken & gained)) >= enough
-
-        return any(decide_each(kept_in, self._branch.patch(undoer).files))
-
-    @cached_property
-    def _removed(self) -> set[bytes]:
-        return {line.strip() for file in self._sought.patch.files for line in file.diff.removed}
+def _cuts_out(diff: Diff, piece: Piece) -> bool:
+    return piece.added <= diff.removed and any(
+        len(edit.removed) > 2 * len(edit.added) and piece.added.issubset(edit.removed)
+        for edit in diff.edits
+    )
 
 
 def _only_removes(diff: Diff, piece: Piece) -> bool:
@@ -264,7 +240,7 @@ def _only_removes(diff: Diff, piece: Piece) -> bool:
 def _turning_points(piece: Piece, later: _RevisionDiffs) -> Iterator[FileRevision]:
     """The revisions that may have undone the piece or applied it again, judged by lines alone."""
     left, away = set(piece.added), set(piece.removed)
-    few = (len(left) + len(away)) * (1 - NEARLY_ALL)
+    few = (len(left) + len(away)) * FEW
     turned = False
     for revision, diff in later:
         backwards = takes_back(diff, piece)

@@ -153,6 +153,85 @@ async def test_code_that_moved_and_was_then_rewritten_is_present_until_deleted(r
     assert await presence() == reverted(deletion)
 
 
+def example(*edited):
+    """Eight lines, of which these are reworded."""
+    return "".join(f"call(argument_{n}, other_{n}{', more' * (n in edited)})\n" for n in range(8))
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [{"new": None, "b": numbered("b") + example()}, {"b": numbered("b") + example(*range(6))}],
+        [{"new": example(*range(6))}, {"new": None, "b": numbered("b") + example(*range(6))}],
+        [{"new": None, "c": numbered("c") + example()}, {"c": numbered("c"), "b": numbered("b") + example()}],
+    ],
+    ids=["moved, then reworded", "reworded, then moved", "moved twice"],
+)  # fmt: skip
+async def test_code_is_followed_from_file_to_file_until_it_is_deleted(repo, presence, later):
+    repo.commit("pr", {"new": example()}, on="base")
+    repo.pick("main", "pr")
+    for files in later:
+        repo.commit("main", files)
+    assert (await presence()).state is PresenceState.PRESENT
+    deletion = repo.commit("main", {"b": numbered("b")})
+    assert await presence() == reverted(deletion)
+
+
+@pytest.mark.parametrize(
+    "then", [None, numbered("a", l5="a line 5\nother\nwork")], ids=["gone", "used"]
+)
+async def test_a_line_that_was_reworded_and_deleted_stays_reverted_whatever_becomes_of_its_place(
+    repo, presence, then
+):
+    repo.commit("pr", {"a": numbered("a", l5="a line 5\nrequire attrs 17")}, on="base")
+    repo.pick("main", "pr")
+    repo.commit("main", {"a": numbered("a", l5="a line 5\nrequire attrs 19")})
+    assert (await presence()).state is PresenceState.PRESENT
+    deletion = repo.commit("main", {"a": numbered("a", l20="other work")})
+    repo.commit("main", {"a": then})
+    assert await presence() == reverted(deletion)
+
+
+async def test_a_line_that_was_applied_again_can_be_reworded_and_deleted_too(repo, presence):
+    repo.commit("pr", {"a": numbered("a", l5="a line 5\nrequire attrs 17")}, on="base")
+    repo.revert("main", repo.pick("main", "pr"))
+    repo.commit("main", repo.changes("base", "pr") | {"c": "other work\n"})
+    repo.commit("main", {"a": numbered("a", l5="a line 5\nrequire attrs 19")})
+    assert (await presence()).state is PresenceState.PRESENT
+    deletion = repo.commit("main", {"a": numbered("a", l20="other work")})
+    repo.commit("main", {"a": None})
+    assert await presence() == reverted(deletion)
+
+
+async def test_nine_of_ten_old_lines_put_back_by_hand_are_a_revert(repo, presence):
+    repo.commit(
+        "pr", {"a": numbered("a", **{f"l{n}": f"new {n}" for n in range(5, 15)})}, on="base"
+    )
+    repo.pick("main", "pr")
+    undo = repo.commit("main", {"a": numbered("a", l9="adapted")})
+    assert await presence() == reverted(undo)
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+async def test_a_fix_that_moved_to_another_file_can_be_reverted_there(repo, presence, indent):
+    def split_off(fifth):
+        lines = numbered("a", l5=fifth).splitlines(keepends=True)
+        return {
+            "a": "".join(lines[9:]),
+            "b": numbered("b") + "".join(indent + it for it in lines[:9]),
+        }
+
+    fix = "check(the_first_argument)"
+    repo.commit("pr", {"a": numbered("a", l5=fix)}, on="base")
+    repo.pick("main", "pr")
+    repo.commit("main", split_off(fix))
+    assert (await presence()).state is PresenceState.PRESENT
+    undo = repo.commit("main", split_off("a line 5"))
+    assert await presence() == reverted(undo)
+    repo.commit("main", split_off(fix))
+    assert (await presence()).state is PresenceState.PRESENT
+
+
 async def test_a_neighbour_is_not_taken_for_a_line_that_was_reworded_and_deleted(repo, presence):
     def lists(names, *keys):
         return {"a": numbered("a", l5="\n".join(f"{key} = [{names}]" for key in keys))}
