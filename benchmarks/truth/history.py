@@ -136,7 +136,8 @@ def _files(patch: bytes) -> Iterator[FileDiff]:
         if not hunks and b"index" in fields:
             old, new = fields[b"index"].split()[0].split(b"..")
             hunks = [Hunk(0, 0, () if created else (old,), () if deleted else (new,))]
-        before, after = {old_path, fields.get(b"old mode")}, {path, fields.get(b"new mode")}
+        before = {old_path, fields.get(b"old mode", b"")}
+        after = {path, fields.get(b"new mode", b"")}
         header = Hunk(0, 0, tuple(before - after), tuple(after - before))
         yield FileDiff(old_path, path, hunks, created, deleted, header)
 
