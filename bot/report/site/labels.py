@@ -33,7 +33,7 @@ OPEN_STATES = {
 _LABELS = {
     "state": {
         **OPEN_STATES,
-        "open": StateLabel("All open", "quiet"),
+        "open": StateLabel("Open", "quiet"),
         "needs_person": StateLabel("Needs a person", "bad"),
         "merged": StateLabel("Merged", "moving"),
         "landed": StateLabel("Landed", "moving"),
