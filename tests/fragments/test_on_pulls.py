@@ -182,7 +182,9 @@ async def test_a_requirement_that_an_open_pull_request_adds_is_a_need_on_it(worl
 
 - ▫️ **Has no twin in canonical**
 
-  **Next:** Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` to the description.\
+  **Next:** Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` to the description.
+
+**Next:** Merge it.\
 """)
 
 
