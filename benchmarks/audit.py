@@ -5,15 +5,14 @@ the commits take more than 12 times the time or the memory.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from time import perf_counter
+
+from benchmarks.commands import MERGE_TRAIN, Cost, timed
 
 SIZES = (400, 4_000)
 LONGEST = 60.0
@@ -79,14 +78,6 @@ class History:
         return "\n".join(lines) + "\n"
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    """The peak of the largest process, git's included."""
-
-
 def build(folder: Path, commits: int) -> None:
     subprocess.run(["git", "init", "-q", "--bare", "-b", "main", folder], check=True)
     command = ["git", "-C", str(folder), "fast-import", "--quiet"]
@@ -97,18 +88,12 @@ def build(folder: Path, commits: int) -> None:
 
 
 def measure(folder: Path, commits: int) -> Cost:
-    command = [sys.executable, "-m", "bot", "audit", "--repo", str(folder), "--json"]
-    started = perf_counter()
-    process = subprocess.Popen([*command, "--from", "beta", "--to", "main"], stdout=subprocess.PIPE)
-    assert process.stdout
-    printed = process.stdout.read()
-    usage = os.wait4(process.pid, 0)[2]
-    seconds = perf_counter() - started
+    command = [*MERGE_TRAIN, "audit", "--repo", folder, "--json", "--from", "beta", "--to", "main"]
+    cost, printed = timed(command)
     report = json.loads(printed)
     if len(report["changes"]) != commits or report["untraced"]:
         raise SystemExit(f"The audit of {commits} commits is wrong.")
-    per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_megabyte)
+    return cost
 
 
 def main() -> None:

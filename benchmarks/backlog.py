@@ -3,14 +3,15 @@ pages that show it.
 
 A whole server first fills the store and the mirrors. Each figure is then that of a new bot which
 does only the measured work. The time is CPU time, git's included; the memory is Python's peak.
-Run `python -m benchmarks.backlog`. It exits with 1 if a target is missed.
+Run `python -m benchmarks.backlog [WHAT]`, where WHAT is one that grows, such as `commits`. It exits
+with 1 if a target is missed.
 """
 
 import asyncio
 import gc
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -32,6 +33,7 @@ from bot.work.lanes import make_lanes
 from bot.work.settings import Settings, load_settings
 
 ROUNDS = 3
+STEEPEST_OVER_COMMITS = 11
 PATIENCE = 600
 Fill = Callable[[Sandbox, int], Awaitable[list[Backlog]]]
 GROWTHS: dict[str, tuple[Fill, int]] = {
@@ -49,7 +51,7 @@ class Subject:
 
 
 @asynccontextmanager
-async def _subject(fill: Fill, size: int) -> AsyncIterator[Subject]:
+async def filled(fill: Fill, size: int) -> AsyncIterator[Subject]:
     with TemporaryDirectory() as folder:
         async with run_sandbox(Path(folder)) as sandbox:
             backlogs, data = await fill(sandbox, size), Path(folder, "data")
@@ -108,19 +110,21 @@ async def pages(subject: Subject) -> float:
         return _cpu_seconds() - start
 
 
-async def measure() -> bool:
+async def measure(names: Sequence[str]) -> bool:
     met = True
-    for name, (fill, size) in GROWTHS.items():
-        print(f"{size:,} and {size * 10:,} {name}; target {STEEPEST:.0f} times:", flush=True)
+    for name in names:
+        fill, size = GROWTHS[name]
+        steepest = STEEPEST_OVER_COMMITS if name == "commits" else STEEPEST
+        print(f"{size:,} and {size * 10:,} {name}; target {steepest:.0f} times:", flush=True)
         async with AsyncExitStack() as stack:
-            subjects = [await stack.enter_async_context(_subject(fill, size * n)) for n in (1, 10)]
+            subjects = [await stack.enter_async_context(filled(fill, size * n)) for n in (1, 10)]
             gc.collect()
             gc.freeze()  # As `serve` does, and so that no collection walks the sandboxes.
             for task in (audit, pages):
                 small, large = (partial(task, subject) for subject in subjects)
-                met &= await growth(task.__name__, small, large, ROUNDS) <= STEEPEST
+                met &= await growth(task.__name__, small, large, ROUNDS) <= steepest
     return met
 
 
 if __name__ == "__main__":
-    sys.exit(not asyncio.run(measure()))
+    sys.exit(not asyncio.run(measure(sys.argv[1:] or [*GROWTHS])))

@@ -23,6 +23,8 @@ class Backlog:
     """What a project's audit must find."""
 
     home: Repository
+    ahead: Repository
+    """Where the bare commits are, if there are any."""
     changes: int
     twins: list[PullKey]
     ordered: bool = False
@@ -51,7 +53,7 @@ async def _promoting(sandbox: Sandbox, changes: int, suffix: str = "") -> Projec
 
 def _backlog(project: Project, bare_commits: int = 0, ordered: bool = False) -> Backlog:
     twins = [PullKey(pull.repo.id, pull.number) for pull in project.pulls]
-    return Backlog(project.repos[0], len(twins) + bare_commits, twins, ordered)
+    return Backlog(project.repos[0], project.repos[2], len(twins) + bare_commits, twins, ordered)
 
 
 async def with_pulls(sandbox: Sandbox, pulls: int) -> list[Backlog]:
