@@ -32,7 +32,7 @@ _COMMIT = re.compile(r"@([0-9a-f]{4,40})|([0-9a-f]{7,40})")
 
 
 class ProgressLine:
-    """Says on stderr that work goes on, once it takes a while. Logs get fewer lines."""
+    """Shows on stderr that work goes on, once it takes a while, and only on a terminal."""
 
     def __init__(self, doing: str, total: int = 0) -> None:
         self._doing = doing
@@ -41,7 +41,7 @@ class ProgressLine:
         self._shown = False
 
     def advance(self, count: int) -> None:
-        self._done += count
+        self._done = min(self._done + count, self._total)
 
     async def __aenter__(self) -> "ProgressLine":
         self._task = asyncio.create_task(self._show())
@@ -57,13 +57,13 @@ class ProgressLine:
             self._shown = False
 
     async def _show(self) -> None:
-        clock, live = Clock(), sys.stderr.isatty()
+        clock = Clock()
         started = clock.monotonic()
-        while True:
-            await clock.sleep(0.5 if live else 10)
+        while sys.stderr.isatty():
+            await clock.sleep(0.5)
             line = words.progress(self._doing, self._done, self._total, clock.monotonic() - started)
-            typer.echo(f"\r\x1b[K{line}" if live else line, err=True, nl=not live)
-            self._shown = live
+            typer.echo(f"\r\x1b[K{line}", err=True, nl=False)
+            self._shown = True
 
 
 def run_in_repository(where: str, work: Callable[[SourceRepository], Awaitable[Result]]) -> Result:

@@ -8,7 +8,9 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.local_repo import ProgressLine
 from bot.cli.output import BadInput
+from bot.report.local_repo import COPYING_STORE
 from bot.report.markdown import counted
 
 
@@ -67,7 +69,7 @@ async def _copy(file: Path, url: str) -> dict[str, int]:
     try:
         async with open_database(sqlite_url(file)) as source:
             place = "DATABASE_URL"
-            async with open_database(url) as target:
+            async with open_database(url) as target, ProgressLine(COPYING_STORE):
                 return await copy_store(source, target)
     except CannotOpenStore as error:
         raise BadInput(f"The database at {place} {error}") from None

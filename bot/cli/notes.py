@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.local_repo import RepoOption, resolve_commit, run_in_repository
+from bot.cli.local_repo import ProgressLine, RepoOption, resolve_commit, run_in_repository
 from bot.cli.output import BadInput, JsonOption, print_json
 from bot.cli.repo_config import bare_name, read_config
 from bot.git.sources import SourceRepository, find_web_url
 from bot.query.notes import read_notes
 from bot.report import notes as words
-from bot.report.local_repo import missing_object
+from bot.report.local_repo import READING_NOTES, missing_object
 from bot.report.markdown import plain
 from rules.audit.channels import find_repo_key
 from rules.config.settings import FragmentFormat, FragmentSettings
@@ -77,9 +77,10 @@ def notes(
         if start and start != end and await source.repository.is_ancestor(end, start):
             raise BadInput(words.BACKWARDS)
         try:
-            found = await read_notes(
-                source.repository, Component(_REPO, name, settings), start, end
-            )
+            async with ProgressLine(READING_NOTES):
+                found = await read_notes(
+                    source.repository, Component(_REPO, name, settings), start, end
+                )
         except ParseError as error:
             raise BadInput(plain(words.bad_settings(error.problem))) from None
         except MissingObject as error:

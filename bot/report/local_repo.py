@@ -6,6 +6,8 @@ from bot.report.markdown import visible
 from rules.keys import Sha
 
 OPENING = "Opening the repository"
+COPYING_STORE = "Copying the store"
+READING_NOTES = "Reading the fragments"
 _FETCH_PULLS = "git fetch origin '+refs/pull/*/head:refs/pull/*/head'"
 _UNSHALLOW = "Run `git fetch --unshallow` in it; in GitHub Actions, set `fetch-depth: 0`."
 NO_DEFAULT_BRANCH = (
