@@ -14,7 +14,7 @@ from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
 from bot.query.cache import GitCache
 from bot.query.driver import run_decision
-from bot.query.landed import USUAL_FRAGMENTS
+from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS
 from bot.report import local_repo as problems
 from bot.report.audit import replies as words
 from bot.report.audit.blocks import as_markdown, as_text
@@ -96,7 +96,7 @@ async def _audit(
     source = await resolve_commit(opened, "--from", source_name)
     target = await resolve_commit(opened, "--to", target_name)
     new_since = await _since(opened, since) if since else None
-    cache = GitCache()
+    cache = GitCache(COMMAND_MEGABYTES)
     with cache.history(_REPO) as history:
         await history.load(opened.repository, [source, target])
     graph = history.graph
@@ -113,8 +113,9 @@ async def _audit(
     component = Component(
         _REPO, name, settings if settings.format else FragmentSettings(FragmentFormat.LIL)
     )
-    answerers = audit_answerers(only, cache)
-    async with ProgressLine(words.COMPARING):
+    commits = graph.set_at(graph.mainline(source)) & ~graph.ancestors(target)
+    async with ProgressLine(words.COMPARING, commits.bit_count()) as progress:
+        answerers = audit_answerers(only, cache, progress=progress.advance)
         globs = await run_decision(lambda facts: ignored_globs(facts, component, source), answerers)
         sides = BranchPair(
             _REPO,

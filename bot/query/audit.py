@@ -1,22 +1,24 @@
 """Answers an audit's questions from git."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
+from functools import partial
 from typing import Any
 
-from bot.git.diffs import LineComparer, in_batches
+from bot.git.diffs import in_batches
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, merge
 from bot.git.output import GitCommit
 from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
 from bot.query.cache import GitCache, RepoReader
 from bot.query.content import Repositories, content_answerers, git_answerers, one_by_one
+from bot.query.diffs import searching
 from bot.query.driver import Answerers
-from bot.query.presence import diff_answerers
+from bot.query.presence import answer_presence
 from bot.query.reverts import commit_scratch
 from rules.audit import questions as q
-from rules.content import FileChange, Unreadable
+from rules.content import FileChange, PresenceOn, Unreadable
 from rules.keys import Sha
 from rules.presence.edits import Diff, only_significant
 from rules.presence.questions import FilesBetween, LinesBetween
@@ -25,30 +27,42 @@ _Lines = tuple[tuple[int, ...], tuple[int, ...]]
 
 # Only hashes are kept, so no more than this many files' text is in memory at once.
 _FILES_AT_ONCE = 400
+_COMMITS_AT_ONCE = 2000
 _MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 
 
-def audit_answerers(repositories: Repositories, cache: GitCache | None = None) -> Answerers:
+def audit_answerers(
+    repositories: Repositories,
+    cache: GitCache | None = None,
+    logged: Mapping[Sha, q.CommitSummary] | None = None,
+    progress: Callable[[int], None] = lambda _: None,
+) -> Answerers:
+    """`logged` has commits that need not be read again. `progress` counts answers of presence."""
     cache = cache or GitCache()
     readings: dict[Any, Any] = {
+        PresenceOn: partial(answer_presence, progress=progress),
         q.OnMainline: _on_mainline,
-        q.CommitLog: one_by_one(_log),
+        q.CommitLog: one_by_one(partial(_log, logged or {})),
         q.LatestCommits: one_by_one(_latest),
         q.FileEdits: _edits,
-        q.Remerge: one_by_one(_remerge),
+        q.Remerge: _remerges,
     }
     own = git_answerers(readings, repositories, cache)
     return {**content_answerers(repositories, cache), **own}
 
 
-async def _log(repository: GitRepository, question: q.CommitLog) -> tuple[q.CommitSummary, ...]:
+async def _log(
+    logged: Mapping[Sha, q.CommitSummary], repository: GitRepository, question: q.CommitLog
+) -> tuple[q.CommitSummary, ...]:
     await repository.require_commits(question.without)
     gone = await repository.fetch_commits(question.tips)
     revisions = [*(t for t in question.tips if t not in gone), *(f"^{w}" for w in question.without)]
     listed = await repository.run(
         "rev-list", "--topo-order", "--reverse", "--stdin", stdin=encode_lines(revisions)
     )
-    return await _summaries(repository, listed.text.split())
+    shas = listed.text.split()
+    new = iter(await _summaries(repository, [sha for sha in shas if sha not in logged]))
+    return tuple(logged.get(sha) or next(new) for sha in shas)
 
 
 async def _latest(
@@ -61,11 +75,15 @@ async def _latest(
 
 
 async def _summaries(repository: GitRepository, shas: list[Sha]) -> tuple[q.CommitSummary, ...]:
-    return tuple(
-        q.CommitSummary(it.sha, it.parents, it.author.name, it.subject, _title(it), at)
-        for it in await repository.commits(shas)
-        for at in [it.committer.when.astimezone(UTC)]
-    )
+    found: list[q.CommitSummary] = []
+    for start in range(0, len(shas), _COMMITS_AT_ONCE):
+        found += map(_summary, await repository.commits(shas[start : start + _COMMITS_AT_ONCE]))
+    return tuple(found)
+
+
+def _summary(it: GitCommit) -> q.CommitSummary:
+    at = it.committer.when.astimezone(UTC)
+    return q.CommitSummary(it.sha, it.parents, it.author.name, it.subject, _title(it), at)
 
 
 def _title(commit: GitCommit) -> str:
@@ -84,8 +102,7 @@ async def _edits(
     repository = reader.repository
     await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
     found: dict[LinesBetween, _Lines] = {}
-    async with LineComparer(repository) as comparer:
-        ask = diff_answerers(repository, reader.cache, comparer)
+    async with searching(reader) as ask:
         changes = await ask[FilesBetween]([FilesBetween(each.old, each.new) for each in questions])
         pairs = list({_blobs(file): None for files in changes for file in files})
         await repository.fetch_blobs(blob for it in pairs for blob in (it.old, it.new) if blob)
@@ -127,12 +144,33 @@ def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) ->
     return q.FileEdit(file.path, before, after, removed, added)
 
 
-async def _remerge(repository: GitRepository, question: q.Remerge) -> q.RemergeResult | None:
-    commit = question.ours
+async def _remerges(
+    reader: RepoReader, questions: Sequence[q.Remerge]
+) -> list[q.RemergeResult | None]:
+    found = {}
+    named = (sha for each in questions for sha in (each.ours, *each.theirs))
+    missing = await reader.history.load(reader.repository, named)
+
+    async def remerge(batch: Sequence[q.Remerge]) -> None:
+        for each in batch:
+            if missing.isdisjoint((each.ours, *each.theirs)):
+                found[each] = await _remerge(reader, each)
+
+    await in_batches(remerge, questions, 1)
+    return list(map(found.get, questions))
+
+
+async def _remerge(reader: RepoReader, question: q.Remerge) -> q.RemergeResult | None:
+    repository, graph = reader.repository, reader.history.graph
+    commit, reached = question.ours, graph.ancestors(question.ours)
     conflicts: list[str] = []
     for theirs in question.theirs:
+        # Git would walk both lines to find the base, which takes longer than the merge.
+        common, reached = reached & graph.ancestors(theirs), reached | graph.ancestors(theirs)
+        base = graph.newest(common)
+        only_base = base if base and graph.ancestors(base) == common else None
         try:
-            result = await merge(repository, commit, theirs)
+            result = await merge(repository, commit, theirs, only_base)
         except (MissingGitObject, UnrelatedHistories):
             return None
         if isinstance(result, MergeConflict):

@@ -96,9 +96,9 @@ class GitCache:
         self._histories: LRUCache[RepoId, RepoHistory] = LRUCache(
             budget // 2, lambda history: min((history.size + 50) * _BYTES_PER_ITEM, budget // 2)
         )
-        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 8, _fact_bytes)
+        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 5 // 16, _fact_bytes)
         self._presences: LRUCache[PresenceOn, tuple[CachedPresence, ...]] = LRUCache(
-            budget // 8, lambda answers: sum(map(_presence_bytes, answers))
+            budget * 3 // 16, lambda answers: sum(map(_presence_bytes, answers))
         )
 
     @contextmanager

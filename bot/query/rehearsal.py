@@ -8,9 +8,9 @@ from bot.git.diffs import changed_files, line_edits
 from bot.git.merges import MergeConflict
 from bot.git.repository import GitRepository
 from bot.query.composing import describe_riders, merge_part, pick_part
+from bot.query.diffs import diff_answerers
 from bot.query.driver import run_decision
 from bot.query.landed import PresenceChecker
-from bot.query.presence import diff_answerers
 from rules.content import PresenceState
 from rules.keys import Sha
 from rules.presence.commit_range import find_commit_range

@@ -1,31 +1,29 @@
 """Finds the reverts that a merge of another branch would undo."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
-from cachetools import LRUCache
-
-from bot.git.diffs import changed_files, line_edits
+from bot.git.diffs import changed_files
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.output import GitIdentity
-from bot.git.repository import SUBMODULE_MODE, GitRepository
 from bot.query.cache import RepoReader
+from bot.query.diffs import searching
+from bot.query.driver import run_decisions
 from bot.query.presence import answer_presence
-from rules import content
+from rules.content import Change, Presence, PresenceOn, PresenceState, UnknownReason, Unreadable
 from rules.keys import Sha
-from rules.presence.edits import Diff, significant_lines
-from rules.presence.graph import CommitGraph, CommitSet
-from rules.presence.history_index import is_ignored
+from rules.presence.history_index import HistoryIndex, is_ignored
+from rules.presence.returns import IncomingMerge
 from rules.twins.questions import RevertedChange, RevertsUndone
 
+_Answer = tuple[RevertedChange, ...] | Unreadable
+
 _NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
-_MOST_SHARED = 50
-"""Of the commits that both lines have, so many are searched for each file."""
-_MOST_DIFFS = 5000
-_Diffs = LRUCache[content.FileChange, Diff]
-"""A cache, as each sync of a branch is compared with nearly the same commits as the last."""
+_PATHS_PER_WALK = 500
 
 commit_scratch = partial(commit_tree, author=_NOBODY)
 """Makes a commit that is only there to be compared."""
@@ -33,148 +31,125 @@ commit_scratch = partial(commit_tree, author=_NOBODY)
 
 async def answer_reverts_undone(
     reader: RepoReader, questions: Sequence[RevertsUndone]
-) -> list[tuple[RevertedChange, ...] | content.Unreadable]:
-    found: list[tuple[RevertedChange, ...] | content.Unreadable] = []
-    diffs: _Diffs = LRUCache(_MOST_DIFFS)
-    for question in questions:
-        try:
-            found.append(await _undone(reader, question, diffs))
-        except MissingGitObject as error:
-            found.append(content.Unreadable(error.object_id))
-    return found
+) -> list[_Answer]:
+    """Answer them together, as each sync of a branch has nearly the same history as the last."""
+    batch = _Batch(reader)
+    await batch.answer(questions)
+    return [batch.answers.get(question, ()) for question in questions]
 
 
-async def _undone(
-    reader: RepoReader, question: RevertsUndone, diffs: _Diffs
-) -> tuple[RevertedChange, ...]:
-    repository, history = reader.repository, reader.history
-    tip, head, graph = question.tip, question.head, history.graph
-    if missing := await history.load(repository, [tip, head, *question.others]):
-        raise MissingGitObject(min(missing))
-    shared = 0
-    for other in question.others:
-        shared |= graph.ancestors(other) & graph.ancestors(head)
-    if not shared & ~graph.ancestors(tip):
-        return ()
-    # A head that holds the tip, as each sync of an audit does, already has the merge's files.
-    merged = head if graph.is_ancestor(tip, head) else await _trial_merge(reader, tip, head)
-    if merged is None:
-        return ()
-    own = graph.ancestors(tip) & ~shared
-    await history.read_touches(repository, own)
-    parting = graph.newest(graph.ancestors(tip) & shared)
-    files, ahead = await changed_files(repository, [(tip, merged), (parting, tip)])
-    code = [file for file in files if not is_ignored(question.ignored, file.path)]
-    line = [sha for sha in graph.listed(own) if graph.on_mainline(sha, tip)]
-    # What a sync brought is the other line's to take back. What it left out shows in `ahead`.
-    syncs = _syncs(graph, own, tip)
-    work = [history.touches.files[sha] for sha in line if sha not in syncs]
-    paths = await _taken_back(repository, code, [*work, ahead] if syncs else work, diffs)
-    suspects = [sha for sha in line if any(f.path in paths for f in history.touches.files[sha])]
-    if not suspects:
-        return ()
-    result = await _trial_merge(reader, tip, head) if merged == head else merged
-    assert result
-    # What the branch reverted may be older than the lines' parting.
-    older = await _touching(repository, graph.first_parent(line[0]), paths)
-    candidates = [
-        content.Change(question.repo, sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
-        for sha in (*older, *suspects)
-    ]
+@dataclass(frozen=True, slots=True)
+class _Batch:
+    reader: RepoReader
+    answers: dict[RevertsUndone, _Answer] = field(default_factory=dict)
 
-    async def on(
-        commit: Sha, changes: Sequence[content.Change]
-    ) -> dict[content.Change, content.Presence]:
-        asked = [content.PresenceOn(change, commit, ignored=question.ignored) for change in changes]
-        answers = await answer_presence(reader, asked)
-        if any(each.doubt is content.UnknownReason.MISSING_OBJECT for each in answers):
-            raise MissingGitObject(commit)
-        return dict(zip(changes, answers, strict=True))
+    async def answer(self, questions: Sequence[RevertsUndone]) -> None:
+        merges = {}
+        for question in questions:
+            try:
+                if incoming := await self._incoming(question):
+                    merges[question] = incoming
+            except MissingGitObject as error:
+                self.answers[question] = Unreadable(error.object_id)
+        suspects = await self._suspects([*merges.values()]) if merges else []
+        asked = {
+            question: [self._asked(question, commit) for commit in commits]
+            for question, commits in zip(merges, suspects, strict=True)
+        }
+        every = [each for own in asked.values() for each in own]
+        before = dict(zip(every, await answer_presence(self.reader, every), strict=True))
+        for question, own in asked.items():
+            try:
+                if any(before[each].doubt is UnknownReason.MISSING_OBJECT for each in own):
+                    raise MissingGitObject(question.tip)
+                reverted = {it.change: before[it] for it in own if before[it].was_reverted}
+                self.answers[question] = await self._back(question, reverted) if reverted else ()
+            except MissingGitObject as error:
+                self.answers[question] = Unreadable(error.object_id)
 
-    before = await on(tip, candidates)
-    reverted = [change for change, presence in before.items() if presence.was_reverted]
-    return tuple(
-        RevertedChange(change, before[change].commits)
-        for change, after in (await on(result, reverted)).items()
-        if after.state in (content.PresenceState.PRESENT, content.PresenceState.PARTIAL)
-        and after.state is not before[change].state
-    )
+    async def _incoming(self, question: RevertsUndone) -> IncomingMerge | None:
+        """What the merge does. None if it brings nothing of the other branches, or conflicts."""
+        repository, history = self.reader.repository, self.reader.history
+        tip, head, graph = question.tip, question.head, history.graph
+        if missing := await history.load(repository, [tip, head, *question.others]):
+            raise MissingGitObject(min(missing))
+        shared = 0
+        for other in question.others:
+            shared |= graph.ancestors(other) & graph.ancestors(head)
+        if not shared & ~graph.ancestors(tip):
+            return None
+        # A head that holds the tip, as each sync of an audit does, already has the merge's files.
+        merged = head if graph.is_ancestor(tip, head) else await self._trial_merge(question)
+        if merged is None:
+            return None
+        own = graph.ancestors(tip) & ~shared
+        await history.read_touches(repository, own)
+        parting = graph.newest(graph.ancestors(tip) & shared)
+        files, ahead = await changed_files(repository, [(tip, merged), (parting, tip)])
+        code = [file for file in files if not is_ignored(question.ignored, file.path)]
+        return IncomingMerge(history.graph, history.touches, tip, merged, own, code, ahead)
 
+    async def _suspects(self, merges: Sequence[IncomingMerge]) -> list[list[Sha]]:
+        """For each merge, the commits that it may bring back."""
+        index = HistoryIndex(self.reader.history.graph, self.reader.history.touches)
+        async with searching(self.reader) as answerers:
+            taken = await run_decisions(lambda it, f: it.takes_back(f, index), merges, answerers)
+            # What the branch reverted may be older than the lines' parting.
+            paths: defaultdict[Sha | None, set[str]] = defaultdict(set)
+            for incoming, own in zip(merges, taken, strict=True):
+                paths[incoming.start].update(path for path, _ in own)
+            for start, named in paths.items():
+                await self._read_older(start, sorted(named))
+            return await run_decisions(
+                lambda it, facts: it[0].may_bring_back(facts, index, it[1]),
+                list(zip(merges, taken, strict=True)),
+                answerers,
+            )
 
-def _syncs(graph: CommitGraph, own: CommitSet, tip: Sha) -> set[Sha]:
-    """The merges among a branch's own commits that brought none of the others."""
-    found: set[Sha] = set()
-    for sha in filter(graph.is_merge, graph.listed(own)):
-        brought = (it for it in graph.parents(sha) if not graph.on_mainline(it, tip))
-        if all(it in found or not graph.holds(own, it) for it in brought):
-            found.add(sha)
-    return found
+    async def _read_older(self, tip: Sha | None, paths: Sequence[str]) -> None:
+        """Learn what the tip's first parents did to these files."""
+        repository, history = self.reader.repository, self.reader.history
+        for at in range(0, len(paths) if tip else 0, _PATHS_PER_WALK):
+            some = paths[at : at + _PATHS_PER_WALK]
+            listed = await repository.run("rev-list", "--first-parent", tip or "", "--", *some)
+            await history.read_touches(repository, history.graph.set_of(listed.text.split()))
 
+    def _asked(self, question: RevertsUndone, commit: Sha) -> PresenceOn:
+        graph = self.reader.history.graph
+        base = graph.first_parent(commit) if graph.is_merge(commit) else None
+        change = Change(question.repo, commit, base)
+        return PresenceOn(change, question.tip, ignored=question.ignored)
 
-async def _trial_merge(reader: RepoReader, tip: Sha, head: Sha) -> Sha | None:
-    """A commit on top of the tip with all that the merge would give. None: it cannot be merged."""
-    try:
-        result = await merge(reader.repository, tip, head)
-    except UnrelatedHistories:
-        return None
-    if isinstance(result, MergeConflict):
-        return None
-    commit = await commit_scratch(reader.repository, result.tree, [tip], "Trial merge")
-    await reader.history.load(reader.repository, [commit])
-    return commit
+    async def _back(
+        self, question: RevertsUndone, reverted: dict[Change, Presence]
+    ) -> tuple[RevertedChange, ...]:
+        """Those of the reverted changes of which the merge's result has more."""
+        result = await self._trial_merge(question)
+        assert result
+        asked = [PresenceOn(change, result, ignored=question.ignored) for change in reverted]
+        found = await answer_presence(self.reader, asked)
+        if any(each.doubt is UnknownReason.MISSING_OBJECT for each in found):
+            raise MissingGitObject(result)
+        return tuple(
+            RevertedChange(change, before.commits)
+            for (change, before), after in zip(reverted.items(), found, strict=True)
+            if after.state in (PresenceState.PRESENT, PresenceState.PARTIAL)
+            and after.state is not before.state
+        )
 
-
-async def _taken_back(
-    repository: GitRepository,
-    merged: Sequence[content.FileChange],
-    own: Sequence[Sequence[content.FileChange]],
-    known: _Diffs,
-) -> set[str]:
-    """The files in which the merge takes back a line of the branch's `own` commits, oldest first.
-
-    Most merges take back none, and then no history need be searched.
-    """
-    names = {file.path: {file} for file in merged}
-    pairs: set[tuple[content.FileChange, content.FileChange]] = set()
-    for files in reversed(own):
-        pairs.update((file, later) for file in files for later in names.get(file.path, ()))
-        # A file that it adds may be one that it deletes, renamed.
-        added = {later for f in files if not f.old_blob for later in names.get(f.path, ())}
-        for file in files:
-            if added and not file.new_blob:
-                names.setdefault(file.path, set()).update(added)
-    diffs = await _diffs(repository, {file for pair in pairs for file in pair}, known)
-    return {
-        file.path
-        for earlier, later in pairs
-        if _may_take_back(diffs.get(later), diffs.get(earlier))
-        for file in (earlier, later)
-    }
-
-
-async def _diffs(
-    repository: GitRepository, files: Iterable[content.FileChange], known: _Diffs
-) -> dict[content.FileChange, Diff]:
-    """The diffs of those files that are text."""
-    plain = [file for file in files if SUBMODULE_MODE not in (file.old_mode, file.new_mode)]
-    found = {file: known[file] for file in plain if file in known}
-    new = [file for file in plain if file not in found]
-    edits = await line_edits(repository, [(file.old_blob, file.new_blob) for file in new])
-    read = {f: Diff(each) for f, each in zip(new, edits, strict=True) if isinstance(each, tuple)}
-    known.update(read)
-    return found | read
-
-
-def _may_take_back(later: Diff | None, earlier: Diff | None) -> bool:
-    if later is None or earlier is None or not significant_lines(earlier.added | earlier.removed):
-        return True
-    return bool(significant_lines(later.added & earlier.removed | later.removed & earlier.added))
-
-
-async def _touching(repository: GitRepository, tip: Sha | None, paths: set[str]) -> list[Sha]:
-    found: list[Sha] = []
-    options = ("--first-parent", "--min-parents=1", f"--max-count={_MOST_SHARED}", "--reverse")
-    for path in sorted(paths) if tip else ():
-        listed = await repository.run("rev-list", *options, tip or "", "--", path)
-        found += listed.text.split()
-    return list(dict.fromkeys(found))
+    async def _trial_merge(self, question: RevertsUndone) -> Sha | None:
+        """A commit on top of the tip with all that the merge would give. None: it conflicts."""
+        repository, history, tip = self.reader.repository, self.reader.history, question.tip
+        if history.graph.is_ancestor(tip, question.head):
+            tree = (await repository.commits([question.head]))[0].tree
+        else:
+            try:
+                result = await merge(repository, tip, question.head)
+            except UnrelatedHistories:
+                return None
+            if isinstance(result, MergeConflict):
+                return None
+            tree = result.tree
+        commit = await commit_scratch(repository, tree, [tip], "Trial merge")
+        history.graph.add([(commit, [tip])])
+        return commit

@@ -5,8 +5,9 @@ from itertools import zip_longest
 from typing import Any
 
 from bot.query.cache import RepoReader
+from bot.query.diffs import diff_answerers
 from bot.query.driver import run_decisions
-from bot.query.presence import answer_presence, diff_answerers
+from bot.query.presence import answer_presence
 from rules.content import Change, PresenceOn, PresenceState, Unreadable
 from rules.facts import Answer, Facts
 from rules.presence.commit_range import CommitRange, find_earlier_merges, newest_base_commit

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Column, Date, Integer, Table, Text, select
@@ -96,8 +97,15 @@ async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, StoredA
 
 def make_storable(audit: Audit) -> Audit:
     """The audit with any bytes that are not text replaced. Git's paths and names may hold some."""
-    text = json.dumps(asdict(audit), ensure_ascii=False, default=datetime.isoformat)
+    text = json.dumps(audit, ensure_ascii=False, default=_as_json)
     return _AUDIT.validate_json(text.encode(errors="replace"))
+
+
+def _as_json(value: Any) -> object:
+    """One level at a time, as `asdict` would first copy all of a long audit."""
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
 
 
 async def replace_all(

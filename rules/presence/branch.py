@@ -8,7 +8,7 @@ from rules.facts import Facts, decide_each
 from rules.keys import Sha
 from rules.presence.graph import CommitSet
 from rules.presence.history_index import CommitIndex, HistoryIndex, Names, is_ignored
-from rules.presence.patches import FilePatch, Patch
+from rules.presence.patches import FilePatch, Patch, read_patch
 from rules.presence.questions import FileAt, RenamesBetween, Replay, ReplayResult, read_or_raise
 
 
@@ -32,6 +32,7 @@ class BranchHistory:
         self._names: dict[str, Names] = {}
         self._names_of: dict[FilePatch, Names] = {}
         self._alike: dict[tuple[str, ...], CommitIndex] = {}
+        self._arrivals: dict[Sha, int] = {}
         self._patches: dict[Sha, Patch] = {}
 
     @property
@@ -43,14 +44,15 @@ class BranchHistory:
         return not is_ignored(self.ignored, path)
 
     def files(self, commit: Sha) -> list[FileChange]:
-        return self._index.files(commit, self.ignored)
+        return self._index.touches.counted(commit, self.ignored)
 
     def touches_only(self, commit: Sha, paths: set[str]) -> bool:
-        return self._index.touches_only(commit, paths, self.ignored)
+        return self._index.touches.only_in(commit, paths, self.ignored)
 
     def patch(self, commit: Sha) -> Patch:
         if commit not in self._patches:
-            self._patches[commit] = self._index.patch(self.facts, commit, self.ignored)
+            parent = self.graph.first_parent(commit)
+            self._patches[commit] = read_patch(self.facts, parent, commit, self.files(commit))
         return self._patches[commit]
 
     def names(self, path: str) -> Names:
@@ -131,10 +133,14 @@ class BranchHistory:
 
     def follows(self, commit: Sha, earlier: Sha) -> bool:
         """Whether the commit descends from the earlier one, and is not it."""
-        if self.graph.positions[commit] <= self.graph.positions[earlier]:
+        graph = self.graph
+        if graph.positions[commit] <= graph.positions[earlier]:
             return False
-        in_line = self._on_mainline(commit) and self._on_mainline(earlier)
-        return in_line or self.graph.is_ancestor(earlier, commit)
+        if not self._on_mainline(commit) or not graph.is_ancestor(earlier, self.tip):
+            return graph.is_ancestor(earlier, commit)
+        if earlier not in self._arrivals:
+            self._arrivals[earlier] = graph.positions[graph.arrival(earlier, self.tip)]
+        return graph.positions[commit] >= self._arrivals[earlier]
 
     def replay(self, old: Sha | None, new: Sha, onto: Sha, expected: Sha) -> ReplayResult:
         """The answer to `Replay`, without the ignored files."""

@@ -64,6 +64,11 @@ class Diff:
         return chain.from_iterable(edit.removed + edit.added for edit in self.edits)
 
     @cached_property
+    def is_wordless(self) -> bool:
+        """None of its lines is significant."""
+        return not any(any(only_significant(edit.removed + edit.added)) for edit in self.edits)
+
+    @cached_property
     def added(self) -> frozenset[bytes]:
         return frozenset(chain.from_iterable(edit.added for edit in self.edits))
 

@@ -10,7 +10,7 @@ CommitSet = int
 """A set of commits: one bit for each, at its position in the graph."""
 
 _RECENT = 64
-_RECENT_BITS = 2 << 20
+_RECENT_BITS = 16 << 20
 _MAINLINES = 4
 
 
@@ -24,6 +24,7 @@ class CommitGraph:
         """The commits with no child here. All the others are their ancestors."""
         self.cut: set[Sha] = set()
         """The commits at which a shallow clone's history breaks off."""
+        self.merges: CommitSet = 0
         self._parents: list[tuple[int, ...]] = []
         # The ancestors of a few commits, at which every walk can stop. They thin out as the
         # graph grows, to keep their memory linear.
@@ -44,6 +45,8 @@ class CommitGraph:
             self._parents.append(tuple(self.positions[parent] for parent in parents))
             self.positions[sha] = position
             self.shas.append(sha)
+            if len(parents) > 1:
+                self.merges |= 1 << position
             self.ends.difference_update(parents)
             self.ends.add(sha)
             if position >= self._next_checkpoint:
@@ -109,6 +112,16 @@ class CommitGraph:
         at = len(digits)
         while (at := digits.rfind("1", 0, at)) >= 0:
             yield first + len(digits) - 1 - at
+
+    def set_of(self, shas: Iterable[Sha]) -> CommitSet:
+        return self.set_at(map(self.positions.__getitem__, shas))
+
+    @staticmethod
+    def set_at(positions: Iterable[int]) -> CommitSet:
+        found = 0
+        for position in positions:
+            found |= 1 << position
+        return found
 
     def newer_than(self, sha: Sha) -> CommitSet:
         """A mask that keeps all of the commit's descendants, and none of its ancestors."""

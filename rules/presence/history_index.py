@@ -7,7 +7,7 @@ down: what it finds is still put to the test, and it finds every commit that cou
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, repeat
 
 from rules.content import FileChange
@@ -15,10 +15,13 @@ from rules.facts import Facts, Question
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.graph import CommitGraph, CommitSet
-from rules.presence.patches import Patch, as_rename, read_diff, read_patch
+from rules.presence.patches import as_rename, read_diff, read_patch
 from rules.presence.questions import UnreadableAnswer
 
 is_ignored = lru_cache(maxsize=1 << 14)(matches_any)
+
+WORDLESS = "wordless"
+"""Finds the revisions of a file that edit no significant line."""
 
 Names = tuple[str, ...]
 """The paths that one file has had."""
@@ -32,6 +35,8 @@ class TouchedFiles:
         self.by_path: defaultdict[str, list[tuple[int, FileChange]]] = defaultdict(list)
         self.deletions: defaultdict[str, list[int]] = defaultdict(list)
         """Only by commits that also add a file, and so may be renames."""
+        self.moves: CommitSet = 0
+        """The commits that have such deletions."""
         self.known: CommitSet = 0
         self.size = 0
 
@@ -47,6 +52,13 @@ class TouchedFiles:
             self.by_path[file.path].append((position, file))
             if adds and not file.new_blob:
                 self.deletions[file.path].append(position)
+                self.moves |= 1 << position
+
+    def counted(self, commit: Sha, ignored: tuple[str, ...]) -> list[FileChange]:
+        return [file for file in self.files[commit] if not is_ignored(ignored, file.path)]
+
+    def only_in(self, commit: Sha, paths: set[str], ignored: tuple[str, ...]) -> bool:
+        return all(it.path in paths or is_ignored(ignored, it.path) for it in self.files[commit])
 
 
 @dataclass(slots=True, eq=False)
@@ -56,23 +68,24 @@ class CommitIndex:
     name: object
     commits: CommitSet = field(repr=False)
     hashes_of: Callable[[Facts, int], Iterable[int]] = field(repr=False)
-    unread: CommitSet = field(init=False, repr=False)
+    done: CommitSet = field(default=0, repr=False)
     unreadable: CommitSet = field(default=0, repr=False)
     _positions: dict[int, tuple[int, ...]] = field(default_factory=dict, repr=False)
 
-    def __post_init__(self) -> None:
-        self.unread = self.commits
+    @property
+    def unread(self) -> CommitSet:
+        return self.commits & ~self.done
 
     def read(self, facts: Facts, position: int) -> None:
         """Take in one commit, as the answer to `ReadInto`."""
-        if not self.unread >> position & 1:
+        if self.done >> position & 1:
             return
         try:
             hashes = set(self.hashes_of(facts, position))
         except UnreadableAnswer:
             hashes = set()
             self.unreadable |= 1 << position
-        self.unread ^= 1 << position
+        self.done |= 1 << position
         positions, alone = self._positions, (position,)
         for known in (again := positions.keys() & hashes):
             positions[known] += alone
@@ -86,7 +99,7 @@ class CommitIndex:
             facts[ReadInto(self, unread)]
         found = chain.from_iterable(map(self._positions.get, map(hash, values), repeat(())))
         enough = (at for at, count in Counter(found).items() if count >= at_least)
-        return among & (_as_set(enough) | self.unreadable)
+        return among & (CommitGraph.set_at(enough) | self.unreadable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,28 +111,22 @@ class ReadInto(Question[None]):
 
 
 class HistoryIndex:
-    """What the searches of one batch share. It covers the commits that `touches` has by now."""
+    """What the searches of one batch share. It follows `touches` as that grows."""
 
     def __init__(self, graph: CommitGraph, touches: TouchedFiles) -> None:
         self.graph = graph
         self.touches = touches
         self._changes: dict[Names, dict[int, FileChange]] = {}
+        self._size = touches.size
         self._by_line: dict[Names, CommitIndex] = {}
         self._by_balance: dict[tuple[tuple[Names, ...], tuple[str, ...]], CommitIndex] = {}
 
-    def files(self, commit: Sha, ignored: tuple[str, ...]) -> list[FileChange]:
-        return [file for file in self.touches.files[commit] if not is_ignored(ignored, file.path)]
-
-    def touches_only(self, commit: Sha, paths: set[str], ignored: tuple[str, ...]) -> bool:
-        files = self.touches.files[commit]
-        return all(file.path in paths or is_ignored(ignored, file.path) for file in files)
-
-    def patch(self, facts: Facts, commit: Sha, ignored: tuple[str, ...]) -> Patch:
-        parent = self.graph.first_parent(commit)
-        return read_patch(facts, parent, commit, self.files(commit, ignored))
-
     def changes(self, names: Names) -> dict[int, FileChange]:
         """What each commit did to the file, by the commit's position."""
+        if self._size != self.touches.size:
+            self._size = self.touches.size
+            self._changes.clear()
+            self._by_balance.clear()
         if names not in self._changes:
             found = self._changes[names] = {}
             for name in dict.fromkeys(names):
@@ -129,31 +136,30 @@ class HistoryIndex:
                     if first is not change:
                         was = first if first.old_blob else change
                         found[position] = as_rename(was, first if first.new_blob else change)
+            commits, hashes_of = self.graph.set_at(found), partial(_line_hashes, found)
+            index = self._by_line.setdefault(names, CommitIndex(names, commits, hashes_of))
+            index.commits, index.hashes_of = commits, hashes_of
         return self._changes[names]
 
     def by_line(self, names: Names) -> CommitIndex:
         """The commits that touch the file, by the lines that they edit and the blob they leave."""
-        if names not in self._by_line:
-            changes = self.changes(names)
-
-            def hashes_of(facts: Facts, position: int) -> Iterable[int]:
-                change = changes[position]
-                return map(hash, chain([change.new_blob], read_diff(facts, change).lines))
-
-            self._by_line[names] = CommitIndex(names, _as_set(changes), hashes_of)
+        self.changes(names)
         return self._by_line[names]
 
     def by_balance(self, files: tuple[Names, ...], ignored: tuple[str, ...]) -> CommitIndex:
         """The commits that touch these files and no others, by the balance of their patch."""
+        touching = self.touching_all(files)
         if (files, ignored) not in self._by_balance:
-            shas, paths = self.graph.shas, set(chain.from_iterable(files))
-            found = self.graph.places(self.touching_all(files))
-            exact = (at for at in found if self.touches_only(shas[at], paths, ignored))
+            graph, touches, paths = self.graph, self.touches, set(chain.from_iterable(files))
+            found = graph.listed(touching)
+            exact = graph.set_of(it for it in found if touches.only_in(it, paths, ignored))
 
             def hashes_of(facts: Facts, position: int) -> Iterable[int]:
-                return [hash(self.patch(facts, shas[position], ignored).balance)]
+                commit = graph.shas[position]
+                own = touches.counted(commit, ignored)
+                return [hash(read_patch(facts, graph.first_parent(commit), commit, own).balance)]
 
-            self._by_balance[files, ignored] = CommitIndex(files, _as_set(exact), hashes_of)
+            self._by_balance[files, ignored] = CommitIndex(files, exact, hashes_of)
         return self._by_balance[files, ignored]
 
     def touching_all(self, files: Iterable[Names]) -> CommitSet:
@@ -163,8 +169,7 @@ class HistoryIndex:
         return found
 
 
-def _as_set(positions: Iterable[int]) -> CommitSet:
-    found = 0
-    for position in positions:
-        found |= 1 << position
-    return found
+def _line_hashes(changes: dict[int, FileChange], facts: Facts, position: int) -> Iterable[int]:
+    change = changes[position]
+    diff = read_diff(facts, change)
+    return map(hash, chain([change.new_blob], [WORDLESS] * diff.is_wordless, diff.lines))

@@ -132,19 +132,18 @@ class RevertSearch:
         # Hunks that a merge dropped were never there.
         return any(decide_each(self._tracer.dropped_by_merge, pieces)) or any(
             piece.kind is not PieceKind.LINES or takes_back(file.diff, piece)
-            for patch in self._pure_undos
+            for patch in self._pure_undos(pieces)
             for file in patch.files
             for piece in pieces
             if not piece.trivial and file.change.path in self._branch.names_of(piece.file)
         )
 
-    @cached_property
-    def _pure_undos(self) -> list[Patch]:
-        """The later commits that do nothing but take back lines of the change."""
+    def _pure_undos(self, pieces: Collection[Piece]) -> list[Patch]:
+        """The later commits to these pieces that do nothing but take back lines of the change."""
         branch, own = self._branch, self._sought.patch.files
         files = {name: file for file in own for name in branch.names_of(file)}
-        changed = {piece.file for piece in self._sought.pieces_in(*_UNSETTLED)}
-        later = {sha for file in changed for sha, _ in self._tracer.revisions(file)}
+        found = decide_each(self._tracer.later, (piece for piece in pieces if not piece.trivial))
+        later = {revision.commit for revisions in found for revision, _ in revisions}
         commits = later.difference(self._landing.commits, [self._tracer.arrival])
         names = set(files)
         within = (sha for sha in commits if branch.touches_only(sha, names))

@@ -1,6 +1,6 @@
 """Audits one channel against the one that it promotes to, and plans the merges that it lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -17,14 +17,14 @@ from rules.audit.channels import Promotion, StoredFacts
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit
 from rules.audit.plan import find_stuck, order_pulls, with_dependents
-from rules.audit.questions import CommitSummary, FileEdits, LatestCommits, Remerge
+from rules.audit.questions import CommitLog, CommitSummary, LatestCommits
 from rules.audit.record import Audit, AuditObstacle, LeftOut, RepoAudit, RepoLabel
 from rules.audit.shared import MOST_COMMITS
 from rules.audit.since import mark_new
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import SnapshotKey
 from rules.checks.verdicts import PullVerdict
-from rules.content import Unreadable
+from rules.content import Presence, UnknownReason, Unreadable
 from rules.facts import Facts
 from rules.fragments.verdicts import Component
 from rules.keys import Branch, PullKey, RepoId, Sha
@@ -32,7 +32,6 @@ from rules.project import Channel
 from rules.pulls import Pull
 from rules.rehearsal import Rehearsal, RehearsedHead
 from rules.rulebook.questions import FindPull
-from rules.twins.questions import RevertsUndone
 
 
 @dataclass(slots=True)
@@ -40,11 +39,19 @@ class AuditCache:
     """What one channel's last audit learnt from git, so that the next costs only what moved."""
 
     comparisons: dict[RepoId, tuple[BranchPair, BranchComparison]] = field(default_factory=dict)
-    edits: dict[RepoId, Answers] = field(default_factory=dict)
+    answers: dict[RepoId, Answers] = field(default_factory=dict)
+    """What the last comparison read. Questions name commits by id, so no answer goes stale."""
     rehearsals: dict[Branch, Rehearsal] = field(default_factory=dict)
     """The latest on each branch."""
     latest: dict[Branch, Answers] = field(default_factory=dict)
     """The last commits of each source branch."""
+
+
+def _is_final(answer: object) -> bool:
+    """False where the next fetch may bring what git lacked."""
+    if isinstance(answer, Presence):
+        return answer.doubt is not UnknownReason.MISSING_OBJECT
+    return not isinstance(answer, Unreadable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,11 +94,11 @@ class ChannelAuditor:
         known = self.cache.latest[branch] = known if asked in known else {}
         return await run_decision(lambda facts: facts[asked], self._answerers(), known)
 
-    def _answerers(self) -> Answerers:
+    def _answerers(self, logged: Mapping[Sha, CommitSummary] | None = None) -> Answerers:
         async def mirror(repo: RepoId) -> GitRepository:
             return self.context.resolver.mirror(repo)
 
-        return audit_answerers(mirror, self.context.resolver.git_cache)
+        return audit_answerers(mirror, self.context.resolver.git_cache, logged)
 
     async def _audit_repo(self, promotion: Promotion, target: Channel) -> RepoAudit:
         repo, names = promotion.source.repo, (promotion.source.name, promotion.target.name)
@@ -131,14 +138,10 @@ class ChannelAuditor:
         def decide(facts: Facts) -> tuple[BranchComparison, set[Any]]:
             return compare_branches(facts, pair), facts.read
 
-        known = dict(self.cache.edits.get(pair.repo, {}))
-        comparison, asked = await run_decision(decide, self._answerers(), known)
-        self.cache.edits[pair.repo] = {
-            question: known[question]
-            for question in asked
-            if isinstance(question, FileEdits | Remerge | RevertsUndone)
-            and not isinstance(known[question], Unreadable)
-        }
+        known = dict(self.cache.answers.get(pair.repo, {}))
+        logged = {it.sha: it for q in known if isinstance(q, CommitLog) for it in known[q]}
+        comparison, asked = await run_decision(decide, self._answerers(logged), known)
+        self.cache.answers[pair.repo] = {q: known[q] for q in asked if _is_final(known[q])}
         self.cache.comparisons[pair.repo] = pair, comparison
         return comparison
 

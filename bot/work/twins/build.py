@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from bot.git.merges import MergeConflict
 from bot.git.output import GitCommit
+from bot.query.diffs import diff_answerers
 from bot.query.driver import run_decision
-from bot.query.presence import diff_answerers
 from bot.query.resolutions import Resolution
 from bot.report import resolutions
 from bot.store.twins import TwinBranchState
