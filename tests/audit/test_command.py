@@ -200,7 +200,7 @@ What `main` lacks
   b12x@1b09f733            contributor  absent  1      Speed up *decode* for @all
 
 What makes no difference
---------------------
+------------------------
 
   Change  Why                   Summary
   b12x#8  reverted by 762acd17  Try it
@@ -267,7 +267,7 @@ What `main` lacks
   b12x#2  6f6a5b93  contributor  absent  1      Logo
 
 What makes no difference
---------------------
+------------------------
 
   Change         Why                                       Summary
   b12x@bbd378ce  a sync from main, but 2 files kept apart  Merge main
@@ -420,7 +420,7 @@ What `main` lacks
   b12x#3  a994f846  contributor  absent  1      Revert it
 
 What makes no difference
---------------------
+------------------------
 
   Change  Why                              Summary
   b12x#1  main cherry-picked it: e8c9dbb7  Earlier
@@ -470,7 +470,7 @@ What `beta` lacks
   b12x@7cf4c9df  contributor  reverted  1      Pick
 
 What makes no difference
---------------------
+------------------------
 
   Change         Why                              Summary
   b12x@e8c9dbb7  beta cherry-picked it: 090c7374  Pick
