@@ -19,7 +19,7 @@ from rules.presence.piece_states import NEARLY_ALL, PieceState, takes_back
 from rules.presence.piece_tracer import PieceTracer
 from rules.presence.sought_change import SoughtChange
 
-_UNSETTLED = (PieceState.REPLACED, PieceState.EDITED, PieceState.OLD)
+_UNSETTLED = (PieceState.REPLACED, PieceState.MOSTLY, PieceState.EDITED, PieceState.OLD)
 _FEW_REVISIONS = 8
 
 
@@ -98,7 +98,10 @@ class RevertSearch:
             lambda found: self._tracer.confirm_undoer(*found), self._removed.items()
         )
         found = {p: undoer for p, undoer in zip(self._removed, undoers, strict=True) if undoer}
-        return found if self._is_real_revert(found) else {}
+        # Lines that lingered elsewhere until later still count towards the commit that cut them.
+        cut = {piece: self._removed[piece] for piece in found}
+        is_real = self._is_real_revert(found) or (cut != found and self._is_real_revert(cut))
+        return found if is_real else {}
 
     def _is_real_revert(self, undone: Mapping[Piece, Sha]) -> bool:
         by_commit: defaultdict[Sha, list[Piece]] = defaultdict(list)
@@ -135,15 +138,24 @@ class RevertSearch:
             for patch in self._pure_undos(pieces)
             for file in patch.files
             for piece in pieces
-            if not piece.trivial and file.change.path in self._branch.names_of(piece.file)
+            if not piece.trivial and file.change.path in self._paths_of(piece)
         )
+
+    def _paths_of(self, piece: Piece) -> tuple[str, ...]:
+        """Its file's names, and those of a file where it was undone after it had moved there."""
+        moved = self._tracer.undoer_elsewhere(piece) and self._tracer.moved(piece)
+        names_of = self._branch.names_of
+        return (*names_of(piece.file), *(names_of(moved.file) if moved else ()))
 
     def _pure_undos(self, pieces: Collection[Piece]) -> list[Patch]:
         """The later commits to these pieces that do nothing but take back lines of the change."""
         branch, own = self._branch, self._sought.patch.files
-        files = {name: file for file in own for name in branch.names_of(file)}
+        elsewhere = decide_each(self._tracer.undoer_elsewhere, pieces)
+        files = {name: piece.file for piece in pieces for name in self._paths_of(piece)}
+        files |= {name: file for file in own for name in branch.names_of(file)}
         found = decide_each(self._tracer.later, (piece for piece in pieces if not piece.trivial))
         later = {revision.commit for revisions in found for revision, _ in revisions}
+        later.update(filter(None, elsewhere))
         commits = later.difference(self._landing.commits, [self._tracer.arrival])
         names = set(files)
         within = (sha for sha in commits if branch.touches_only(sha, names))
@@ -166,7 +178,13 @@ class RevertSearch:
         """
         sought, branch = self._sought, self._branch
         landed = [sha for sha in self._landed_in if self._touched_later(branch.files(sha))]
-        own = [sha for sha, files in sought.commit_files.items() if self._touched_later(files)]
+        # A commit that the change itself took back again is no part of it.
+        paths = {file.path for file in sought.files}
+        own = [
+            sha
+            for sha, files in sought.commit_files.items()
+            if any(file.path in paths for file in files) and self._touched_later(files)
+        ]
         patches = [*decide_each(branch.patch, landed), *decide_each(sought.commit_patch, own)]
         patches = [patch for patch in patches if patch.old]
         found = zip(patches, decide_each(self._revert_of, patches), strict=True)

@@ -203,6 +203,29 @@ async def test_a_line_that_was_applied_again_can_be_reworded_and_deleted_too(rep
     assert await presence() == reverted(deletion)
 
 
+async def test_half_of_it_undone_counts_even_if_the_same_lines_lingered_elsewhere(repo, presence):
+    change = {
+        "a": numbered("a", l5="new", l12="stays", l20="a line 20\n" + example()),
+        "test": numbered("test", 7),
+    }
+    repo.commit("pr", change, on="base")
+    repo.pick("main", "pr")
+    repo.commit(
+        "main",
+        {"a": numbered("a", l12="stays"), "b": numbered("b") + example(), "c": "other work\n"},
+    )
+    repo.commit("main", {"b": numbered("b"), "c": "more work\n"})
+    assert (await presence()).state is PresenceState.PARTIAL
+
+
+async def test_a_revert_is_not_hidden_by_later_work_that_has_one_of_its_lines(repo, presence):
+    repo.commit("pr", {"a": numbered("a", l5="lock()\nwrite()")}, on="base")
+    repo.pick("main", "pr")
+    undo = repo.commit("main", {"a": numbered("a"), "c": "other work\n"})
+    repo.commit("main", {"a": numbered("a", l5="write()")})
+    assert await presence() == reverted(undo)
+
+
 async def test_nine_of_ten_old_lines_put_back_by_hand_are_a_revert(repo, presence):
     repo.commit(
         "pr", {"a": numbered("a", **{f"l{n}": f"new {n}" for n in range(5, 15)})}, on="base"
@@ -229,6 +252,27 @@ async def test_a_fix_that_moved_to_another_file_can_be_reverted_there(repo, pres
     undo = repo.commit("main", split_off("a line 5"))
     assert await presence() == reverted(undo)
     repo.commit("main", split_off(fix))
+    assert (await presence()).state is PresenceState.PRESENT
+
+
+async def test_a_commit_that_only_takes_back_a_hunk_counts_where_it_has_moved(repo, presence):
+    fix = "check(the_first_argument)"
+    repo.commit("pr", {"a": numbered("a", l5=fix, l20="more"), "test": numbered("test")}, on="base")
+    repo.pick("main", "pr")
+    lines = numbered("a", l5=fix, l20="more").splitlines(keepends=True)
+    repo.commit("main", {"a": "".join(lines[9:]), "new": "".join(lines[:9])})
+    undo = repo.commit("main", {"new": numbered("a", 9)})
+    found = await presence()
+    assert (found.state, found.commits) == (PresenceState.PARTIAL, (undo,))
+
+
+async def test_a_commit_that_the_change_itself_took_back_cannot_be_reverted(repo, presence):
+    stray = repo.commit("pr", {"b": numbered("b", l5="stray")}, on="base")
+    repo.revert("pr", stray)
+    repo.commit("pr", {"a": numbered("a", l5="new")})
+    repo.commit("main", repo.changes("base", "pr"))
+    repo.commit("main", {"a": numbered("a", l5="edited later")})
+    repo.pick("main", stray)
     assert (await presence()).state is PresenceState.PRESENT
 
 
