@@ -26,7 +26,7 @@ from rules.presence.questions import FilesBetween, LinesBetween
 _Lines = tuple[tuple[int, ...], tuple[int, ...]]
 
 # Only hashes are kept, so no more than this many files' text is in memory at once.
-_FILES_AT_ONCE = 400
+_FILES_AT_ONCE = 200
 _COMMITS_AT_ONCE = 2000
 _MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 

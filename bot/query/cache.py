@@ -28,6 +28,7 @@ _COMMITS_PER_PROCESS = 2000
 _TIPS_PER_CHANGE = 4
 _BYTES_PER_ITEM = 250
 _BYTES_PER_LINE = 150
+_LARGE_BYTES = 6000
 
 
 class RepoHistory:
@@ -96,7 +97,9 @@ class GitCache:
         self._histories: LRUCache[RepoId, RepoHistory] = LRUCache(
             budget // 2, lambda history: min((history.size + 50) * _BYTES_PER_ITEM, budget // 2)
         )
-        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 5 // 16, _fact_bytes)
+        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 16, _fact_bytes)
+        # Apart, or each long diff, which is seldom read twice, would push out many short ones.
+        self._large: LRUCache[Question[Any], Any] = LRUCache(budget // 8, _fact_bytes)
         self._presences: LRUCache[PresenceOn, tuple[CachedPresence, ...]] = LRUCache(
             budget * 3 // 16, lambda answers: sum(map(_presence_bytes, answers))
         )
@@ -111,13 +114,18 @@ class GitCache:
 
     async def answer(self, read: Answerer, questions: Sequence[Any]) -> list[Any]:
         """Answer from the cache, and `read` the rest. `Unreadable` is never cached."""
-        found = {each: self._facts[each] for each in questions if each in self._facts}
-        new = [question for question in questions if question not in found]
+        found, new = {}, []
+        for question in questions:
+            if question in (kept := self._facts) or question in (kept := self._large):
+                found[question] = kept[question]
+            else:
+                new.append(question)
         for question, fact in zip(new, await read(new) if new else (), strict=True):
             found[question] = fact
+            kept = self._large if _fact_bytes(fact) > _LARGE_BYTES else self._facts
             if not isinstance(fact, Unreadable):
                 with suppress(ValueError):  # Too large to keep.
-                    self._facts[question] = fact
+                    kept[question] = fact
         return [found[question] for question in questions]
 
     def presences(self, question: PresenceOn) -> tuple[CachedPresence, ...]:

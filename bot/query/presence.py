@@ -22,7 +22,7 @@ from rules.presence.search import PresenceSearch, commits_to_search, unknown_pre
 _Ranges = dict[PresenceOn, CommitRange]
 _Presences = dict[PresenceOn, Presence]
 
-_CHANGES_PER_PASS = 500
+_CHANGES_PER_PASS = 300
 _BYTES_PER_DIFF = 100_000
 """An estimate, which makes a small budget get checked more often."""
 
@@ -31,16 +31,20 @@ async def answer_presence(
     reader: RepoReader,
     questions: Sequence[PresenceOn],
     progress: Callable[[int], None] = lambda _: None,
+    index: HistoryIndex | None = None,
 ) -> list[Presence]:
     """Answer them together. `progress` is told how many more changes have their answer."""
-    return await _Batch(reader, progress).answer(questions) if questions else []
+    index = index or HistoryIndex(reader.history.graph, reader.history.touches)
+    return await _Batch(reader, index, progress).answer(questions) if questions else []
 
 
 class _Batch:
-    def __init__(self, reader: RepoReader, progress: Callable[[int], None]) -> None:
+    def __init__(
+        self, reader: RepoReader, index: HistoryIndex, progress: Callable[[int], None]
+    ) -> None:
         self._reader, self._cache, self._progress = reader, reader.cache, progress
         self._graph, self._touches = reader.history.graph, reader.history.touches
-        self._index = HistoryIndex(self._graph, self._touches)
+        self._index = index
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         repository, history = self._reader.repository, self._reader.history

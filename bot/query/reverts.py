@@ -1,7 +1,7 @@
 """Finds the reverts that a merge of another branch would undo."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -12,9 +12,10 @@ from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.output import GitIdentity
 from bot.query.cache import RepoReader
 from bot.query.diffs import searching
-from bot.query.driver import run_decisions
+from bot.query.driver import Answerers, run_decisions
 from bot.query.presence import answer_presence
 from rules.content import Change, Presence, PresenceOn, PresenceState, UnknownReason, Unreadable
+from rules.facts import Facts, Item, Result
 from rules.keys import Sha
 from rules.presence.history_index import HistoryIndex, is_ignored
 from rules.presence.returns import IncomingMerge
@@ -24,6 +25,7 @@ _Answer = tuple[RevertedChange, ...] | Unreadable
 
 _NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
 _PATHS_PER_WALK = 500
+_MERGES_AT_ONCE = 12
 
 commit_scratch = partial(commit_tree, author=_NOBODY)
 """Makes a commit that is only there to be compared."""
@@ -33,14 +35,23 @@ async def answer_reverts_undone(
     reader: RepoReader, questions: Sequence[RevertsUndone]
 ) -> list[_Answer]:
     """Answer them together, as each sync of a branch has nearly the same history as the last."""
-    batch = _Batch(reader)
+    batch = _Batch(reader, HistoryIndex(reader.history.graph, reader.history.touches))
     await batch.answer(questions)
     return [batch.answers.get(question, ()) for question in questions]
+
+
+async def _in_turns(
+    decide: Callable[[Item, Facts], Result], items: Sequence[Item], answerers: Answerers
+) -> list[Result]:
+    """A few at a time, as each holds on to the diffs that it reads."""
+    turns = (items[at : at + _MERGES_AT_ONCE] for at in range(0, len(items), _MERGES_AT_ONCE))
+    return [found for turn in turns for found in await run_decisions(decide, turn, answerers)]
 
 
 @dataclass(frozen=True, slots=True)
 class _Batch:
     reader: RepoReader
+    index: HistoryIndex
     answers: dict[RevertsUndone, _Answer] = field(default_factory=dict)
 
     async def answer(self, questions: Sequence[RevertsUndone]) -> None:
@@ -51,21 +62,47 @@ class _Batch:
                     merges[question] = incoming
             except MissingGitObject as error:
                 self.answers[question] = Unreadable(error.object_id)
-        suspects = await self._suspects([*merges.values()]) if merges else []
-        asked = {
-            question: [self._asked(question, commit) for commit in commits]
-            for question, commits in zip(merges, suspects, strict=True)
-        }
-        every = [each for own in asked.values() for each in own]
-        before = dict(zip(every, await answer_presence(self.reader, every), strict=True))
-        for question, own in asked.items():
-            try:
-                if any(before[each].doubt is UnknownReason.MISSING_OBJECT for each in own):
-                    raise MissingGitObject(question.tip)
-                reverted = {it.change: before[it] for it in own if before[it].was_reverted}
-                self.answers[question] = await self._back(question, reverted) if reverted else ()
-            except MissingGitObject as error:
-                self.answers[question] = Unreadable(error.object_id)
+        if not merges:
+            return
+        suspects = await self._suspects([*merges.values()])
+        before = await self._presences(
+            {
+                question: (question.tip, [self._change(question, sha) for sha in commits])
+                for question, commits in zip(merges, suspects, strict=True)
+            }
+        )
+        after = await self._presences(
+            {
+                question: (await self._as_one_commit(merges[question]), reverted)
+                for question, found in before.items()
+                if (reverted := [change for change in found if found[change].was_reverted])
+            }
+        )
+        for question, found in after.items():
+            self.answers[question] = tuple(
+                RevertedChange(change, before[question][change].commits)
+                for change, now in found.items()
+                if now.state in (PresenceState.PRESENT, PresenceState.PARTIAL)
+                and now.state is not before[question][change].state
+            )
+
+    async def _presences(
+        self, wanted: dict[RevertsUndone, tuple[Sha, list[Change]]]
+    ) -> dict[RevertsUndone, dict[Change, Presence]]:
+        """Each question's changes on its commit. One that meets a gap is answered as unreadable."""
+        asked = [
+            PresenceOn(change, commit, ignored=question.ignored)
+            for question, (commit, changes) in wanted.items()
+            for change in changes
+        ]
+        answers, found = iter(await answer_presence(self.reader, asked, index=self.index)), {}
+        for question, (commit, changes) in wanted.items():
+            own = {change: next(answers) for change in changes}
+            if any(each.doubt is UnknownReason.MISSING_OBJECT for each in own.values()):
+                self.answers[question] = Unreadable(commit)
+            else:
+                found[question] = own
+        return found
 
     async def _incoming(self, question: RevertsUndone) -> IncomingMerge | None:
         """What the merge does. None if it brings nothing of the other branches, or conflicts."""
@@ -91,16 +128,16 @@ class _Batch:
 
     async def _suspects(self, merges: Sequence[IncomingMerge]) -> list[list[Sha]]:
         """For each merge, the commits that it may bring back."""
-        index = HistoryIndex(self.reader.history.graph, self.reader.history.touches)
+        index = self.index
         async with searching(self.reader) as answerers:
-            taken = await run_decisions(lambda it, f: it.takes_back(f, index), merges, answerers)
+            taken = await _in_turns(lambda it, f: it.takes_back(f, index), merges, answerers)
             # What the branch reverted may be older than the lines' parting.
             paths: defaultdict[Sha | None, set[str]] = defaultdict(set)
             for incoming, own in zip(merges, taken, strict=True):
                 paths[incoming.start].update(path for path, _ in own)
             for start, named in paths.items():
                 await self._read_older(start, sorted(named))
-            return await run_decisions(
+            return await _in_turns(
                 lambda it, facts: it[0].may_bring_back(facts, index, it[1]),
                 list(zip(merges, taken, strict=True)),
                 answerers,
@@ -114,42 +151,26 @@ class _Batch:
             listed = await repository.run("rev-list", "--first-parent", tip or "", "--", *some)
             await history.read_touches(repository, history.graph.set_of(listed.text.split()))
 
-    def _asked(self, question: RevertsUndone, commit: Sha) -> PresenceOn:
+    def _change(self, question: RevertsUndone, commit: Sha) -> Change:
         graph = self.reader.history.graph
         base = graph.first_parent(commit) if graph.is_merge(commit) else None
-        change = Change(question.repo, commit, base)
-        return PresenceOn(change, question.tip, ignored=question.ignored)
-
-    async def _back(
-        self, question: RevertsUndone, reverted: dict[Change, Presence]
-    ) -> tuple[RevertedChange, ...]:
-        """Those of the reverted changes of which the merge's result has more."""
-        result = await self._trial_merge(question)
-        assert result
-        asked = [PresenceOn(change, result, ignored=question.ignored) for change in reverted]
-        found = await answer_presence(self.reader, asked)
-        if any(each.doubt is UnknownReason.MISSING_OBJECT for each in found):
-            raise MissingGitObject(result)
-        return tuple(
-            RevertedChange(change, before.commits)
-            for (change, before), after in zip(reverted.items(), found, strict=True)
-            if after.state in (PresenceState.PRESENT, PresenceState.PARTIAL)
-            and after.state is not before.state
-        )
+        return Change(question.repo, commit, base)
 
     async def _trial_merge(self, question: RevertsUndone) -> Sha | None:
-        """A commit on top of the tip with all that the merge would give. None: it conflicts."""
-        repository, history, tip = self.reader.repository, self.reader.history, question.tip
-        if history.graph.is_ancestor(tip, question.head):
-            tree = (await repository.commits([question.head]))[0].tree
-        else:
-            try:
-                result = await merge(repository, tip, question.head)
-            except UnrelatedHistories:
-                return None
-            if isinstance(result, MergeConflict):
-                return None
-            tree = result.tree
-        commit = await commit_scratch(repository, tree, [tip], "Trial merge")
-        history.graph.add([(commit, [tip])])
+        """A commit with all that the merge would give. None: it cannot be merged."""
+        try:
+            result = await merge(self.reader.repository, question.tip, question.head)
+        except UnrelatedHistories:
+            return None
+        if isinstance(result, MergeConflict):
+            return None
+        return await self._on_top(result.tree, question.tip)
+
+    async def _as_one_commit(self, incoming: IncomingMerge) -> Sha:
+        (result,) = await self.reader.repository.commits([incoming.result])
+        return await self._on_top(result.tree, incoming.tip)
+
+    async def _on_top(self, tree: Sha, tip: Sha) -> Sha:
+        commit = await commit_scratch(self.reader.repository, tree, [tip], "Trial merge")
+        self.reader.history.graph.add([(commit, [tip])])
         return commit

@@ -10,7 +10,7 @@ from functools import partial
 from rules.audit.blame import FileDifference, KnownSteps, blame_files, find_cleanups
 from rules.audit.mainline import Mainline, MainlineStep, UndoneRevert, read_mainline
 from rules.audit.origins import OriginFinder, PullOrigin, edit_signature
-from rules.audit.questions import FileEdits
+from rules.audit.questions import FileEdit, FileEdits
 from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
@@ -112,12 +112,19 @@ class BranchComparison:
 def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     """Compare two tips. They must share a history, and the repository must hold all of it."""
     repo, source, target = pair.repo, pair.source, pair.target
+    between_tips = facts[FileEdits(repo, target, source)]
     tips = [(source, target), (target, source)]
     ours, theirs = decide_each(lambda t: read_mainline(facts, repo, *t, pair.is_fragment), tips)
     presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
     origins = _origins(facts, pair, ours)
+    pulls = {step.sha: it and it.number for step, it in zip(ours, origins, strict=True)}
+    syncs = [step for step in (*ours, *theirs) if step.brought]
+    found = decide_each(partial(_undone_by, facts, pair, pulls), syncs)
+    undone = tuple(revert for some in found for revert in some)
+    # All is known by now, so what follows runs only once.
     inverses, cancelled = _revert_pairs(ours, presence, pair)
-    differences = _differences(facts, pair, ours, theirs, _known_steps(ours, presence, cancelled))
+    known = _known_steps(ours, presence, cancelled)
+    differences = _differences(between_tips, pair, ours, theirs, known)
     traced: defaultdict[Sha, list[FileDifference]] = defaultdict(list)
     for difference in differences:
         for sha in (*difference.ahead, *difference.behind):
@@ -146,9 +153,6 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     rows = _with_cleanups(list(map(row, ours, origins)), ours)
     behind = (step.commit for step in theirs if any(not it.expected for it in traced[step.sha]))
     target_rows = tuple(TargetRow(commit.sha, commit.title, commit.pr) for commit in behind)
-    syncs = [step for step in (*ours, *theirs) if step.brought]
-    found = decide_each(partial(_undone_by, facts, pair, {r.commit: r.pr for r in rows}), syncs)
-    undone = tuple(revert for some in found for revert in some)
     return BranchComparison(source, target, not theirs, rows, target_rows, differences, undone)
 
 
@@ -235,9 +239,8 @@ def _known_steps(ours: Mainline, presence: dict[Sha, Presence], cancelled: set[S
 
 
 def _differences(
-    facts: Facts, pair: BranchPair, ours: Mainline, theirs: Mainline, known: KnownSteps
+    edits: Sequence[FileEdit], pair: BranchPair, ours: Mainline, theirs: Mainline, known: KnownSteps
 ) -> tuple[FileDifference, ...]:
-    edits = facts[FileEdits(pair.repo, pair.target, pair.source)]
     code = [edit for edit in edits if not pair.is_fragment(edit.path)]
     # Presence leaves fragments out, so it clears no step of a differing fragment.
     fragments = [edit for edit in edits if pair.is_fragment(edit.path)]
