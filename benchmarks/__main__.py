@@ -6,13 +6,22 @@ import sys
 
 BENCHMARKS = (
     *("intake", "landing", "checks", "growth", "backlog", "memory", "site"),
-    *("landed", "presence_generated", "audit", "train", "parsers", "limits"),
+    *("landed", "presence_generated", "audit", "next_audit", "train", "parsers", "limits"),
 )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--clone", help="a clone with refs/pull/*, to time `landed` on")
+    parser.add_argument("--long-clone", help="the same, with over 10,000 commits, for 300 PRs")
+    parser.add_argument(
+        "--lines",
+        action="append",
+        nargs=3,
+        default=[],
+        metavar=("CLONE", "FROM", "TO"),
+        help="two long-lived branches, to time `audit` on; may be repeated",
+    )
     parser.add_argument(
         "--squashing",
         action="append",
@@ -28,8 +37,10 @@ def main() -> None:
         help="a repository with conflicts in its merges, to try `resolve` on; may be repeated",
     )
     options = parser.parse_args()
-    arguments = {"landed": [options.clone] if options.clone else []}
-    runs = [[name, *arguments.get(name, [])] for name in BENCHMARKS]
+    runs = [[name] for name in BENCHMARKS]
+    runs += [["landed", options.clone]] if options.clone else []
+    runs += [["landed", options.long_clone, "--sample"]] if options.long_clone else []
+    runs += [["audit_public", *lines] for lines in options.lines]
     runs += [["presence_public", repository] for repository in options.squashing]
     runs += [["resolve_public", repository] for repository in options.merging]
     missed = []
@@ -40,6 +51,10 @@ def main() -> None:
     print()
     if not options.clone:
         print("Skipped without --clone: landed on a real repository")
+    if not options.long_clone:
+        print("Skipped without --long-clone: landed on a long history")
+    if not options.lines:
+        print("Skipped without --lines: audit_public")
     if not options.squashing:
         print("Skipped without --squashing: presence_public")
     if not options.merging:

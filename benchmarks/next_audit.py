@@ -15,8 +15,7 @@ from benchmarks.backlog import PATIENCE, filled
 from bot.store import audits, work
 from bot.store.work import Lease
 from bot.web.server import running_bot
-from bot.work.lanes import make_lanes
-from bot.work.runner import Lane
+from bot.work.lanes import Lane, make_lanes
 from bot.work.services import Services
 
 COMMITS = 4000

@@ -117,7 +117,7 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     ours, theirs = decide_each(lambda t: read_mainline(facts, repo, *t, pair.is_fragment), tips)
     presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
     origins = _origins(facts, pair, ours)
-    pulls = {step.sha: it and it.number for step, it in zip(ours, origins, strict=True)}
+    pulls = {step.sha: it.number if it else None for step, it in zip(ours, origins, strict=True)}
     syncs = [step for step in (*ours, *theirs) if step.brought]
     found = decide_each(partial(_undone_by, facts, pair, pulls), syncs)
     undone = tuple(revert for some in found for revert in some)
