@@ -76,7 +76,8 @@ def _pull(number: int) -> Pull:
 
 
 def _passing(pull: Pull) -> RenderedVerdict:
-    return RenderedVerdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,), head=pull.head)
+    verdict = RenderedVerdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,))
+    return replace(verdict, head=pull.head, state="ready")
 
 
 def _verdict(pull: Pull, count: int, chance: Random) -> RenderedVerdict:
@@ -101,4 +102,6 @@ def _blocked(
     said = RenderedFinding(
         code, Severity.BLOCKED, False, _MAIN.name, about, title, title, "Merge it.", ""
     )
-    return replace(verdict, conclusion=Conclusion.ACTION_REQUIRED, headline=title, findings=(said,))
+    verdict = replace(verdict, conclusion=Conclusion.ACTION_REQUIRED, findings=(said,))
+    state = "ready_together" if code == "unit" else "waiting"
+    return replace(verdict, state=state, headline=title, reason=code, next_step=said.step)

@@ -33,7 +33,8 @@ _ICONS = {
 }
 _ON_A_BRANCH = Situation()
 _NOTHING_BLOCKS = "It lacks no review or check, and waits for no other change."
-_IN_THE_QUEUE = "It is in the merge queue. The bot's comment on the pull request gives its place."
+_IN_THE_QUEUE = "It has been queued. The bot's comment on the pull request says how far it is."
+"""It stays true once it has landed, which saves a write."""
 _BEING_READ = "No rule blocks it. Its reviews and checks have yet to be read."
 _REPORT_ONLY = "*This project is in `mode: report`, so nothing is blocked.*"
 

@@ -109,7 +109,7 @@ def describe_reason(reason: Reason, status: PullStatus, names: Names) -> Finding
 
 def situation_of(status: PullStatus) -> Situation:
     verdict = status.verdict
-    return Situation(verdict.pull, verdict.findings, status.state is State.QUEUED)
+    return Situation(verdict.pull, verdict.findings, status.state is State.QUEUED, status.in_line)
 
 
 def _usual_step(status: PullStatus, names: Names) -> str:

@@ -64,6 +64,8 @@ class PullStatus:
     reasons: tuple[Reason, ...] = ()
     """What stands between it and its branch. That it lands with its unit is no such thing."""
     can_queue: bool = False
+    in_line: bool = False
+    """It is queued with all that it needs, so the train sees to their order."""
 
     @property
     def lead(self) -> Reason | None:
@@ -109,7 +111,7 @@ def own_status(verdict: PullVerdict, waits: HeadWaits | None, queue: QueueView) 
     blockers = [it for it in verdict.blockers if not _is_settled_by_unit(it, verdict)]
     if (in_queue := queue.waits_in_queue(verdict)) is not None:
         # The gate says only that a check blocks, and the check's own findings say more.
-        return PullStatus(verdict, State.QUEUED, _ordered(blockers, in_queue))
+        return PullStatus(verdict, State.QUEUED, _ordered(blockers, in_queue), in_line=not in_queue)
     if verdict.pull.draft:
         return PullStatus(verdict, State.DRAFT, _ordered(blockers, ()))
     waits = waits if waits and waits.is_for(verdict) else None

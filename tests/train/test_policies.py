@@ -29,6 +29,7 @@ async def test_an_update_lands_by_itself_unless_another_has_pushed_to_it(world):
         approvals=1,
     )
     updater = app.by(world.sandbox.other_app("updater", contents="write", pull_requests="write"))
+    world.sandbox.ci.hold()
     pull = await updater.open_pull("Bump a", {"a.lock": "1\n"})
     assert stable(await world.reply(pull)) == snapshot("""\
 Queued for `main`:
@@ -42,6 +43,7 @@ It was queued automatically, by the policy `locks`. `/merge-train cancel` takes 
 
   It is queued once for each push, when it is not a draft, is not blocked and has its reviews. It never asks for fewer than protection does.\
 """)
+    await ci_finishes(world)
     assert await subjects(app) == ["Bump a (#1)"]
     world.take_replies()
 

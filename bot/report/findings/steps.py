@@ -20,12 +20,15 @@ class Situation:
     pull: Pull | None = None
     findings: Sequence[Finding] = ()
     is_queued: bool = False
+    needs_are_queued: bool = False
 
     def next_step(self, finding: Finding, names: Names) -> str:
         """Empty where the usual step is taken already, or cannot be taken."""
         if self._is_combined and isinstance(finding, InUnit | TwinMissing | TwinSuggested):
             return "Leave the merging to the bot." if isinstance(finding, InUnit) else ""
         if self.is_queued and isinstance(finding, InUnit | RestOfBrokenUnit):
+            return ""
+        if self.needs_are_queued and finding.awaits:
             return ""
         cycles = (it for it in self.findings if isinstance(it, Cycle) and not it.waived)
         if any(key in unit for cycle in cycles for unit in cycle.path for key in finding.awaits):
