@@ -12,7 +12,7 @@ from bot.report.train.causes import explain
 from bot.report.train.phrases import branch, checks
 from rules.checks.units import InUnit
 from rules.config.settings import EnforcementMode
-from rules.findings import Finding
+from rules.findings import Finding, Severity
 from rules.train.causes import Cause, ReasonCode
 from rules.train.head_waits import is_red
 from rules.train.status import PullStatus, Reason, State, UnreadyMates
@@ -117,6 +117,9 @@ def _usual_step(status: PullStatus, names: Names) -> str:
         return "Mark it ready for review."
     if status.state is not State.READY:
         return ""
+    warnings = (it for it in status.verdict.findings if it.severity is Severity.WARNING)
+    if steps := [step for it in warnings if (step := describe_reason(it, status, names).step)]:
+        return steps[0]  # It blocks nothing, but is better seen to before the merge.
     enforced = names.snapshot.membership.config.mode is EnforcementMode.ENFORCE
     return "Comment `/merge-train` to queue it." if status.can_queue and enforced else "Merge it."
 

@@ -67,7 +67,9 @@ async def test_an_invalid_fragment_that_was_deleted_long_ago_may_be_restored(wor
 
 - ⚠️ **Have a look at `.lil/changes/app-2.json`**
 
-  - Line 4: `category` cannot be `bug`. Use `breaking`, `compatibility`, `feature`, `fix`, `internal` or `performance`. Did you mean `fix`? It is put back as it was, so it does not block this change.\
+  - Line 4: `category` cannot be `bug`. Use `breaking`, `compatibility`, `feature`, `fix`, `internal` or `performance`. Did you mean `fix`? It is put back as it was, so it does not block this change.
+
+**Next:** Merge it.\
 """)
 
 

@@ -326,6 +326,8 @@ async def test_a_submodule_on_a_squashed_need_is_blocked_and_given_the_commit(wo
     check = await world.check(consumer)
     assert check.conclusion == "failure"
     assert stable(check.summary) == snapshot("""\
+It has been queued. The bot's comment on the pull request says how far it is.
+
 - ❌ **A submodule points at a commit of lib#1 that did not land**
 
   Its change is on lib's `main`, but as another commit.
@@ -334,7 +336,7 @@ async def test_a_submodule_on_a_squashed_need_is_blocked_and_given_the_commit(wo
 
 - ▫️ **Has lib#1, which it needs**
 
-  lib#1 “Offer it” is on lib's `main`, cherry-picked as lib@<sha>.
+  lib#1 “Offer it” is on lib's `main`, landed as lib@<sha>.
 
   *From the description of app#1, line 1.*\
 """)

@@ -39,6 +39,8 @@ Queued for `main`:
 It was queued automatically, by the policy `locks`. `/merge-train cancel` takes it out.\
 """)
     assert stable((await world.check(pull)).summary) == snapshot("""\
+It has been queued. The bot's comment on the pull request says how far it is.
+
 - ▫️ **The policy `locks` queues it, asks for 0 approvals and lands it by squash**
 
   It is queued once for each push, when it is not a draft, is not blocked and has its reviews. It never asks for fewer than protection does.\
@@ -51,6 +53,10 @@ It was queued automatically, by the policy `locks`. `/merge-train cancel` takes 
     await app.by(world.contributor).commit("bump-b", {"b.lock": "2\n"})
     touched = await updater.open_pull("Bump b", head="bump-b")
     assert stable((await world.check(touched)).summary) == snapshot("""\
+- ⏳ **Needs an approval**
+
+  **Next:** Ask someone with write access for a review.
+
 - ▫️ **Policies that trust its author do not apply**
 
   GitHub does not show that its author made every push to its branch.\
@@ -69,7 +75,9 @@ async def test_an_outsiders_head_reaches_ci_only_once_it_is_approved(world):
     assert stable((await world.check(pull)).summary) == snapshot("""\
 - ▫️ **The policy on line 4 queues it**
 
-  It is queued once for each push, when it is not a draft, is not blocked and has its reviews. As its author has no write access, it also needs an approval from someone who has.\
+  It is queued once for each push, when it is not a draft, is not blocked and has its reviews. As its author has no write access, it also needs an approval from someone who has.
+
+**Next:** Comment `/merge-train` to queue it.\
 """)
     assert (builds(world), await pull.bot_comments()) == ([], [])
     await pull.by(world.maintainer).approve()
@@ -167,6 +175,8 @@ async def test_a_hold_is_lifted_by_a_writers_label_or_an_override(world):
     await pull.by(triager).label("tested")
     await queue(world, pull)
     assert stable((await world.check(pull)).summary) == snapshot("""\
+It has been queued. The bot's comment on the pull request says how far it is.
+
 - ⏳ **Held: QA has not run**
 
   It matches the policy `QA`.

@@ -163,6 +163,14 @@ async def test_so_does_a_combined_pull_request(world):
     combined = await app.pull(3)
     await combined.by(world.contributor).approve()
     assert stable((await world.check(combined)).summary) == snapshot("""\
+It has been queued. The bot's comment on the pull request says how far it is.
+
+- ⏳ **Needs an approval from someone else**
+
+  contributor wrote the change, and nobody's approval counts for their own.
+
+  **Next:** Ask another person with write access for a review.
+
 - ⏳ **Lands only together with app#1 and app#2**
 
   It is one unit with app#1 “First” and app#2 “Second”.
@@ -170,12 +178,6 @@ async def test_so_does_a_combined_pull_request(world):
   **Next:** Leave the merging to the bot.
 
   *From the description of app#2, line 1.*
-
-- ⏳ **Needs an approval from someone else**
-
-  contributor wrote the change, and nobody's approval counts for their own.
-
-  **Next:** Ask another person with write access for a review.
 
 - ▫️ **Carries commits of app#1 and app#2**
 

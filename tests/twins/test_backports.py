@@ -80,7 +80,9 @@ This carries that change from main to release/1.0, and takes on its rules. Commi
 
   This was compared with app#1 “fix(io): close the file”, for app's `main`.
 
-  *From the description of app#3, line 1.*\
+  *From the description of app#3, line 1.*
+
+**Next:** Merge it.\
 """)
     reply = await world.command(await app.pull(3), f"/merge-train port {ONE}")
     assert stable(reply) == snapshot("app#3 has a twin in release/1.0 already: app#2.")

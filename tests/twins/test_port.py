@@ -50,7 +50,9 @@ async def test_a_landed_change_is_ported_verified_and_fails_once_a_hunk_is_dropp
 
   This was compared with app#1 “Speed up”, for app's `beta`.
 
-  *From the description of app#2, line 1.*\
+  *From the description of app#2, line 1.*
+
+**Next:** Merge it.\
 """)
     assert await conclusions(world, twin) == [PASSED]
 
@@ -157,7 +159,9 @@ Then comment `/merge-train port canonical`, which opens the pull request from th
 
   app#4 “Collides \\[canonical\\]” is an adapted twin of app#3 “Collides”, until either gets a new head. Reason: “main lacks #1”
 
-  *From the description of app#4, line 1.*\
+  *From the description of app#4, line 1.*
+
+**Next:** Merge it.\
 """)
     assert await conclusions(world, twin) == [PASSED]
 
@@ -212,7 +216,9 @@ async def test_adapted_in_the_config_or_a_command_ends_with_a_push_to_either_sid
 
   app#2 “Canonical” is an adapted twin of app#1 “Beta”, until either gets a new head. Reason: “older API”
 
-  *From the config, `.github/merge-train.yml:6`.*\
+  *From the config, `.github/merge-train.yml:6`.*
+
+**Next:** Merge it.\
 """)
     await original.push({"two": "2\n"})
     assert await conclusions(world, original, twin) == [FAILED, FAILED]
