@@ -53,7 +53,7 @@ async def test_units_in_the_queue(world, monkeypatch):
     await first.comment("/merge-train")
     await world.settle()
     assert not any("at most" in reply for reply in world.take_replies())
-    assert f"holds at most {UNITS} units" in await world.command(second, "/merge-train")
+    assert f"holds at most {UNITS} entries" in await world.command(second, "/merge-train")
 
 
 async def test_a_check_keeps_two_hundred_annotations(world):
