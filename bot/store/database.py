@@ -15,10 +15,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import URL, Insert, Table, text
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bot.clock import Clock
@@ -27,6 +27,9 @@ from bot.store.migrations import NewerStore, is_current, upgrade
 from bot.store.postgresql import postgresql_engines, store_identity_sql
 from bot.store.sqlite import SqliteBatchWriter, file_identity, keep_open, sqlite_engines
 from bot.store.urls import parse_url
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 Statement = tuple[str, Sequence[Mapping[str, Any]]]
 """SQL that both databases understand, and for each run of it, its `:named` values."""
@@ -257,13 +260,17 @@ async def run_statement(connection: AsyncConnection, statement: Statement) -> No
     await connection.execute(_prepared(sql), rows)
 
 
-def insert_for(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def insert_for(connection: AsyncConnection, table: Table) -> "sqlite.Insert | postgresql.Insert":
     """An `INSERT` that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
     return _insert(connection.dialect.name, table)
 
 
-def _insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
-    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+def _insert(dialect: str, table: Table) -> "sqlite.Insert | postgresql.Insert":
+    if dialect == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql  # A server on SQLite need not hold its 2.5 MB.
+
+    return postgresql.insert(table)
 
 
 async def upsert(connection: AsyncConnection, table: Table, *rows: Mapping[str, Any]) -> None:

@@ -90,7 +90,7 @@ async def receive(database: Database, batch: Sequence[tuple[WorkRow, Delivery]])
 
 
 _PENDING = (
-    select(deliveries.c["guid", "event", "hint", "received_at"])
+    select(deliveries.c.guid, deliveries.c.event, deliveries.c.hint, deliveries.c.received_at)
     .filter_by(lane=bindparam("lane"), key=bindparam("key"))
     .order_by(deliveries.c.received_at)
     .limit(bindparam("limit", type_=Integer))
