@@ -14,7 +14,7 @@ from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
 from bot.query.cache import GitCache
 from bot.query.driver import run_decision
-from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS
+from bot.query.landed import USUAL_FRAGMENTS
 from bot.report import local_repo as problems
 from bot.report.audit import replies as words
 from bot.report.audit.blocks import as_markdown, as_text
@@ -30,6 +30,7 @@ from rules.keys import RepoId
 from rules.language.dates import DATE, parse_date
 
 _REPO = 0
+_CACHE_MEGABYTES = 192
 _REF_PREFIX = re.compile(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)")
 
 
@@ -96,7 +97,7 @@ async def _audit(
     source = await resolve_commit(opened, "--from", source_name)
     target = await resolve_commit(opened, "--to", target_name)
     new_since = await _since(opened, since) if since else None
-    cache = GitCache(COMMAND_MEGABYTES)
+    cache = GitCache(_CACHE_MEGABYTES)
     with cache.history(_REPO) as history:
         await history.load(opened.repository, [source, target])
     graph = history.graph

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from bot.git import output
 from bot.git.attributes import names_union
@@ -89,11 +90,17 @@ def diff_answerers(
         async with nullcontext(comparer) if comparer else LineComparer(repository) as running:
             return await running.hunks([(each.old, each.new) for each in questions])
 
+    # The cache holds only text. What is parsed of it is shared for as long as a search holds it.
+    parsed: WeakValueDictionary[LinesBetween, Diff] = WeakValueDictionary()
+
+    def parse(question: LinesBetween, printed: bytes | None) -> Diff:
+        if (diff := parsed.get(question)) is None:
+            diff = parsed[question] = Diff(None if printed is None else PrintedEdits(printed))
+        return diff
+
     async def diffs(questions: Sequence[LinesBetween]) -> list[Diff | Unreadable]:
-        return [
-            it if isinstance(it, Unreadable) else Diff(None if it is None else PrintedEdits(it))
-            for it in await cache.answer(hunks, questions)
-        ]
+        found = zip(questions, await cache.answer(hunks, questions), strict=True)
+        return [it if isinstance(it, Unreadable) else parse(question, it) for question, it in found]
 
     uncached: Answerers = {
         FilesBetween: lambda asked: changed_files(repository, [(q.old, q.new) for q in asked]),

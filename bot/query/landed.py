@@ -14,7 +14,7 @@ from rules.pulls import number_in_subject
 USUAL_FRAGMENTS = (".lil/changes/", ".changeset/*.md", "changelog.d/", "**/newsfragments/")
 """Where release fragments are kept, for when there is no config to say so."""
 
-COMMAND_MEGABYTES = 192
+COMMAND_MEGABYTES = 512
 """The cache's size on the command line, which has the machine to itself and is soon over."""
 
 

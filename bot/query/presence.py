@@ -22,7 +22,7 @@ from rules.presence.search import PresenceSearch, commits_to_search, unknown_pre
 _Ranges = dict[PresenceOn, CommitRange]
 _Presences = dict[PresenceOn, Presence]
 
-_CHANGES_PER_PASS = 300
+_CHANGES_PER_PASS = 200
 _BYTES_PER_DIFF = 100_000
 """An estimate, which makes a small budget get checked more often."""
 

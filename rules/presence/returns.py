@@ -74,7 +74,19 @@ class IncomingMerge:
             older = [it for it in self.graph.listed(shared) if self.graph.first_parent(it)]
             among = self._mainline & self.own | self.graph.set_of(older[-_MOST_SHARED:])
             changes = _related(facts, index, path, merged, among)
-            return decide_filter(lambda at: _redoes(facts, merged, changes[at]), [*changes])
+            return decide_filter(lambda at: comes_back(merged, at, changes[at]), [*changes])
+
+        def comes_back(merged: FileChange, position: int, made: FileChange) -> bool:
+            read = partial(read_diff, facts)
+            try:
+                later, earlier = decide_each(read, [merged, made])
+                if later.edits and earlier.edits and earlier.is_wordless:
+                    # Blank lines and brackets count only in a commit that has nothing else.
+                    files = self.touches.files[self.graph.shas[position]]
+                    return all(diff.is_wordless for diff in decide_each(read, files))
+            except UnreadableAnswer:
+                return True
+            return _sets_alike(merged, made) or _redoes(later, earlier)
 
         found = decide_each(redone, taken)
         return [self.graph.shas[at] for at in sorted(set(chain.from_iterable(found)))]
@@ -143,11 +155,14 @@ def _undoes(facts: Facts, merged: FileChange, made: FileChange) -> bool:
     return bool(significant_lines(later.added & earlier.removed | later.removed & earlier.added))
 
 
-def _redoes(facts: Facts, merged: FileChange, made: FileChange) -> bool:
-    """Whether the merge may make enough of one of a commit's edits for it to count as back."""
-    later, earlier = decide_each(partial(_text_diff, facts), [merged, made])
-    if later is None or earlier is None or earlier.is_wordless:
-        return True
+def _sets_alike(merged: FileChange, made: FileChange) -> bool:
+    """Whether both give the file the same content or the same new mode, or both add it."""
+    mode = merged.old_mode != merged.new_mode == made.new_mode != made.old_mode
+    return mode or merged.new_blob == made.new_blob
+
+
+def _redoes(later: Diff, earlier: Diff) -> bool:
+    """Whether it makes enough of one of the earlier edits for that to count as back."""
 
     def is_redone(edit: LineEdit) -> bool:
         added = significant_lines(edit.added)
