@@ -155,12 +155,11 @@ def without_foreign_numbers(comparison: BranchComparison, numbers: set[int]) -> 
 def annotate(
     context: CheckContext, promotion: Promotion, part: RepoAudit, stored: StoredFacts
 ) -> RepoAudit:
-    """Add rules, notes and what is open. `context` is within the channel that is promoted to."""
-    entries = decide_each(lambda entry: _entry(context, promotion, entry), part.entries)
+    """Add notes and what is open. `context` is within the channel that is promoted to."""
     # `Twin: none` on a sync says that it is to stay as it is.
     undone = (it for it in part.undone if not _excuse(context, promotion, it.sync_in(part.repo)))
     vanished = tuple(map(stored.mention, _vanished(context, promotion)))
-    part = replace(part, entries=tuple(entries), undone=tuple(undone), vanished=vanished)
+    part = replace(part, undone=tuple(undone), vanished=vanished)
     return _with_notes_and_open_pulls(context, promotion, part, stored)
 
 
@@ -224,7 +223,8 @@ def _open_for(context: CheckContext, branch: Branch) -> list[Pull]:
     return found
 
 
-def _entry(context: CheckContext, promotion: Promotion, entry: AuditEntry) -> AuditEntry:
+def annotate_entry(context: CheckContext, promotion: Promotion, entry: AuditEntry) -> AuditEntry:
+    """Add a change's twins and rules. `context` is within the channel that is promoted to."""
     key, target, link = entry.key, promotion.target, partial(twin_link, context)
     pull, twins = context.pull(key), twin_links(context, key, target)
     if pull and entry.is_lacking and all(twin.is_closed for twin in twins):

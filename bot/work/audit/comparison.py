@@ -117,6 +117,11 @@ class ChannelAuditor:
         in_target = partial(checking, channel=target, read=self.read)
         source, latest = promotion.source, await self._latest(promotion.source, part.source)
         part = await decide(lambda f: channels.with_common(in_target(f), source, latest, part))
+        # A decision for each, or one new change would have all the others decided twice.
+        entries = await self.context.resolver.decide_each(
+            lambda entry, f: channels.annotate_entry(in_target(f), promotion, entry), part.entries
+        )
+        part = replace(part, entries=tuple(entries))
         return await decide(lambda f: channels.annotate(in_target(f), promotion, part, self.stored))
 
     async def _obstacle(self, promotion: Promotion) -> AuditObstacle | None:
