@@ -64,22 +64,6 @@ async def test_an_open_page_follows_a_merge_and_keeps_the_keyboards_place(world,
     await expect(page.get_by_role("status")).to_have_text("Not updating")
 
 
-async def test_a_member_signs_in_and_an_outsider_is_refused(world, new_page):
-    app = await world.repo("app", private=True)
-    await app.open_pull("The secret kernel")
-    await world.settle()
-    allow_sign_in(world)
-    page = await new_page()
-    for person, heading in (("outsider", "Not found"), ("contributor", "The secret kernel")):
-        assert (await page.goto(f"{APP}/pulls/app/1")).status == 404
-        await link(page, "Sign in with GitHub").click()
-        await page.get_by_role("button", name=f"Sign in as {person}").click()
-        await expect(page.get_by_role("banner")).to_contain_text(person)
-        await expect(page.locator("h1")).to_contain_text(heading)
-        await page.get_by_role("button", name="Sign out").click()
-        await expect(page.locator("main")).to_contain_text("No project is here")
-
-
 async def test_a_private_page_says_that_github_is_down_and_recovers(world, new_page):
     app = await world.repo("app", private=True)
     await app.open_pull("The secret kernel")
@@ -120,7 +104,7 @@ async def test_every_failed_sign_in_leads_on_to_the_page_that_was_wanted(world, 
         await page.get_by_role("button", name=button).click()
         await expect(page.locator("main")).to_contain_text(words)
 
-    await page.goto(f"{APP}/pulls/app/1")
+    assert (await page.goto(f"{APP}/pulls/app/1")).status == 404
     await expect(page.locator("main")).to_contain_text("outside collaborators cannot")
     await link(page, "Sign in with GitHub").click()
     await press("Cancel", "was cancelled on GitHub")
@@ -141,9 +125,12 @@ async def test_every_failed_sign_in_leads_on_to_the_page_that_was_wanted(world, 
 
     await link(page, "Sign in with GitHub").click()
     await press("Sign in as outsider", "You are signed in as outsider")
+    await expect(page.get_by_role("banner")).to_contain_text("outsider")
+    await expect(page.locator("h1")).to_have_text("Not found")
     await link(page, "Use another account").click()
     assert URL(page.url).query["prompt"] == "select_account"
     await press("Sign in as contributor", "The secret kernel")
+    await expect(page.get_by_role("banner")).to_contain_text("contributor")
 
     copied = await page.context.cookies()
     await press("Sign out", "No project is here")
