@@ -203,6 +203,10 @@ async def test_an_audit_links_its_files_and_admits_when_it_compared_nothing(worl
     await plain.goto(f"{VLLM}/audit/beta")
     change = plain.get_by_role("row", name="a.txt").first.get_by_role("link")
     await expect(change).to_have_attribute("href", f"{world.sandbox.url}/acme/vllm/pull/1")
+    tables = "all => all.map(it => it.scrollWidth - it.clientWidth)"
+    assert set(await plain.locator(".scrolls").evaluate_all(tables)) == {0}, "It fits a phone."
+    cell = plain.get_by_role("row", name="e.txt").get_by_role("cell").last
+    await expect(cell).to_have_accessible_name(re.compile("^Changed on canonical [0-9a-f]{8}$"))
     await plain.goto(APP)
     await expect(plain.locator("#backlog-next")).to_contain_text("stable has not been compared")
     await link(plain, "Read the audit").click()

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markupsafe import Markup
 
-from bot.report.markdown import counted, printable
+from bot.report.markdown import counted, plain, printable
 from bot.report.site import briefing, graph
 from bot.report.site.documents import SiteChannel, SiteProject
 from bot.report.site.filters import ProjectFilters
@@ -34,12 +36,29 @@ def render(template: str, **values: Any) -> str:
 def _markdown() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     parser.validateLink = lambda url: url.startswith(("https://", "http://"))  # type: ignore[method-assign]
-    # On a phone, a wide table scrolls by itself, and a keyboard can reach it to do so.
+    parser.core.ruler.push("label_cells", _label_cells)
+    # A wide table scrolls by itself, and a keyboard can reach it to do so.
     parser.add_render_rule(
         "table_open", lambda *_: '<div class="card scrolls" tabindex="0"><table>'
     )
     parser.add_render_rule("table_close", lambda *_: "</table></div>")
     return parser.disable("image")
+
+
+def _label_cells(state: StateCore) -> None:
+    """Name each cell by its column, as a phone shows a row as a few lines, with no headings."""
+    headings: list[str] = []
+    column = 0
+    for token, content in pairwise(state.tokens):
+        if token.type == "table_open":
+            headings = []
+        elif token.type == "th_open":
+            headings.append(plain(content.content).replace("`", ""))
+        elif token.type == "tr_open":
+            column = 0
+        elif token.type == "td_open":
+            token.attrSet("data-label", headings[column])
+            column += 1
 
 
 def _inline(markdown: str) -> Markup:

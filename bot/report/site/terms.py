@@ -13,6 +13,7 @@ _TERM = re.compile(
 )
 _NOT_OURS = {"bdi", "code", "pre", "td"}
 _HOLDS_NO_LINK = {"a", "button", "select", "summary", "svg"}
+_MAY_BE_HIDDEN = {"details", "thead"}
 
 
 def link_terms(html: str) -> tuple[Markup, dict[str, str]]:
@@ -21,7 +22,7 @@ def link_terms(html: str) -> tuple[Markup, dict[str, str]]:
     It must come from our templates, where `<` and `>` stand only in tags.
     """
     pieces = _TAG.split(html)
-    depth = dict.fromkeys((*_NOT_OURS, *_HOLDS_NO_LINK, "details"), 0)
+    depth = dict.fromkeys((*_NOT_OURS, *_HOLDS_NO_LINK, *_MAY_BE_HIDDEN), 0)
     used: set[str] = set()
     linked: set[str] = set()
 
@@ -31,7 +32,7 @@ def link_terms(html: str) -> tuple[Markup, dict[str, str]]:
         used.add(term := found[1].lower())
         if term in linked or any(depth[name] for name in _HOLDS_NO_LINK):
             return found[0]
-        if not depth["details"]:  # One that is folded away may never be seen.
+        if not any(depth[name] for name in _MAY_BE_HIDDEN):
             linked.add(term)
         meaning = escape(f"A {term} is {MEANINGS[term]}.")
         return f'<a class="term" href="#word-{term}" title="{meaning}">{found[0]}</a>'
