@@ -116,6 +116,8 @@ class Pull:
     """The train landed it in a way that GitHub does not call a merge, and closed it."""
     seen_open: bool = False
     """A release that reads needs in plain words has seen it open."""
+    merged_at: datetime | None = None
+    """None also in a copy that an earlier release made."""
 
     @property
     def only_keys_bind(self) -> bool:

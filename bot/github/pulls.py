@@ -104,6 +104,7 @@ class PullRequest(GitHubModel):
             stack_base=self.stack_base,
             fork="" if self.head.repo == self.base.repo else self.head.repo_name,
             seen_open=self.state == "open",
+            merged_at=self.merged_at,
         )
 
 

@@ -97,7 +97,7 @@ KEYS: dict[type, str] = {
     Repo: "id full_name default_branch private",
     Pull: """
         key title author body state head head_branch base base_commit merge_commit draft labels
-        stack_base fork landed seen_open
+        stack_base fork landed seen_open merged_at
     """,
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",

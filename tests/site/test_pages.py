@@ -53,9 +53,15 @@ async def test_a_project_opens_on_what_needs_a_person_then_the_queue_then_what_e
         re.compile(r"Testing.*Lands around .* UTC.*Pin the compiler", re.DOTALL)
     )
     lately = plain.locator("#lately li")
-    await expect(lately.locator("strong")).to_have_text(["Left the train", "Landed", "Landed"])
+    kinds = ["Left the train", "Landed", "Landed", "Merged"]
+    await expect(lately.locator("strong")).to_have_text(kinds)
     await expect(lately.first).to_contain_text(re.compile("tokenizer.*ci failed", re.DOTALL))
-    await expect(lately.last).to_contain_text("queued by maintainer")
+    await expect(lately.nth(2)).to_contain_text("queued by maintainer")
+    await expect(lately.last).to_contain_text(
+        re.compile("into canonical, without the queue.*Rename the entry point", re.DOTALL)
+    )
+    await plain.goto(f"{VLLM}?channel=beta")
+    await expect(lately.locator("strong")).to_have_text(["Landed"])
 
 
 async def test_a_search_finds_titles_numbers_and_authors(plain):

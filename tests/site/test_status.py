@@ -116,7 +116,9 @@ async def test_it_follows_the_order_of_the_page(world, status):
         landing = await app.open_pull("Lands", {"a.txt": "1\n"})
         waiting = await app.open_pull("Waits its turn", {"b.txt": "1\n"})
         await app.open_pull("Mistyped", body="Depends-On: #99")
+        by_hand = await app.open_pull("Skips the queue", {"c.txt": "1\n"})
     await world.sweep()
+    await by_hand.merge()
     await queue(world, landing)
     await world.command(waiting, "/merge-train freeze the release")
     await queue(world, waiting)
@@ -134,6 +136,7 @@ acme/app  <url>/projects/acme/app
 
   Landed or left lately
   Landed  app#1  <time>  Lands
+  Merged  app#4  <time>  Skips the queue  Into main, without the queue.
 
   Other open pull requests
   Queued  app#2  maintainer  Waits its turn  `main` is frozen: the release

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.report.site.documents import (
+    SiteEvent,
     SiteFinding,
+    SiteMerge,
     SiteProject,
     SitePull,
     SiteStateCount,
@@ -14,6 +16,7 @@ from bot.report.site.documents import (
 
 NEEDS_PERSON = "needs_person"
 """As a filter's `state`, it stands for the pull requests that need one, in whatever state."""
+MOST_RECENT = 12
 _SEVERITIES = {"urgent": 0, "failure": 1, "blocked": 2, "warning": 3}
 _STATES = ("failing", "waiting", "held", "queued", "ready_together", "ready", "draft", "unchecked")
 
@@ -41,6 +44,12 @@ def needing_a_person(pulls: Iterable[SitePull]) -> list[SitePull]:
     """What is broken comes before what only lacks a review."""
     wanted = (pull for pull in pulls if pull.needs_person)
     return sorted(wanted, key=lambda it: (not it.urgent, it.state != "failing", not it.dropped))
+
+
+def lately(project: SiteProject) -> list[SiteEvent | SiteMerge]:
+    """What landed, left the train or was merged without it, newest first."""
+    ended: list[SiteEvent | SiteMerge] = [*project.recent_events, *project.recent_merges]
+    return sorted(ended, key=lambda it: it.at, reverse=True)[:MOST_RECENT]
 
 
 def by_state(pulls: Iterable[SitePull]) -> dict[str, list[SitePull]]:

@@ -281,6 +281,15 @@ class SiteEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class SiteMerge(SiteRef):
+    """A pull request that was merged without the train."""
+
+    at: datetime
+    base: str
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class SiteProject(SiteProjectSummary):
     """A project's page."""
 
@@ -291,6 +300,8 @@ class SiteProject(SiteProjectSummary):
     plans: tuple[SitePlanSummary, ...]
     recent_events: tuple[SiteEvent, ...] = ()
     """What landed or left the train lately, newest first."""
+    recent_merges: tuple[SiteMerge, ...] = ()
+    """Newest first."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,7 +75,14 @@ class ProjectFilters:
         )
         others = () if self.channel else self._filter_pulls(project.other_pulls)
         events = tuple(it for it in project.recent_events if self._shows(it, channels))
-        return replace(project, channels=channels, other_pulls=others, recent_events=events)
+        merges = tuple(it for it in project.recent_merges if self.channel in ("", *it.channels))
+        return replace(
+            project,
+            channels=channels,
+            other_pulls=others,
+            recent_events=events,
+            recent_merges=merges,
+        )
 
     def _shows(self, event: SiteEvent, channels: Iterable[SiteChannel]) -> bool:
         tips = {(tip.repo, tip.name) for channel in channels for tip in channel.branches}

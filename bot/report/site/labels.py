@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from bot.report.markdown import counted
-from bot.report.site.documents import SiteChannel, SitePlanSummary, SitePull
+from bot.report.site.documents import SiteChannel, SiteMerge, SitePlanSummary, SitePull
 
 Tone = Literal["good", "moving", "waiting", "bad", "quiet"]
 
@@ -100,6 +100,7 @@ _LABELS = {
         "tried": StateLabel("Trial run ended", "quiet"),
         "landing": StateLabel("Landing began", "moving"),
         "landed": StateLabel("Landed", "good"),
+        "merged": StateLabel("Merged", "good", "without the queue"),
         "present": StateLabel("Already there", "good"),
         "interrupted": StateLabel("Interrupted", "waiting"),
         "stranded": StateLabel("Stopped halfway", "bad"),
@@ -139,7 +140,7 @@ def describe_progress(plan: SitePlanSummary) -> str:
     return f"{plan.landed_count} of {steps} landed" if plan.step_count else ""
 
 
-def describe_target(pull: SitePull) -> str:
+def describe_target(pull: SitePull | SiteMerge) -> str:
     """Its channels, or else its base branch."""
     return ", ".join(pull.channels) or pull.base
 

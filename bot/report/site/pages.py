@@ -122,6 +122,7 @@ def _environment() -> Environment:
         "all_alerts": briefing.all_alerts,
         "all_pulls": briefing.all_pulls,
         "needing_a_person": briefing.needing_a_person,
+        "lately": briefing.lately,
         "by_state": briefing.by_state,
         "link_terms": link_terms,
         "authors": _authors,

@@ -64,7 +64,7 @@ def project_lines(project: documents.SiteProject, server: str) -> Iterator[str]:
     yield from _section("Needs a person", (_pull(it, project, with_step=True) for it in urgent))
     for channel in project.channels:
         yield from _section(f"Queue for {channel.name}", map(_entry, channel.train))
-    yield from _section("Landed or left lately", map(_event, project.recent_events))
+    yield from _section("Landed or left lately", map(_event, briefing.lately(project)))
     rest = briefing.by_state(it for it in pulls if not it.needs_person).values()
     heading = "Other open pull requests" if urgent else "Open pull requests"
     yield from _section(heading, (_pull(it, project) for group in rest for it in group))
@@ -118,7 +118,10 @@ def _entry(entry: documents.SiteQueueEntry) -> _Row:
     return "stage", entry.stage, [_joined(entry.pulls), when, why]
 
 
-def _event(event: documents.SiteEvent) -> _Row:
+def _event(event: documents.SiteEvent | documents.SiteMerge) -> _Row:
+    if isinstance(event, documents.SiteMerge):
+        how = f"Into {describe_target(event)}, {label('event', 'merged').meaning}."
+        return "event", "merged", [str(event), describe_time(event.at), _short(event.title), how]
     why = plain(event.reason.detail.partition("\n")[0]) if event.reason else ""
     titles = _short("; ".join(it.title or "" for it in event.pulls))
     waivers = (plain(it.detail) for request in event.requests for it in request.waivers)

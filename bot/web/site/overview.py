@@ -1,6 +1,6 @@
 """Builds a project's page, channel by channel, and the pages of its plans."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from urllib.parse import quote
@@ -8,7 +8,7 @@ from urllib.parse import quote
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.site import documents
-from bot.report.site.briefing import summarize
+from bot.report.site.briefing import MOST_RECENT, summarize
 from bot.report.site.documents import SitePlan, SitePlanStep, SitePlanSummary
 from bot.report.site.labels import OPEN_STATES
 from bot.store import audits, plans, site_queries, trains, verdicts
@@ -22,8 +22,10 @@ from bot.web.site.visits import Site, SiteError
 from rules.keys import Branch, PullKey, RepoId
 from rules.plans.progress import StepState
 from rules.project import Channel
+from rules.pulls import Pull
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
+from rules.train.policies import is_combined
 from rules.train.state import Train
 
 
@@ -63,7 +65,6 @@ async def load_plan(site: Site, copy: ProjectCopy, issue: PullKey) -> SitePlan:
 
 
 _RECENT_KINDS = (EventKind.LANDED, EventKind.PRESENT, EventKind.DROPPED, EventKind.STRANDED)
-_MOST_RECENT = 12
 
 
 async def cached_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
@@ -72,14 +73,32 @@ async def cached_overview(site: Site, copy: ProjectCopy) -> documents.SiteProjec
 
 async def _recent_records(connection: AsyncConnection, home: RepoId) -> dict[int, HistoryRecord]:
     """What landed or left. A unit that was queued afresh has not left, and a trial never lands."""
-    latest = await list_events(connection, home, kinds=_RECENT_KINDS, limit=3 * _MOST_RECENT)
+    latest = await list_events(connection, home, kinds=_RECENT_KINDS, limit=3 * MOST_RECENT)
     real = (
         (number, it)
         for number, it in latest.items()
         if not (it.cause and it.cause.code is ReasonCode.REPLACED)
         and not any(request.trial for request in it.requests)
     )
-    return dict(islice(real, _MOST_RECENT))
+    return dict(islice(real, MOST_RECENT))
+
+
+def _recent_merges(
+    merged: Iterable[Pull], state: Train, builder: RefBuilder
+) -> tuple[documents.SiteMerge, ...]:
+    """GitHub may call one merged before the train has recorded its landing."""
+    queued = {key for entry in state.entries for key in entry.pulls}
+    merges = (
+        documents.SiteMerge(
+            **fields_of(builder.ref(pull.key)),
+            at=pull.merged_at,
+            base=pull.base.name,
+            channels=tuple(it.name for it in builder.project.channels_of(pull.base)),
+        )
+        for pull in merged
+        if pull.merged_at and pull.key not in queued and not is_combined(pull)
+    )
+    return tuple(sorted(merges, key=lambda it: (it.at, it.pr), reverse=True)[:MOST_RECENT])
 
 
 async def _load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
@@ -92,6 +111,9 @@ async def _load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject
         audited = await audits.latest(connection, copy.project.home)
         planned = await plans.pages_in(connection, copy.repos)
         recent = await _recent_records(connection, copy.project.home)
+        merged = [
+            it for repo in copy.repos for it in await site_queries.merged_by_hand(connection, repo)
+        ]
         on_pulls = {key: it for key, it in on_pulls.items() if may_show(it.private, copy)}
         on_tips = {key: it for key, it in on_tips.items() if may_show(it.private, copy)}
         said = [*on_pulls.values(), *on_tips.values()]
@@ -99,7 +121,7 @@ async def _load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject
         wanted += [key for entry in state.entries for key in entry.pulls]
         wanted += [it.key for last in audited.values() for it in audit.lacking_entries(last.audit)]
         wanted += [key for record in recent.values() for key in record.pulls]
-        builder = await refs.load_ref_builder(site, connection, copy, wanted, pulls, said)
+        builder = await refs.load_ref_builder(site, connection, copy, wanted, pulls + merged, said)
     states = PullStates(builder, on_pulls, train.queue_positions(state), dropped)
     rank = {name: at for at, name in enumerate(OPEN_STATES)}
     rows = sorted(
@@ -120,6 +142,7 @@ async def _load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject
             if may_show(page.private, copy)
         ),
         recent_events=train.history_events(recent, builder),
+        recent_merges=_recent_merges(merged, state, builder),
     )
     return replace(project, summary=summarize(project))
 
