@@ -10,7 +10,13 @@ from weakref import WeakValueDictionary
 
 from bot.git import output
 from bot.git.attributes import names_union
-from bot.git.diffs import LineComparer, changed_between_trees, changed_files, find_renames
+from bot.git.diffs import (
+    LineComparer,
+    changed_between_trees,
+    changed_files,
+    find_renames,
+    in_batches,
+)
 from bot.git.errors import MissingGitObject
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
 from bot.git.output import PrintedEdits
@@ -43,19 +49,22 @@ async def searching(reader: RepoReader) -> AsyncIterator[Answerers]:
         found = dict(diff_answerers(reader.repository, reader.cache, comparer))
         for kind in (RenamesBetween, LinesBetween):
             found[kind] = _deduplicated(found[kind])
-        yield {**found, ReadInto: partial(_read_into, reader.history.graph, found)}
+        yield {**found, ReadInto: partial(_read_into, reader.history.graph, found, asyncio.Lock())}
 
 
 async def _read_into(
-    graph: CommitGraph, answerers: Answerers, questions: Sequence[ReadInto]
+    graph: CommitGraph, answerers: Answerers, turn: asyncio.Lock, questions: Sequence[ReadInto]
 ) -> list[None]:
-    wanted: defaultdict[CommitIndex, CommitSet] = defaultdict(int)
-    for question in questions:
-        wanted[question.index] |= question.commits & question.index.unread
-    unread = [(index, at) for index, own in wanted.items() for at in graph.places(own)]
-    for start in range(0, len(unread), _COMMITS_PER_READ):
-        batch = unread[start : start + _COMMITS_PER_READ]
+    async def read(batch: Sequence[tuple[CommitIndex, int]]) -> None:
         await run_decisions(lambda it, facts: it[0].read(facts, it[1]), batch, answerers)
+
+    # In turns, as searches that run side by side mostly want the same commits.
+    async with turn:
+        wanted: defaultdict[CommitIndex, CommitSet] = defaultdict(int)
+        for question in questions:
+            wanted[question.index] |= question.commits & question.index.unread
+        unread = [(index, at) for index, own in wanted.items() for at in graph.places(own)]
+        await in_batches(read, unread, _COMMITS_PER_READ)
     return [None] * len(questions)
 
 
