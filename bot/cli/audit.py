@@ -30,7 +30,7 @@ from rules.keys import RepoId
 from rules.language.dates import DATE, parse_date
 
 _REPO = 0
-_CACHE_MEGABYTES = 192
+_CACHE_MEGABYTES = 160
 _REF_PREFIX = re.compile(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)")
 
 

@@ -25,7 +25,7 @@ _Answer = tuple[RevertedChange, ...] | Unreadable
 
 _NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
 _PATHS_PER_WALK = 500
-_MERGES_AT_ONCE = 12
+_MERGES_AT_ONCE = 6
 
 commit_scratch = partial(commit_tree, author=_NOBODY)
 """Makes a commit that is only there to be compared."""

@@ -116,11 +116,9 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     tips = [(source, target), (target, source)]
     ours, theirs = decide_each(lambda t: read_mainline(facts, repo, *t, pair.is_fragment), tips)
     presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
+    found = decide_each(partial(_undone_by, facts, pair, True), ours)
+    found += decide_each(partial(_undone_by, facts, pair, False), theirs)
     origins = _origins(facts, pair, ours)
-    pulls = {step.sha: it.number if it else None for step, it in zip(ours, origins, strict=True)}
-    syncs = [step for step in (*ours, *theirs) if step.brought]
-    found = decide_each(partial(_undone_by, facts, pair, pulls), syncs)
-    undone = tuple(revert for some in found for revert in some)
     # All is known by now, so what follows runs only once.
     inverses, cancelled = _revert_pairs(ours, presence, pair)
     known = _known_steps(ours, presence, cancelled)
@@ -153,15 +151,19 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     rows = _with_cleanups(list(map(row, ours, origins)), ours)
     behind = (step.commit for step in theirs if any(not it.expected for it in traced[step.sha]))
     target_rows = tuple(TargetRow(commit.sha, commit.title, commit.pr) for commit in behind)
+    pulls = {row.commit: row.pr for row in rows}
+    undone = tuple(replace(it, pr=pulls.get(it.sync, it.pr)) for some in found for it in some)
     return BranchComparison(source, target, not theirs, rows, target_rows, differences, undone)
 
 
 def _undone_by(
-    facts: Facts, pair: BranchPair, source_pulls: Mapping[Sha, int | None], sync: MainlineStep
+    facts: Facts, pair: BranchPair, on_source: bool, sync: MainlineStep
 ) -> list[UndoneRevert]:
     """The reverted commits that the sync brought back, and that its branch still has."""
-    on_source, before = sync.sha in source_pulls, sync.commit.parents[0]
-    undone = partial(UndoneRevert, sync.sha, source_pulls.get(sync.sha, sync.commit.pr), on_source)
+    if not sync.brought:
+        return []
+    before = sync.commit.parents[0]
+    undone = partial(UndoneRevert, sync.sha, sync.commit.pr, on_source)
     found = facts[RevertsUndone(pair.repo, before, sync.sha, sync.brought, pair.fragments)]
     if isinstance(found, Unreadable):
         return [undone(found.object_id, ())]

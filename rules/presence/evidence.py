@@ -256,6 +256,8 @@ def _completing_commits(sought: SoughtChange) -> list[Sha]:
     first = min(lacking or sought.patch.files, key=lambda file: branch.touching(file).bit_count())
     if not all(may_apply(branch.commits, piece) for piece in pieces if piece.file is first):
         return []
+    if not all(decide_each(partial(may_apply, branch.commits), pieces)):
+        return []
     plausible = sought.is_negligible(sought.pieces_in(PieceState.OLD))
     among = branch.commits if plausible else _perhaps_undone(sought)
     if not all(found := decide_each(partial(applying, among), pieces)):
