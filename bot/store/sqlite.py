@@ -149,9 +149,11 @@ class EventLoopDialect(SQLiteDialect_pysqlite):
 registry.register("sqlite.event_loop", __name__, EventLoopDialect.__name__)
 
 
-def _engine(file: Path, *pragmas: str, writes: bool) -> AsyncEngine:
+def _engine(file: Path, *pragmas: str, writes: bool, statements_kept: int = 0) -> AsyncEngine:
     def connect() -> AsyncAdapt_dbapi_connection:
-        opened = await_(asyncio.to_thread(_connect, file, *pragmas))
+        opened = await_(
+            asyncio.to_thread(_connect, file, *pragmas, statements_kept=statements_kept)
+        )
         connection: Any = _Connection(opened, writes)
         return AsyncAdapt_dbapi_connection(sqlite3, connection)
 
@@ -171,7 +173,7 @@ def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
     """An engine to write, one to write what a power cut may undo, and one to read."""
     return (
         _engine(file, _NO_WAITING, writes=True),
-        _engine(file, "synchronous=NORMAL", _NO_WAITING, writes=True),
+        _engine(file, "synchronous=NORMAL", _NO_WAITING, writes=True, statements_kept=16),
         _engine(file, "query_only=ON", writes=False),
     )
 
