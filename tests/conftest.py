@@ -1,6 +1,7 @@
 import gc
 import signal
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
@@ -29,6 +30,18 @@ def pytest_configure():
     """A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    """A skip fails, so that a missing program cannot leave CI green with less tested."""
+    report = yield
+    if report.skipped:
+        report.outcome, report.longrepr = "failed", f"No test may skip: {report.longrepr}"
+    return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport
 
 
 def pytest_collection_finish():

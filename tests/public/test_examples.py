@@ -95,14 +95,34 @@ def shell_lines(block):
     return [line for line in lines if line.strip() and not line.startswith("#")]
 
 
+def check_systemctl(arguments):
+    """It must start the unit that the page shows, and only one with `WantedBy` can be enabled."""
+    [unit] = manual.blocks(DOCS / "deployment.md", "ini")
+    assert arguments == ["enable", "--now", Path(unit.file).stem]
+    assert "[Install]\nWantedBy=" in unit.text
+
+
+def check_gcloud(arguments):
+    """It names no file, so it deploys app.yaml. An old version with manual scaling would run on."""
+    assert arguments == ["app", "deploy", "--stop-previous-version"]
+    assert "manual_scaling" in YAML(typ="safe").load(ROOT / "app.yaml")
+
+
+ARGUMENT_CHECKS = {
+    "merge-train": check_arguments,
+    "systemctl": check_systemctl,
+    "gcloud": check_gcloud,
+}
+
+
 def check_shell_line(line):
     subprocess.run(["bash", "-n", "-c", line], check=True)
     words = shlex.split(line.partition(" > ")[0], comments=True)
     if re.fullmatch(r"\w+=.*", words[0]) and "$" in line:
         return  # An assignment of the sandbox's page, which test_starts.py runs.
     program, *arguments = dropwhile(re.compile(r"[A-Z_]+=").match, words)
-    if Path(program).name == "merge-train":
-        check_arguments(arguments)
+    if check := ARGUMENT_CHECKS.get(Path(program).name):
+        check(arguments)
     elif program.startswith("scripts/"):
         assert (ROOT / program).is_file(), line
     elif Path(program).name == "python":
@@ -201,6 +221,10 @@ def test_every_inline_example_is_valid(page):
             assert find_spec(text.split()[2].removesuffix(".NAME")), text
         elif text.startswith("--") and page.name != "measurements.md":
             assert text.split()[0] in OPTIONS, text
+        else:
+            assert not re.match(r"(docker|gcloud|heroku|pip|systemctl) .* ", text), (
+                f"Put this command in a block, where it is checked: {text}"
+            )
     for line in inline_commands(page):
         check_arguments(shlex.split(line)[1:])
 

@@ -7,11 +7,8 @@ import asyncio
 import os
 import re
 import shlex
-import shutil
 import sys
 from textwrap import indent
-
-import pytest
 
 from tests.public import manual
 from tests.public.manual import DOCS, README, ROOT
@@ -113,7 +110,6 @@ async def test_both_starts_work_as_written(world, tmp_path):
     await ask_the_running_bot(world, tmp_path)
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="The page uses curl.")
 async def test_the_sandboxs_page_lands_a_pull_request(world, tmp_path):
     _servers, settings, queue, report = manual.blocks(DOCS / "sandbox.md")
     config = manual.blocks(DOCS / "start.md", "yaml")[-1]
