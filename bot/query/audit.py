@@ -1,6 +1,7 @@
 """Answers an audit's questions from git."""
 
 import re
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
 from functools import partial
@@ -23,7 +24,7 @@ from rules.keys import Sha
 from rules.presence.edits import Diff, only_significant
 from rules.presence.questions import FilesBetween, LinesBetween
 
-_Lines = tuple[tuple[int, ...], tuple[int, ...]]
+_Lines = tuple[Sequence[int], Sequence[int]]
 
 # Only hashes are kept, so no more than this many files' text is in memory at once.
 _FILES_AT_ONCE = 200
@@ -130,11 +131,12 @@ def _blobs(file: FileChange) -> LinesBetween:
     )
 
 
-def _hashed(values: Iterable[object]) -> tuple[int, ...]:
-    return tuple(map(hash, filter(None, values)))
+def _hashed(values: Iterable[object]) -> Sequence[int]:
+    """In an array, which takes a fifth of a tuple's memory."""
+    return array("q", map(hash, filter(None, values)))
 
 
-def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> q.FileEdit:
+def _edit(file: FileChange, removed: Sequence[int], added: Sequence[int]) -> q.FileEdit:
     if SUBMODULE_MODE in (file.old_mode, file.new_mode):
         removed, added = _hashed([file.old_blob]), _hashed([file.new_blob])
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:

@@ -27,7 +27,7 @@ def edit_signature(edits: Iterable[FileEdit], *, inverse: bool = False) -> froze
     def of(edit: FileEdit) -> object:
         sides = (edit.removed, edit.added)
         whole = (edit.before, edit.after)
-        pair = [tuple(sorted(side)) for side in sides] if any(sides) else whole
+        pair = [hash(tuple(sorted(side))) for side in sides] if any(sides) else whole
         return edit.path, *(reversed(pair) if inverse else pair)
 
     return frozenset(map(of, edits))

@@ -1,5 +1,6 @@
 """The questions that an audit asks of git, beyond presence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -61,8 +62,8 @@ class FileEdit:
     before: str
     after: str
     """Each side's mode and blob; empty where there is no file."""
-    removed: tuple[int, ...] = ()
-    added: tuple[int, ...] = ()
+    removed: Sequence[int] = ()
+    added: Sequence[int] = ()
     """Only lines with a letter or a digit: blank lines and brackets identify nothing."""
 
 
