@@ -1,9 +1,16 @@
 """A required workflow whose `paths` or `paths-ignore` keeps it from starting on a candidate."""
 
+import re
+
 import pytest
 from inline_snapshot import snapshot
+from ruamel.yaml import YAML
 
+from bot.report.names import Names
+from bot.report.train.causes import explain
+from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.workflow_triggers import filtered_checks
+from tests.checks.model import REPO, Model
 from tests.support.replies import stable
 from tests.train.stories import add_ci, config, state
 
@@ -33,6 +40,15 @@ def test_a_filter_is_named_only_where_it_alone_stops_the_check(push, changed, ke
     files, asked = {PATH: workflow(push).encode()}, (["ci"], "merge-train/main/1", changed.split())
     assert filtered_checks(files, *asked) == ({"ci": (PATH, key)} if key else {})
     assert not filtered_checks(files | {"other.yml": workflow("").encode()}, *asked)
+
+
+@pytest.mark.parametrize(
+    "checks", [["a  b   c"], [f"test (ubuntu, shard {it})" for it in range(20)]]
+)
+def test_the_line_for_the_config_can_be_copied(checks):
+    cause = Cause(ReasonCode.NO_TRIGGER, checks=tuple(map(CheckNote, checks)), detail="paths")
+    said = explain(cause, Names(Model([]).snapshot, "https://github.test", REPO))
+    assert YAML().load(re.search("put `(.*?)`", said)[1]) == {"train": {"may_skip": checks}}
 
 
 async def test_the_filter_is_named_at_once_and_at_the_deadline_and_removing_it_works(world):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 
-from bot.report.markdown import code, code_block, listed
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, code_block, listed
 from bot.report.names import Names
 from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show, pull
 from rules.train.causes import Cause, CheckNote, ReasonCode
@@ -115,7 +115,9 @@ def _workflows(cause: Cause, names: Names) -> str:
 def _path_filter(cause: Cause, names: Names) -> str:
     keys = listed([code(key) for key in cause.detail.split()])
     known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
-    line = code(f"train: {{may_skip: {json.dumps(known, ensure_ascii=False)}}}")
+    # It is for copying, so no part may be cut, and no run of spaces marked.
+    written = json.dumps(known, ensure_ascii=False).replace("  ", r" \u0020")
+    line = code(f"train: {{may_skip: {written}}}", GITHUB_TEXT_BYTES)
     return (
         f"The `push` trigger in {_workflows(cause, names)} is filtered by {keys}, and a check that "
         "does not start never counts as a pass. Do one of these:\n\n"
