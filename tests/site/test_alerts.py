@@ -1,13 +1,11 @@
-"""The train's alerts that the shared site does not reach, and the linking of our own words."""
+"""The train's alerts that the shared site does not reach."""
 
 from datetime import UTC, datetime
 
-import pytest
 from inline_snapshot import snapshot
 
 from bot.report.markdown import plain
 from bot.report.names import Names
-from bot.report.site.terms import link_terms
 from bot.web.site.alerts import channel_alerts
 from bot.web.site.refs import RefBuilder
 from rules.checks.snapshot import Snapshot
@@ -84,18 +82,3 @@ def test_a_pause_a_stop_and_half_a_landing_each_say_what_to_do():
             ),
         ]
     )
-
-
-@pytest.mark.parametrize(
-    ("html", "links", "explained"),
-    [
-        ("<p>A unit, and more units.</p>", 1, ["unit"]),
-        ("<bdi>twin</bdi> <code>unit</code> “the channel” a unit test", 0, []),
-        ('<p title="unit">community</p>', 0, []),
-        ('<a href="/">twin</a>', 0, ["twin"]),
-        ("<details>twin</details> twin twin", 2, ["twin"]),
-    ],
-)
-def test_only_our_own_first_use_of_a_word_is_linked(html, links, explained):
-    linked, meanings = link_terms(html)
-    assert (linked.count('class="term"'), list(meanings)) == (links, explained)

@@ -18,13 +18,16 @@ def test_each_word_is_linked_once_to_its_meaning(term):
 
 
 @pytest.mark.parametrize(
-    "html", ["<bdi>a unit</bdi>", "<code>unit</code>", "“a unit”", "unit tests", '<p id="unit">']
+    ("html", "links", "explained"),
+    [
+        ("<p>A unit, and more units.</p>", 1, ["unit"]),
+        ("<bdi>twin</bdi> <code>unit</code> “the channel” a unit test", 0, []),
+        ('<p title="unit">community</p>', 0, []),
+        ('<a href="/">twin</a>', 0, ["twin"]),
+        ("<details>twin</details> twin twin", 2, ["twin"]),
+        ("<thead>twin</thead> twin twin", 2, ["twin"]),
+    ],
 )
-def test_other_peoples_words_are_left_alone(html):
-    assert link_terms(html) == (html, {})
-
-
-@pytest.mark.parametrize("tag", ["details", "thead"])
-def test_a_use_that_may_be_hidden_does_not_count_as_the_first(tag):
-    html, _ = link_terms(f"<{tag}>twin</{tag}><p>twin</p>")
-    assert html.count("#word-twin") == 2
+def test_only_our_own_first_use_of_a_word_is_linked(html, links, explained):
+    linked, meanings = link_terms(html)
+    assert (linked.count('class="term"'), list(meanings)) == (links, explained)

@@ -6,6 +6,7 @@ from inline_snapshot import snapshot
 from rules.config.settings import LandingMode, TrainSettings
 from rules.train.causes import ReasonCode
 from rules.train.protection import Protection, ProtectionRule, merge_requirements
+from tests.site.visiting import Visitor
 from tests.support.replies import stable
 from tests.train.fake_project import APP
 from tests.train.stories import (
@@ -254,6 +255,10 @@ It lands as app#3, which waits for the reviews and checks that protection asks o
     await combined.approve()
     await world.settle()
     assert [await state(each) for each in (first, second, combined)] == ["merged"] * 3
+    async with Visitor(world) as visitor:
+        assert (await visitor.json("/projects/acme/app"))["recent_merges"] == [], (
+            "None was merged by hand."
+        )
     assert len(await updates(app)) == 1
     assert await candidate_branches(app) == []
 
