@@ -1,7 +1,7 @@
 """Reports each merge or push that got past a freeze, in a comment on its commit."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from datetime import datetime, timedelta
 from itertools import takewhile
 
@@ -13,7 +13,7 @@ from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.context.loader import ProjectContext
 from rules.config.settings import EnforcementMode
-from rules.keys import Branch, Sha
+from rules.keys import Branch, PullKey, Sha
 from rules.train.events import EventKind
 from rules.train.state import Freeze
 
@@ -48,26 +48,29 @@ async def _report(
     context: ProjectContext, lease: Lease, freeze: Freeze, branch: Branch, until: datetime | None
 ) -> None:
     own = await context.resolver.login()
-    pushers = await _pushers(context, freeze, branch, until, lease.clock.now())
-    others = {commit: pusher for commit, pusher in pushers.items() if pusher != own}
-    if not others:
+    # GitHub gives whole seconds, so the tips at the freeze settle what came first.
+    since = max(freeze.at.replace(microsecond=0), lease.clock.now() - _MOST_AGE)
+    pushers = await _pushers(context, freeze, branch, since, until)
+    markers = {commit: f"frozen-{commit}" for commit, pusher in pushers.items() if pusher != own}
+    if not markers:
         return
-    hotfixes = set() if freeze.cause else await _merged_hotfixes(context, lease, branch)
-    snapshot, names = context.snapshot, context.names(branch.repo)
-    merged = {it.merge_commit: it.key for it in snapshot.pulls.values() if it.base == branch}
+    async with lease.database.reading() as connection:
+        reported = await outbox.known_markers(connection, branch.repo, set(markers.values()))
+    commits = {commit for commit, marker in markers.items() if marker not in reported}
+    if commits and not freeze.cause:
+        commits -= await _merged_hotfixes(context, lease, branch)
+    merged, names = await _merged_pulls(context, branch, commits, since), context.names(branch.repo)
     async with lease.transaction() as connection:
-        for commit in sorted(others.keys() - hotfixes):
-            body = render_freeze_breach(freeze, branch, others[commit], merged.get(commit), names)
-            message = OutboxMessage(f"frozen-{commit}", branch.repo, commit, body)
+        for commit in sorted(commits):
+            body = render_freeze_breach(freeze, branch, pushers[commit], merged.get(commit), names)
+            message = OutboxMessage(markers[commit], branch.repo, commit, body)
             await outbox.post_once(connection, context.home, message)
 
 
 async def _pushers(
-    context: ProjectContext, freeze: Freeze, branch: Branch, until: datetime | None, now: datetime
+    context: ProjectContext, freeze: Freeze, branch: Branch, since: datetime, until: datetime | None
 ) -> dict[Sha, str]:
     """Who moved the branch to each commit during the freeze."""
-    # GitHub gives whole seconds, so the tips at the freeze settle what came first.
-    since = max(freeze.at.replace(microsecond=0), now - _MOST_AGE)
     listed = await refs.recent_pushes(context.resolver.api(branch.repo))
     here = [push for push in listed if push.ref == f"refs/heads/{branch.name}"]
     found = {
@@ -80,6 +83,18 @@ async def _pushers(
     if tip and tip.pusher and freeze.tips and tip.commit not in accounted and until is None:
         found[tip.commit] = tip.pusher
     return found
+
+
+async def _merged_pulls(
+    context: ProjectContext, branch: Branch, commits: Set[Sha], since: datetime
+) -> dict[Sha | None, PullKey]:
+    """Pull requests by their merge commits. A push's webhook may precede its merge's, so GitHub
+    is asked unless the copies account for all of `commits`."""
+    found = list(context.snapshot.pulls.values())
+    if commits - {it.merge_commit for it in found if it.base == branch}:
+        closed = await pulls.list_closed(context.resolver.api(branch.repo), since=since)
+        found += [it.pull for it in closed]
+    return {it.merge_commit: it.key for it in found if it.base == branch}
 
 
 async def _merged_hotfixes(

@@ -51,7 +51,15 @@ async def test_the_check_blocks_in_a_frozen_channel_except_for_a_hotfix(world):
     assert await conclusions(world, feature) == [PASSED]
 
 
-async def test_a_merge_that_gets_past_a_freeze_is_reported_once(world):
+@pytest.mark.parametrize("late_webhook", ["pull_request.closed", "push"])
+async def test_a_merge_that_gets_past_a_freeze_is_reported_once(world, late_webhook):
+    async def merge_out_of_order(pull, method):
+        world.sandbox.webhooks.hold(late_webhook)
+        await pull.merge(method)
+        await world.settle()
+        world.sandbox.webhooks.restore()
+        await world.sweep()
+
     app = await one_repo(world)
     early, fix, late = [await app.open_pull(title) for title in ("Early", "Fix", "Late")]
     await early.merge()
@@ -61,12 +69,10 @@ async def test_a_merge_that_gets_past_a_freeze_is_reported_once(world):
 
     world.sandbox.ci.hold()
     await queue(world, fix, command="/merge-train add hotfix")
-    await fix.merge("squash")
-    await world.sweep()
+    await merge_out_of_order(fix, "squash")
     assert await app.commit_comments() == []
 
-    await late.merge()
-    await world.sweep()
+    await merge_out_of_order(late, "merge")
     (report,) = await app.commit_comments()
     assert stable(report["body"]) == snapshot("""\
 @maintainer moved app's `main` to this commit by merging app#3, after @contributor froze `main`: cutting a release.

@@ -53,6 +53,12 @@ async def check_readiness(run: TrainRun, entry: QueueEntry, *, cached: bool) -> 
         from_cache = (read & run.facts.cache.answers.keys()) - run.facts.fresh.keys()
         await run.facts.read(run.context, from_cache)
         decision, _ = await _ask_gate(run, [entry], None, cached=True)
+    if not isinstance(decision, Stale) and decision.readiness[entry.id].present:
+        # It may have been merged by hand: a push's webhook may precede its merge's.
+        copies = filter(None, map(run.snapshot.pull, entry.pulls))
+        still_open: set[AnyLiveQuestion] = {PullOf(it.key) for it in copies if it.is_open}
+        await run.facts.read(run.context, still_open - run.facts.fresh.keys())
+        decision, _ = await _ask_gate(run, [entry], None, cached=True)
     subject = ("entry", entry.id)
     if not isinstance(decision, Stale):
         waiting.end_wait(run, subject)
