@@ -1,5 +1,6 @@
 """The reply to `/merge-train status`: what needs attention, and the order to merge in."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -72,7 +73,9 @@ def _when(status: PullStatus, names: Names) -> str:
 
 def _member(status: PullStatus, names: Names, here: PullKey | None) -> str:
     name = names.titled(status.verdict.key)
-    return f"{f'**{name}**' if status.verdict.key == here else name} ({_state(status, names)})"
+    # It goes in brackets, so it has none of its own at its end.
+    state = re.sub(r" \((and [\d,]+ more)\)$", r", \1", _state(status, names))
+    return f"{f'**{name}**' if status.verdict.key == here else name} ({state})"
 
 
 def _state(status: PullStatus, names: Names) -> str:

@@ -205,7 +205,9 @@ Queued for main:
 
 ### Order to merge in: main
 
-After the freeze: app#1, app#2, app#3.\
+1. app#1 “Bad” (`ci` failed in the train, and 1 more)
+
+After the freeze: app#2, app#3.\
 """)
     await queue(world, fix, command="/merge-train add hotfix")
     assert await subjects(app) == ["Merge pull request #3"]
