@@ -38,6 +38,7 @@ LineEdits = Sequence[LineEdit] | None
 
 _MARKER = re.compile(rb"(<++|=++|>++)(?:[ \t\r\n]|$)")
 _OLD_START = attrgetter("old_start")
+_WORD = re.compile(rb"[\w\x80-\xff]+")
 _WORDLESS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
@@ -49,6 +50,14 @@ def significant_lines(lines: Collection[bytes]) -> frozenset[bytes]:
 def only_significant(lines: Collection[bytes]) -> Iterator[bytes]:
     """The `significant_lines` in their order, with repeats."""
     return compress(lines, map(bytes.lstrip, lines, repeat(_WORDLESS)))
+
+
+def unindented(lines: Iterable[bytes]) -> frozenset[bytes]:
+    return frozenset(map(bytes.strip, lines))
+
+
+def words_in(line: bytes) -> frozenset[bytes]:
+    return frozenset(_WORD.findall(line))
 
 
 class Diff:
@@ -75,7 +84,7 @@ class Diff:
     @cached_property
     def added_text(self) -> frozenset[bytes]:
         """The added lines without indentation, which changes when code moves."""
-        return frozenset(map(bytes.strip, self.added))
+        return unindented(self.added)
 
     @cached_property
     def removed(self) -> frozenset[bytes]:

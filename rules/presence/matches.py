@@ -1,11 +1,12 @@
 """Tests whether a commit of a branch makes the same change as a patch."""
 
+import re
 from dataclasses import replace
 
 from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import BranchHistory
-from rules.presence.edits import Diff, LineEdit, significant_lines
+from rules.presence.edits import Diff, LineEdit, significant_lines, words_in
 from rules.presence.patches import FilePatch, Patch, new_version, read_diff, split_into_pieces
 from rules.presence.piece_states import APPLIED, piece_state
 from rules.presence.placement import find_misplaced
@@ -58,7 +59,7 @@ def _has_hunks(branch: BranchHistory, file: FilePatch, commit: Sha) -> bool:
 
 
 def _makes(diff: Diff, own: LineEdit) -> bool:
-    """Whether the diff has this edit: alone, or among neighbours that it replaces line for line."""
+    """Whether the diff has this edit: alone, or among neighbours that it updates line for line."""
     replaces = significant_lines(own.removed) and significant_lines(own.added)
     for edit in diff.around(own.old_start, own.old_end):
         above, below = own.old_start - edit.old_start, edit.old_end - own.old_end
@@ -67,8 +68,14 @@ def _makes(diff: Diff, own: LineEdit) -> bool:
                 lines[above : max(len(lines) - below, 0)] for lines in (edit.removed, edit.added)
             )
             if (removed, added) == (own.removed, own.added):
-                return True
+                ends = [*range(above), *range(-below, 0)]
+                return all(_is_update(edit.removed[at], edit.added[at]) for at in ends)
     return False
+
+
+def _is_update(old: bytes, new: bytes) -> bool:
+    """Whether only its numbers change, or words are added. Otherwise it may begin other code."""
+    return all(word in words_in(new) for word in words_in(old) if not re.search(rb"\d", word))
 
 
 def _paired(branch: BranchHistory, own: Patch, other: Patch) -> list[tuple[FilePatch, FilePatch]]:

@@ -14,6 +14,7 @@ from rules.keys import Sha
 from rules.presence.branch import FileRevision
 from rules.presence.edits import Diff
 from rules.presence.evidence import LandingEvidence
+from rules.presence.moved_hunks import RevertElsewhere, find_revert_elsewhere
 from rules.presence.patches import FilePatch, Piece, PieceKind, new_version, read_diff
 from rules.presence.piece_states import (
     APPLIED,
@@ -48,7 +49,7 @@ class PieceTracer:
         self._turns: dict[FilePatch, dict[Piece, list[FileRevision]]] = {}
         self._revisions: dict[FilePatch, list[FileRevision]] = {}
         self._survivors: dict[tuple[Piece, Sha], SurvivingLines] = {}
-        self._moved: dict[Piece, SurvivingLines | None] = {}
+        self._elsewhere: dict[Piece, RevertElsewhere | None] = {}
         self._suspected: dict[Piece, bool] = {}
         self._later: dict[Piece, _RevisionDiffs] = {}
 
@@ -82,7 +83,7 @@ class PieceTracer:
                 self._sought.states[piece] is PieceState.OLD
                 or self.dropped_by_merge(piece)
                 or any(_turning_points(piece, self.later(piece)))
-                or self.undoer_elsewhere(piece) is not None
+                or self.revert_elsewhere(piece) is not None
             )
         return self._suspected[piece]
 
@@ -107,7 +108,7 @@ class PieceTracer:
             return undoer
         follower = self._follower
         moved = follower.moved_by(undoer, piece.added)
-        if moved and follower.are_on_tip(follower.follow(moved)):
+        if moved and follower.are_on_tip(follower.follow(piece, moved)):
             return None
         if piece.trivial or undoer == self.arrival:
             return undoer
@@ -122,7 +123,7 @@ class PieceTracer:
     def _surviving(self, piece: Piece, since: Sha) -> SurvivingLines:
         if (piece, since) not in self._survivors:
             added = SurvivingLines(piece.file, since, piece.added, len(piece.added))
-            self._survivors[piece, since] = self._follower.follow(added)
+            self._survivors[piece, since] = self._follower.follow(piece, added)
         return self._survivors[piece, since]
 
     @cached_property
@@ -155,7 +156,8 @@ class PieceTracer:
             return self.arrival
         if not old_now:
             deleter = self._deleter_of_rewording(piece, applied) if turns else None
-            return deleter or self.undoer_elsewhere(piece)
+            revert = self.revert_elsewhere(piece)
+            return revert.commit if revert else deleter
         if turns:
             return turns[-1].commit
         return None if self._only_misplaced(piece) else self._took_most(piece)
@@ -171,19 +173,15 @@ class PieceTracer:
         reworded = replace(piece, added=left.lines)
         return left.deletion.commit if reverts_piece(diff, reworded) else None
 
-    def undoer_elsewhere(self, piece: Piece) -> Sha | None:
-        """The commit that put a replacement's old lines back, in the file that it had moved to."""
-        moved = self.moved(piece)
-        return self._follower.restorer(moved, piece.removed) if moved else None
-
-    def moved(self, piece: Piece) -> SurvivingLines | None:
-        """A replacement's lines, if a commit cut out the code around them and put it elsewhere."""
-        if piece not in self._moved:
-            replaces = piece.added and piece.removed and not piece.trivial
-            cuts = (it for it, diff in self.later(piece) if _cuts_out(diff, piece))
-            cut = next(cuts, None) if replaces else None
-            self._moved[piece] = cut and self._follower.moved_by(cut.commit, piece.added)
-        return self._moved[piece]
+    def revert_elsewhere(self, piece: Piece) -> RevertElsewhere | None:
+        """Where a replacement's old lines were put back, after it had moved to another file."""
+        if piece.trivial or not piece.added or not piece.removed:
+            return None
+        if piece not in self._elsewhere:
+            later = [revision for revision, _ in self.later(piece)]
+            found = find_revert_elsewhere(self._branch, self._follower, piece, later)
+            self._elsewhere[piece] = found
+        return self._elsewhere[piece]
 
     def _took_most(self, piece: Piece) -> Sha:
         """The commit that took back most of a piece, where none took back nearly all."""
@@ -224,13 +222,6 @@ class PieceTracer:
             return version
         edits = edits_at(piece, diff_from_old(self._facts, piece.file, version))
         return [(edit.removed, edit.added) for edit in edits]
-
-
-def _cuts_out(diff: Diff, piece: Piece) -> bool:
-    return piece.added <= diff.removed and any(
-        len(edit.removed) > 2 * len(edit.added) and piece.added.issubset(edit.removed)
-        for edit in diff.edits
-    )
 
 
 def _only_removes(diff: Diff, piece: Piece) -> bool:

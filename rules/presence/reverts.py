@@ -143,19 +143,19 @@ class RevertSearch:
 
     def _paths_of(self, piece: Piece) -> tuple[str, ...]:
         """Its file's names, and those of a file where it was undone after it had moved there."""
-        moved = self._tracer.undoer_elsewhere(piece) and self._tracer.moved(piece)
+        revert = self._tracer.revert_elsewhere(piece)
         names_of = self._branch.names_of
-        return (*names_of(piece.file), *(names_of(moved.file) if moved else ()))
+        return (*names_of(piece.file), *(names_of(revert.file) if revert else ()))
 
     def _pure_undos(self, pieces: Collection[Piece]) -> list[Patch]:
         """The later commits to these pieces that do nothing but take back lines of the change."""
         branch, own = self._branch, self._sought.patch.files
-        elsewhere = decide_each(self._tracer.undoer_elsewhere, pieces)
+        elsewhere = decide_each(self._tracer.revert_elsewhere, pieces)
         files = {name: piece.file for piece in pieces for name in self._paths_of(piece)}
         files |= {name: file for file in own for name in branch.names_of(file)}
         found = decide_each(self._tracer.later, (piece for piece in pieces if not piece.trivial))
         later = {revision.commit for revisions in found for revision, _ in revisions}
-        later.update(filter(None, elsewhere))
+        later.update(revert.commit for revert in elsewhere if revert)
         commits = later.difference(self._landing.commits, [self._tracer.arrival])
         names = set(files)
         within = (sha for sha in commits if branch.touches_only(sha, names))

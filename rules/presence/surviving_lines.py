@@ -1,20 +1,18 @@
 """Follows added lines by their text, as later commits reword them or move them to any file."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 from rules.keys import Sha
 from rules.presence.branch import BranchHistory, FileRevision
-from rules.presence.edits import Diff, LineEdit, significant_lines
-from rules.presence.patches import FilePatch, read_diff
-from rules.presence.piece_states import diff_from_old
+from rules.presence.edits import Diff, LineEdit, significant_lines, unindented, words_in
+from rules.presence.patches import FilePatch, Piece, new_version, read_diff
+from rules.presence.piece_states import diff_from_old, edits_at
 
 _SHORTEST_MOVE = 20
 """Fewer characters than this turn up elsewhere by chance."""
 _MOST_PAIRS = 10_000
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
 class SurvivingLines(NamedTuple):
@@ -40,12 +38,15 @@ class LineFollower:
         self._removed = removed
         """What the change itself removes. If those lines turn up elsewhere, they have gone back."""
 
-    def follow(self, left: SurvivingLines) -> SurvivingLines:
-        """What later commits make of the lines."""
+    def follow(self, piece: Piece, left: SurvivingLines) -> SurvivingLines:
+        """What later commits make of the piece's lines."""
         last = left.since
         while revision := self._next_loss(left, last):
             diff, last = read_diff(self._branch.facts, revision.change), revision.commit
             lost = left.lines & diff.removed
+            if left.file is piece.file:
+                # The same lines may have gone from another place in the file.
+                lost -= self._in_its_place(piece, revision)
             lines = left.lines - lost | _in_place_of(lost, diff)
             if len(lines) >= left.at_first / 2:
                 left = left._replace(lines=lines)
@@ -54,6 +55,12 @@ class LineFollower:
             else:
                 return left._replace(deletion=revision)
         return left
+
+    def _in_its_place(self, piece: Piece, revision: FileRevision) -> set[bytes]:
+        if not (version := new_version(revision.change)):
+            return set()
+        edits = edits_at(piece, diff_from_old(self._branch.facts, piece.file, version))
+        return {line for edit in edits for line in edit.added}
 
     def _next_loss(self, left: SurvivingLines, last: Sha) -> FileRevision | None:
         branch = self._branch
@@ -66,28 +73,13 @@ class LineFollower:
 
     def moved_by(self, commit: Sha, lines: frozenset[bytes]) -> SurvivingLines | None:
         """Where the commit put half of the lines or more, however it indented them."""
-        texts = set(map(bytes.strip, lines)) - self._removed
+        texts = unindented(lines) - self._removed
         enough = max(sum(map(len, texts)) / 2, _SHORTEST_MOVE)
-        files = self._branch.patch(commit).files
-        taken = {file: sum(map(len, texts & file.diff.added_text)) for file in files}
-        if (file := max(taken, key=taken.__getitem__, default=None)) and taken[file] >= enough:
-            # Of a line that was added in several places, one copy stands for all.
-            added = sorted(line for line in file.diff.added if line.strip() in texts)
-            found = frozenset({line.strip(): line for line in added}.values())
-            return SurvivingLines(file, commit, found, len(found))
+        taken = {file: _new_copies(texts, file.diff) for file in self._branch.patch(commit).files}
+        sizes = {file: sum(map(len, copies)) for file, copies in taken.items()}
+        if (file := max(sizes, key=sizes.__getitem__, default=None)) and sizes[file] >= enough:
+            return SurvivingLines(file, commit, frozenset(taken[file].values()), len(taken[file]))
         return None
-
-    def restorer(self, moved: SurvivingLines, old: frozenset[bytes]) -> Sha | None:
-        """The commit that put the old lines in place of the moved ones, unless that was undone."""
-        branch, found = self._branch, None
-        newer = branch.graph.newer_than(moved.since)
-        for commit, change in branch.revisions_with(moved.file, newer, moved.lines):
-            edits = read_diff(branch.facts, change).edits
-            if not found and any(_replaces(edit, moved.lines, old) for edit in edits):
-                found = commit
-            elif found and branch.follows(commit, found):
-                found = None if any(_replaces(edit, old, moved.lines) for edit in edits) else found
-        return found
 
     def are_on_tip(self, left: SurvivingLines) -> bool:
         branch = self._branch
@@ -97,12 +89,13 @@ class LineFollower:
         return len(kept) >= left.at_first / 2
 
 
-def _replaces(edit: LineEdit, old: frozenset[bytes], new: frozenset[bytes]) -> bool:
-    """Whether the edit puts the new lines in place of the old, whatever their indentation."""
-    return all(
-        set(map(bytes.strip, lines)).issubset(map(bytes.strip, side))
-        for lines, side in ((old, edit.removed), (new, edit.added))
-    )
+def _new_copies(texts: frozenset[bytes], diff: Diff) -> dict[bytes, bytes]:
+    """For each text that the diff adds, one line with it. A line that is indented is not new."""
+    found = {}
+    for edit in () if texts.isdisjoint(diff.added_text) else diff.edits:
+        new = texts & unindented(edit.added) - unindented(set(edit.removed) - set(edit.added))
+        found |= {line.strip(): line for line in edit.added if line.strip() in new}
+    return found
 
 
 def _in_place_of(lost: frozenset[bytes], diff: Diff) -> set[bytes]:
@@ -110,8 +103,11 @@ def _in_place_of(lost: frozenset[bytes], diff: Diff) -> set[bytes]:
     if sum(len(line.strip()) for line in found) < _SHORTEST_MOVE:
         found.clear()
     for edit in diff.edits:
-        own = lost.intersection(edit.removed)
-        if own and len(edit.removed) * len(edit.added) <= _MOST_PAIRS:
+        if not (own := lost.intersection(edit.removed)):
+            continue
+        texts = unindented(own)
+        found.update(line for line in edit.added if line.strip() in texts)
+        if len(edit.removed) * len(edit.added) <= _MOST_PAIRS:
             found.update(_rewordings(own, edit))
     return found
 
@@ -119,7 +115,7 @@ def _in_place_of(lost: frozenset[bytes], diff: Diff) -> set[bytes]:
 def _rewordings(own: frozenset[bytes], edit: LineEdit) -> Iterator[bytes]:
     """For each of our lines, the added one most like it, unless that is more like another."""
     removed, added = significant_lines(edit.removed), significant_lines(edit.added)
-    words = {line: frozenset(_WORD.findall(line)) for line in removed | added}
+    words = {line: words_in(line) for line in removed | added}
 
     def likeness(one: bytes, other: bytes) -> float:
         return 2 * len(words[one] & words[other]) / (len(words[one]) + len(words[other]))
@@ -129,3 +125,6 @@ def _rewordings(own: frozenset[bytes], edit: LineEdit) -> Iterator[bytes]:
         rival = max((likeness(other, reworded) for other in removed - own), default=0)
         if likeness(line, reworded) >= 1 / 2 and likeness(line, reworded) > rival:
             yield reworded
+            # A line that is wrapped lives on in each of its parts.
+            if words[reworded] < words[line]:
+                yield from (part for part in added if words[part] < words[line])

@@ -107,7 +107,7 @@ async def test_a_change_inside_a_larger_commit_is_contained_even_after_edits(rep
 
 async def test_a_line_that_one_commit_replaced_along_with_its_neighbours(repo, presence):
     repo.commit("pr", {"a": numbered("a", l5="new")}, on="base")
-    neighbours = {"l3": "these", "l4": "too", "l6": "and this"}
+    neighbours = {"l3": "a line 3.1", "l4": "a line 40", "l6": "a line 7-beta"}
     larger = repo.commit("main", {"a": numbered("a", l5="new", **neighbours)})
     assert await presence() == present(Evidence.CONTAINED, larger)
     undo = repo.commit("main", {"a": numbered("a", **neighbours)})
