@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from benchmarks.truth.history import Commit, FileDiff, History, Hunk
@@ -84,6 +84,8 @@ def _apply(place: Place, file: FileDiff, commit: Commit, removed_by_change: set[
     if len(lost) > len(before) / 2 and _relocate(place, lost, commit, hunks, removed_by_change):
         return True
     others = worded(removed - lost)
+    if place.old and lost == before and _relocate_with(place, others, commit, hunks):
+        return True
     rewritten = _rewritten(lost, others, worded(added))
     place.lines |= rewritten
     if len(place.lines) > len(place.new) / 10:
@@ -126,20 +128,52 @@ def _relocate(
     place: Place, lost: set[bytes], commit: Commit, here: list[Hunk], removed_by_change: set[bytes]
 ) -> bool:
     """Follows the lines to where the commit put them, if it put half of them somewhere else."""
-    texts = {line.strip() for line in lost} - removed_by_change
-    enough = max(sum(len(line.strip()) for line in lost) / 2, _SHORTEST_MOVE)
+    texts = _texts(lost) - removed_by_change
+    for file, hunk in _destinations(texts, sum(len(it.strip()) for it in lost), commit, here):
+        _settle(place, file, hunk, texts)
+        return True
+    return False
+
+
+def _relocate_with(place: Place, others: set[bytes], commit: Commit, here: list[Hunk]) -> bool:
+    """Follows the code around a replacement, which may arrive with its new lines or its old."""
+    around, old, new = _texts(others), _texts(place.old), _texts(place.new)
+    for file, hunk in _destinations(around, sum(map(len, around)), commit, here):
+        arrived = _texts(hunk.added)
+        if new and new <= arrived:
+            _settle(place, file, hunk, new)
+            return True
+        if old <= arrived - around and arrived.isdisjoint(new):
+            _settle(place, file, hunk, old)
+            place.taken_back_by = place.at
+            return True
+    return False
+
+
+def _texts(lines: Iterable[bytes]) -> set[bytes]:
+    return {line.strip() for line in lines}
+
+
+def _destinations(
+    texts: set[bytes], size: int, commit: Commit, here: list[Hunk]
+) -> Iterator[tuple[FileDiff, Hunk]]:
+    """The other hunks that gain text of half this size. One that only indents a line gains none."""
     sizes: Counter[tuple[int, int]] = Counter()
     for text in texts:
         sizes.update(dict.fromkeys(commit.adding.get(text, ()), len(text)))
+    enough = max(size / 2, _SHORTEST_MOVE)
     for f, h in sorted(sizes, key=lambda where: (-sizes[where], where)):
-        file = commit.files[f]
-        if sizes[f, h] >= enough and (hunk := file.hunks[h]) not in here:
-            numbered = enumerate(hunk.added, hunk.new_start)
-            found = {number: line for number, line in numbered if line.strip() in texts}
-            place.path, place.start, place.end = file.path, min(found), max(found) + 1
-            place.lines, place.in_new_file = set(found.values()), file.created and place.in_new_file
-            return True
-    return False
+        if sizes[f, h] >= enough and (hunk := commit.files[f].hunks[h]) not in here:
+            gained = texts & _texts(hunk.added) - _texts(hunk.removed)
+            if sum(map(len, gained)) >= enough:
+                yield commit.files[f], hunk
+
+
+def _settle(place: Place, file: FileDiff, hunk: Hunk, texts: set[bytes]) -> None:
+    numbered = enumerate(hunk.added, hunk.new_start)
+    found = {number: line for number, line in numbered if line.strip() in texts}
+    place.path, place.start, place.end = file.path, min(found), max(found) + 1
+    place.lines, place.in_new_file = set(found.values()), file.created and place.in_new_file
 
 
 def _rewritten(lost: set[bytes], others: set[bytes], added: set[bytes]) -> set[bytes]:

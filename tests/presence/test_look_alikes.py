@@ -2,6 +2,8 @@
 
 import pytest
 
+from benchmarks.truth.history import History
+from benchmarks.truth.verdicts import Fate, Judge
 from rules.content import PresenceState
 from tests.support.repos import numbered
 
@@ -80,7 +82,8 @@ STANDING = {
 }  # fmt: skip
 
 
-async def state_after(repo, presence, before, change, *later):
+async def judged(repo, presence, before, change, *later):
+    """What presence says at the end, and what the truth of the benchmarks says."""
     base = repo.commit("main", before | {"c": "before\n"})
     repo.commit("pr", change, on="main")
     repo.pick("main", "pr")
@@ -88,17 +91,18 @@ async def state_after(repo, presence, before, change, *later):
         repo.commit("main", files | {"c": f"other work {number}\n"})
         # Each answer may be kept for the next tip.
         found = await presence(base=base)
-    return found.state
+    judge = Judge(History(repo.path, "main", repo.path.parent))
+    return found.state, judge.verdict(1, repo["pr"]).fate
 
 
 @pytest.mark.parametrize("story", TAKEN_BACK)
 async def test_it_is_reverted(repo, presence, story):
-    assert await state_after(repo, presence, *TAKEN_BACK[story]) is PresenceState.REVERTED
+    assert await judged(repo, presence, *TAKEN_BACK[story]) == ("reverted", Fate.TAKEN_BACK)
 
 
 @pytest.mark.parametrize("story", STANDING)
 async def test_it_stays_present(repo, presence, story):
-    assert await state_after(repo, presence, *STANDING[story]) is PresenceState.PRESENT
+    assert await judged(repo, presence, *STANDING[story]) == ("present", Fate.STANDS)
 
 
 @pytest.mark.parametrize(
