@@ -91,7 +91,7 @@ class LineFollower:
 
 def _new_copies(texts: frozenset[bytes], diff: Diff) -> dict[bytes, bytes]:
     """For each text that the diff adds, one line with it. A line that is indented is not new."""
-    found = {}
+    found: dict[bytes, bytes] = {}
     for edit in () if texts.isdisjoint(diff.added_text) else diff.edits:
         new = texts & unindented(edit.added) - unindented(set(edit.removed) - set(edit.added))
         found |= {line.strip(): line for line in edit.added if line.strip() in new}
