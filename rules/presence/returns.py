@@ -11,7 +11,7 @@ from propcache import cached_property
 from rules.content import FileChange
 from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
-from rules.presence.edits import Diff, LineEdit, significant_lines
+from rules.presence.edits import Diff, LineEdit, only_significant, significant_lines
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.history_index import WORDLESS, HistoryIndex, TouchedFiles
 from rules.presence.patches import read_diff
@@ -86,7 +86,15 @@ class IncomingMerge:
                     return all(diff.is_wordless for diff in decide_each(read, files))
             except UnreadableAnswer:
                 return True
-            return _sets_alike(merged, made) or _redoes(later, earlier)
+            if _sets_alike(merged, made):
+                return True
+            edits = [edit for edit in earlier.edits if _shares_a_line(later, edit)]
+            if any(_redoes(later, edit) for edit in edits):
+                return True
+            # One line is enough where the branch took the edit back, and made the rest again.
+            paths = [path for path, file in taken if file == merged] if edits else []
+            newer = self._mainline & self.own & self.graph.newer_than(self.graph.shas[position])
+            return any(decide_each(partial(_takes_back_one, facts, index, newer, edits), paths))
 
         found = decide_each(redone, taken)
         return [self.graph.shas[at] for at in sorted(set(chain.from_iterable(found)))]
@@ -161,15 +169,32 @@ def _sets_alike(merged: FileChange, made: FileChange) -> bool:
     return mode or merged.new_blob == made.new_blob
 
 
-def _redoes(later: Diff, earlier: Diff) -> bool:
-    """Whether it makes enough of one of the earlier edits for that to count as back."""
+def _shares_a_line(later: Diff, edit: LineEdit) -> bool:
+    added, removed = later.added.intersection(edit.added), later.removed.intersection(edit.removed)
+    return any(only_significant(added | removed))
 
-    def is_redone(edit: LineEdit) -> bool:
-        added = significant_lines(edit.added)
-        lines = added or significant_lines(edit.removed)
-        return len(lines & (later.added if added else later.removed)) > len(lines) * _SOME
 
-    return any(map(is_redone, earlier.edits))
+def _redoes(later: Diff, edit: LineEdit) -> bool:
+    """Whether it makes enough of the earlier edit for that to count as back."""
+    added = significant_lines(edit.added)
+    lines = added or significant_lines(edit.removed)
+    return len(lines & (later.added if added else later.removed)) > len(lines) * _SOME
+
+
+def _takes_back_one(
+    facts: Facts, index: HistoryIndex, among: CommitSet, edits: Sequence[LineEdit], path: str
+) -> bool:
+    """Whether one of these commits to the path may take back one of the edits."""
+    by_line, changes = index.by_line((path,)), index.changes((path,))
+
+    def is_taken_back(edit: LineEdit) -> bool:
+        backwards = edit._replace(added=edit.removed, removed=edit.added)
+        lines = significant_lines(edit.removed) or significant_lines(edit.added)
+        found = index.graph.places(by_line.find(facts, among, lines, len(lines) * _SOME))
+        diffs = decide_each(lambda at: _text_diff(facts, changes[at]), found)
+        return any(diff is None or _redoes(diff, backwards) for diff in diffs)
+
+    return any(decide_each(is_taken_back, edits))
 
 
 def _text_diff(facts: Facts, file: FileChange) -> Diff | None:
