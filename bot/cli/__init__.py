@@ -1,5 +1,7 @@
 """The `merge-train` command line, with one module for each subcommand."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -73,6 +75,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python walks every object once more as it ends.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A title or a path may hold characters that the locale lacks. stderr does this already.
         sys.stdout.reconfigure(errors="backslashreplace")

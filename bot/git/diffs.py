@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import GitError
+from bot.git.hunks import PrintedEdits, parse_patches
 from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
 from bot.git.runner import EMPTY_TREE, RunOptions, SendRequest
 from bot.git.scratch import ScratchObjects
@@ -131,7 +132,7 @@ async def line_edits(
     """How each old blob became its new one. None stands for a file that is not there."""
     async with LineComparer(repository) as comparer:
         found = await comparer.hunks(pairs)
-    return [tuple(output.PrintedEdits(it)) if isinstance(it, bytes) else it for it in found]
+    return [tuple(PrintedEdits(it)) if isinstance(it, bytes) else it for it in found]
 
 
 class LineComparer(AsyncExitStack):
@@ -154,7 +155,7 @@ class LineComparer(AsyncExitStack):
         found: dict[BlobPair, bytes | None] = {}
 
         async def compare(batch: Sequence[BlobPair]) -> None:
-            printed = output.parse_patches(await self._patches(batch))
+            printed = parse_patches(await self._patches(batch))
             found.update((pair, printed.get(number, b"")) for number, pair in enumerate(batch))
 
         await in_batches(compare, readable, _PAIRS_PER_REQUEST)
@@ -175,7 +176,7 @@ class LineComparer(AsyncExitStack):
             run = self._repository.run(*_PATCHES, stdin=request, options=_diff_options(folder))
             if not (reply := (await run).data).startswith(request):
                 raise GitError("git diff-tree skipped a tree")
-        return reply[len(request) :]
+        return reply
 
     async def _start(self) -> tuple[SendRequest, Path]:
         folder = Path(self.enter_context(TemporaryDirectory(prefix="merge-train-")))

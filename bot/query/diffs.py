@@ -18,8 +18,8 @@ from bot.git.diffs import (
     in_batches,
 )
 from bot.git.errors import MissingGitObject
+from bot.git.hunks import PrintedDiff
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
-from bot.git.output import PrintedEdits
 from bot.git.repository import GitRepository
 from bot.query.cache import GitCache, RepoReader
 from bot.query.driver import Answerer, Answerers, run_decisions
@@ -104,7 +104,7 @@ def diff_answerers(
 
     def parse(question: LinesBetween, printed: bytes | None) -> Diff:
         if (diff := parsed.get(question)) is None:
-            diff = parsed[question] = Diff(None if printed is None else PrintedEdits(printed))
+            diff = parsed[question] = Diff(None) if printed is None else PrintedDiff(printed)
         return diff
 
     async def diffs(questions: Sequence[LinesBetween]) -> list[Diff | Unreadable]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.git.diffs import in_batches
-from bot.git.output import PrintedEdits
+from bot.git.hunks import PrintedDiff
 from bot.query.cache import CachedPresence, RepoReader
 from bot.query.diffs import searching
 from bot.query.driver import Answerer, Answerers, Answers, run_decisions
@@ -171,5 +171,4 @@ def _within(budget: int, answer: Answerer) -> Answerer:
 
 def _parsed_bytes(diff: Diff | Unreadable) -> int:
     """Roughly what it takes up once it has been read."""
-    edits = diff.edits if isinstance(diff, Diff) else None
-    return 1000 + (2 * edits.size if isinstance(edits, PrintedEdits) else 0)
+    return 1000 + (2 * len(diff.printed) if isinstance(diff, PrintedDiff) else 0)

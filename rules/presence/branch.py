@@ -100,16 +100,23 @@ class BranchHistory:
 
     def revisions(self, file: FilePatch, among: CommitSet = -1) -> list[FileRevision]:
         """Each commit that touched the file, parents first."""
-        changes, shas = self._index.changes(self.names_of(file)), self.graph.shas
-        found = self.graph.places(self.touching(file) & among)
+        names, shas = self.names_of(file), self.graph.shas
+        changes = self._index.changes(names)
+        found = self.graph.places(self.commits & among & self._index.by_line(names).commits)
         return [FileRevision(shas[at], changes[at]) for at in found]
 
-    def revisions_with(
+    def editing(
         self, file: FilePatch, among: CommitSet, values: Iterable[object], at_least: float = 1
-    ) -> list[FileRevision]:
-        """The revisions that may add or remove so many of these lines, or leave this blob."""
+    ) -> CommitSet:
+        """The commits that may add or remove so many of these lines, or leave this blob."""
         index = self._index.by_line(self.names_of(file))
-        found = index.find(self.facts, self.commits & among, values, at_least)
+        return index.find(self.facts, self.commits & among, values, at_least)
+
+    def revisions_with(
+        self, file: FilePatch, among: CommitSet, values: Iterable[object]
+    ) -> list[FileRevision]:
+        """The revisions that may add or remove one of these lines, or leave this blob."""
+        found = self.editing(file, among, values)
         return self.revisions(file, found) if found else []
 
     def touching_exactly(self, paths: Sequence[str]) -> CommitSet:

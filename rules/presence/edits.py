@@ -65,17 +65,17 @@ class Diff:
 
     def __init__(self, edits: LineEdits) -> None:
         self.binary = edits is None
-        self.edits: Sequence[LineEdit] = edits or ()
+        self.edits: Sequence[LineEdit] = () if edits is None else edits
 
     @property
-    def lines(self) -> Iterator[bytes]:
+    def lines(self) -> list[bytes]:
         """All that it removes or adds."""
-        return chain.from_iterable(edit.removed + edit.added for edit in self.edits)
+        return [line for edit in self.edits for line in edit.removed + edit.added]
 
     @cached_property
     def is_wordless(self) -> bool:
         """None of its lines is significant."""
-        return not any(any(only_significant(edit.removed + edit.added)) for edit in self.edits)
+        return not any(only_significant(self.lines))
 
     @cached_property
     def added(self) -> frozenset[bytes]:
@@ -85,6 +85,12 @@ class Diff:
     def added_text(self) -> frozenset[bytes]:
         """The added lines without indentation, which changes when code moves."""
         return unindented(self.added)
+
+    @cached_property
+    def cuts(self) -> list[tuple[LineEdit, frozenset[bytes]]]:
+        """The edits that remove far more than they add, each with those lines unindented."""
+        cuts = (edit for edit in self.edits if len(edit.removed) > 2 * len(edit.added))
+        return [(edit, unindented(edit.removed)) for edit in cuts]
 
     @cached_property
     def removed(self) -> frozenset[bytes]:
@@ -102,14 +108,18 @@ class Diff:
 
     def around(self, start: int, end: int) -> list[LineEdit]:
         """The edits that overlap or touch these lines of the old version."""
-        first = bisect_left(self.edits, start, key=_OLD_START)
-        if first and self.edits[first - 1].old_end >= start:
+        count = len(self.edits)
+        first = bisect_left(range(count), (start,), key=self._old_span)
+        if first and self._old_span(first - 1)[1] >= start:
             first -= 1
         found = []
-        while first < len(self.edits) and (edit := self.edits[first]).old_start <= end:
-            found.append(edit)
+        while first < count and self._old_span(first)[0] <= end:
+            found.append(self.edits[first])
             first += 1
         return found
+
+    def _old_span(self, at: int) -> tuple[int, int]:
+        return self.edits[at].old_start, self.edits[at].old_end
 
     def last_from(self, line: int) -> LineEdit | None:
         """The last edit that starts at this line of the old version, or before it."""

@@ -7,19 +7,12 @@ from functools import partial
 from rules.content import Evidence, FileChange
 from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
-from rules.presence.branch import BranchHistory, FileRevision
+from rules.presence.branch import BranchHistory
 from rules.presence.edits import significant_lines
 from rules.presence.graph import CommitSet
 from rules.presence.matches import contains_patch, is_same_patch
 from rules.presence.patches import FilePatch, Patch, Piece, PieceKind, read_diff
-from rules.presence.piece_states import (
-    APPLIED,
-    NEARLY_ALL,
-    PieceState,
-    applies_piece,
-    piece_state,
-    takes_back,
-)
+from rules.presence.piece_states import APPLIED, PieceState, applies_piece, piece_state, takes_back
 from rules.presence.placement import find_misplaced
 from rules.presence.questions import (
     MergeGives,
@@ -241,22 +234,16 @@ def _completing_commits(sought: SoughtChange) -> list[Sha]:
     branch = sought.branch
     pieces = [piece for piece in sought.all_pieces if not piece.trivial] or sought.all_pieces
 
-    def may_apply(among: CommitSet, piece: Piece) -> list[FileRevision]:
-        if piece.kind is not PieceKind.LINES:
-            return branch.revisions(piece.file, among)
-        lines = [*piece.added, *piece.removed]
-        return branch.revisions_with(piece.file, among, lines, len(lines) * NEARLY_ALL)
-
     def applying(among: CommitSet, piece: Piece) -> list[Sha]:
-        changes = dict(may_apply(among, piece))
+        changes = dict(branch.revisions(piece.file, among & sought.may_apply(piece)))
         return _passing(sought, lambda sha: _applies(branch.facts, changes[sha], piece), changes)
 
     # One file rules most changes out, so the other files' histories are seldom read.
     lacking = {piece.file: None for piece in pieces if piece not in sought.candidates}
     first = min(lacking or sought.patch.files, key=lambda file: branch.touching(file).bit_count())
-    if not all(may_apply(branch.commits, piece) for piece in pieces if piece.file is first):
+    if not all(sought.may_apply(piece) for piece in pieces if piece.file is first):
         return []
-    if not all(decide_each(partial(may_apply, branch.commits), pieces)):
+    if not all(decide_each(sought.may_apply, pieces)):
         return []
     plausible = sought.is_negligible(sought.pieces_in(PieceState.OLD))
     among = branch.commits if plausible else _perhaps_undone(sought)

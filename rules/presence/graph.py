@@ -118,10 +118,14 @@ class CommitGraph:
 
     @staticmethod
     def set_at(positions: Iterable[int]) -> CommitSet:
-        found = 0
-        for position in positions:
-            found |= 1 << position
-        return found
+        if not (listed := list(positions)):
+            return 0
+        # In bytes, as each `|` would copy a number with a bit for every commit.
+        first = min(listed) >> 3
+        bits = bytearray((max(listed) >> 3) - first + 1)
+        for position in listed:
+            bits[(position >> 3) - first] |= 1 << (position & 7)
+        return int.from_bytes(bits, "little") << 8 * first
 
     def newer_than(self, sha: Sha) -> CommitSet:
         """A mask that keeps all of the commit's descendants, and none of its ancestors."""

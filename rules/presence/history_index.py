@@ -14,6 +14,7 @@ from rules.content import FileChange
 from rules.facts import Facts, Question
 from rules.globs import matches_any
 from rules.keys import Sha
+from rules.presence.edits import only_significant
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.patches import as_rename, read_diff, read_patch
 from rules.presence.questions import UnreadableAnswer
@@ -98,7 +99,10 @@ class CommitIndex:
         if unread := among & self.unread:
             facts[ReadInto(self, unread)]
         found = chain.from_iterable(map(self._positions.get, map(hash, values), repeat(())))
-        enough = (at for at, count in Counter(found).items() if count >= at_least)
+        if at_least > 1:
+            enough = {at for at, count in Counter(found).items() if count >= at_least}
+        else:
+            enough = set(found)
         return among & (CommitGraph.set_at(enough) | self.unreadable)
 
 
@@ -171,5 +175,6 @@ class HistoryIndex:
 
 def _line_hashes(changes: dict[int, FileChange], facts: Facts, position: int) -> Iterable[int]:
     change = changes[position]
-    diff = read_diff(facts, change)
-    return map(hash, chain([change.new_blob], [WORDLESS] * diff.is_wordless, diff.lines))
+    lines = read_diff(facts, change).lines
+    marks = () if any(only_significant(lines)) else [WORDLESS]
+    return map(hash, chain([change.new_blob], marks, lines))

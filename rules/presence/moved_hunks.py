@@ -26,13 +26,15 @@ class _Sides(NamedTuple):
 
     def cut_in(self, diff: Diff) -> LineEdit | None:
         """The edit that cuts out the code around the lines."""
-        cuts = (edit for edit in diff.edits if len(edit.removed) > 2 * len(edit.added))
-        return next((edit for edit in cuts if self.held <= unindented(edit.removed)), None)
+        return next((edit for edit, text in diff.cuts if self.held <= text), None)
+
+    def are_swapped_in(self, diff: Diff) -> bool:
+        return self.other <= diff.added_text and any(map(self.are_swapped_by, diff.edits))
 
     def are_swapped_by(self, edit: LineEdit) -> bool:
-        removed, added = unindented(edit.removed), unindented(edit.added)
-        is_gone = added.isdisjoint(self.held - self.other)
-        return self.held <= removed and self.other <= added and is_gone
+        added = unindented(edit.added)
+        is_back = self.other <= added and added.isdisjoint(self.held - self.other)
+        return is_back and self.held <= unindented(edit.removed)
 
     def are_swapped_on_the_way(self, cut: LineEdit, arrived: Diff) -> bool:
         """Whether the code arrives with the other side in its midst, as after a bad merge."""
@@ -57,7 +59,7 @@ def find_revert_elsewhere(
         diff = read_diff(branch.facts, change)
         if lines.isdisjoint(diff.removed) or (found and not branch.follows(commit, found.commit)):
             continue
-        swapped = any(map(sides.are_swapped_by, diff.edits))
+        swapped = sides.are_swapped_in(diff)
         if swapped and file is piece.file:
             continue
         if not swapped and (cut := sides.cut_in(diff)):

@@ -6,12 +6,12 @@ the very lines that the piece touches, so the same text in another function is n
 
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from itertools import chain
+from itertools import chain, islice
 
 from rules.content import FileChange, TreeEntry
 from rules.facts import Facts
 from rules.keys import Sha
-from rules.presence.edits import Diff, LineEdit, significant_lines
+from rules.presence.edits import Diff, LineEdit, only_significant, significant_lines
 from rules.presence.patches import FilePatch, Piece, PieceKind, read_diff
 
 NEARLY_ALL = 0.9
@@ -119,14 +119,15 @@ def _by_lines(piece: Piece, edits: list[LineEdit]) -> PieceState:
         return PieceState.OLD
     gained = set(chain.from_iterable(edit.added for edit in edits))
     lost = set(chain.from_iterable(edit.removed for edit in edits))
-    both = piece.added & piece.removed
     arrived = len(piece.added & gained)
     # A line that this diff removes and adds again has stayed.
-    left = len(piece.removed & (lost - gained | both))
+    left = len((piece.removed & lost) - gained | piece.removed & piece.added)
     if arrived == len(piece.added) and left == len(piece.removed):
+        if piece.added:
+            return PieceState.THERE
         few_lost = len(lost) <= len(piece.edit.removed) + _FEW_LINES
-        alone = few_lost and not significant_lines(gained - lost)
-        return PieceState.THERE if piece.added or alone else PieceState.REPLACED
+        alone = few_lost and not any(only_significant(gained - lost))
+        return PieceState.THERE if alone else PieceState.REPLACED
     if arrived and arrived >= len(piece.added) / 2:
         return PieceState.MOSTLY
     if piece.removed:
@@ -138,7 +139,8 @@ def _by_lines(piece: Piece, edits: list[LineEdit]) -> PieceState:
 
 def _only_neighbours(lost: set[bytes], gained: set[bytes]) -> bool:
     """A few lines nearby were edited: nothing new took the piece's place, and the place remains."""
-    return len(significant_lines(gained)) <= len(significant_lines(lost)) <= _FEW_LINES
+    new, old = ([*islice(only_significant(it), _FEW_LINES + 1)] for it in (gained, lost))
+    return len(new) <= len(old) <= _FEW_LINES
 
 
 def takes_back(diff: Diff, piece: Piece) -> bool:

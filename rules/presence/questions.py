@@ -1,6 +1,7 @@
 """The questions that presence is decided from, all about one repository."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rules.content import FileChange, TreeEntry, Unreadable
 from rules.facts import Answer, Facts, Question
@@ -24,12 +25,18 @@ class RenamesBetween(Question[dict[str, str] | Unreadable]):
     new: Sha
 
 
-@dataclass(frozen=True, slots=True)
-class LinesBetween(Question[Diff | Unreadable]):
-    """The diff between two blobs. None stands for no file."""
-
+class _Blobs(NamedTuple):
     old: Sha | None
     new: Sha | None
+
+
+class LinesBetween(_Blobs, Question[Diff | Unreadable]):
+    """The diff between two blobs. None stands for no file.
+
+    It is asked far more often than any other, and a tuple is the quickest to make and to hash.
+    """
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)

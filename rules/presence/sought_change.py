@@ -11,7 +11,8 @@ from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import BranchHistory
 from rules.presence.commit_range import CommitRange
-from rules.presence.patches import FilePatch, Patch, Piece, read_patch, split_into_pieces
+from rules.presence.graph import CommitSet
+from rules.presence.patches import FilePatch, Patch, Piece, PieceKind, read_patch, split_into_pieces
 from rules.presence.piece_states import (
     NEARLY_ALL,
     PieceState,
@@ -35,6 +36,7 @@ class SoughtChange:
     lacked_object: bool = False
     """A commit that might have landed it could not be read."""
     _states: dict[tuple[FilePatch, TreeEntry | None], PieceStates] = field(default_factory=dict)
+    _appliers: dict[Piece, CommitSet] = field(default_factory=dict)
 
     @cached_property
     def patch(self) -> Patch:
@@ -80,6 +82,16 @@ class SoughtChange:
     @cached_property
     def all_pieces(self) -> list[Piece]:
         return list(chain.from_iterable(self.pieces.values()))
+
+    def may_apply(self, piece: Piece) -> CommitSet:
+        """The branch's commits that edit nearly all of the piece's lines, or else its file."""
+        if piece.kind is not PieceKind.LINES:
+            return self.branch.touching(piece.file)
+        if piece not in self._appliers:
+            lines = [*piece.added, *piece.removed]
+            found = self.branch.editing(piece.file, -1, lines, len(lines) * NEARLY_ALL)
+            self._appliers[piece] = found
+        return self._appliers[piece]
 
     def pieces_in(self, *wanted: PieceState) -> list[Piece]:
         return [piece for piece, state in self.states.items() if state in wanted]

@@ -75,7 +75,11 @@ class LineFollower:
         """Where the commit put half of the lines or more, however it indented them."""
         texts = unindented(lines) - self._removed
         enough = max(sum(map(len, texts)) / 2, _SHORTEST_MOVE)
-        taken = {file: _new_copies(texts, file.diff) for file in self._branch.patch(commit).files}
+        taken = {
+            file: _new_copies(texts, file.diff)
+            for file in self._branch.patch(commit).files
+            if sum(map(len, texts & file.diff.added_text)) >= enough
+        }
         sizes = {file: sum(map(len, copies)) for file, copies in taken.items()}
         if (file := max(sizes, key=sizes.__getitem__, default=None)) and sizes[file] >= enough:
             return SurvivingLines(file, commit, frozenset(taken[file].values()), len(taken[file]))
@@ -92,9 +96,10 @@ class LineFollower:
 def _new_copies(texts: frozenset[bytes], diff: Diff) -> dict[bytes, bytes]:
     """For each text that the diff adds, one line with it. A line that is indented is not new."""
     found: dict[bytes, bytes] = {}
-    for edit in () if texts.isdisjoint(diff.added_text) else diff.edits:
-        new = texts & unindented(edit.added) - unindented(set(edit.removed) - set(edit.added))
-        found |= {line.strip(): line for line in edit.added if line.strip() in new}
+    for edit in diff.edits:
+        if new := texts.intersection(map(bytes.strip, edit.added)):
+            new -= unindented(set(edit.removed).difference(edit.added))
+            found |= {line.strip(): line for line in edit.added if line.strip() in new}
     return found
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.git.diffs import LineComparer
 from bot.git.errors import GitError
-from bot.git.output import PrintedEdits
+from bot.git.hunks import PrintedEdits
 from rules.presence.edits import LineEdit
 from tests.support.repos import Repo
 
