@@ -1,6 +1,7 @@
 """Reads all that CI has reported on a commit, and which workflow each report came from."""
 
 import re
+from collections.abc import Collection
 
 from pydantic import AliasPath, Field
 
@@ -54,6 +55,28 @@ async def read_results(repo: RepoApi, commit: Sha) -> CiResults:
         CheckResult(it.id, it.context, it.state, it.target_url, ids[it.creator]) for it in statuses
     ]
     return CiResults(tuple(reports), tuple(suites.values()))
+
+
+async def are_unchanged(
+    repo: RepoApi, commit: Sha, known: CiResults, names: Collection[str]
+) -> bool:
+    """Whether the checks of these lower-case names are as `known`, in one request as a rule.
+
+    A check is looked for only where it has reported before: among runs, or among statuses.
+    """
+    reports = [it for it in known.reports if it.name.lower() in names]
+    suites = {it.suite for it in reports}
+    running = any(it.workflow and not it.finished for it in known.suites)
+    if running or any(it.restarted and it.id in suites for it in known.suites):
+        return False  # The outcome also rests on how those suites stand.
+    missing = set(names) - {it.name.lower() for it in reports}
+    now: list[tuple[str, int, str]] = []
+    if missing or suites - {None}:
+        now += [(it.name, it.id, _result(it)) for it in await checks.list_runs(repo, commit)]
+    if missing or None in suites:
+        now += [(it.context, it.id, it.state) for it in await checks.list_statuses(repo, commit)]
+    found = {it for it in now if it[0].lower() in names}
+    return found == {(it.name, it.id, it.result) for it in reports}
 
 
 async def _app_of(repo: RepoApi, commit: Sha, status: checks.CommitStatus) -> int | None:

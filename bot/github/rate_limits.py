@@ -30,6 +30,8 @@ class WritePriority(IntEnum):
 
 CREATION_LIMITS = {60: (80, 72, 64, 56), 3600: (500, 460, 420, 360)}
 """For so many seconds, how many creations each priority may bring the total to."""
+BUSY_MINUTE = 450
+"""Half of the requests that GitHub takes in a minute."""
 _MARGIN = 1.0
 """GitHub counts a request a little later than it is sent."""
 _priority = ContextVar("priority", default=WritePriority.LOW)
@@ -53,10 +55,24 @@ class RateLimiter:
         self._write_spacing = write_spacing
         self._next_write = self._blocked_until = clock.monotonic()
         self._created: deque[float] = deque(maxlen=max(map(max, CREATION_LIMITS.values())))
+        self._sent: deque[float] = deque(maxlen=BUSY_MINUTE)
         self._refusals = 0
         self._refused_method = ""
         self.quota: RateLimit | None = None
-        """As of the last reply that told."""
+        """REST's, as of the last reply that told."""
+
+    def quota_low_for(self, share: float) -> float:
+        """For how many seconds less than this share of the hour's quota will be left."""
+        quota = self.quota
+        if quota is None or quota.remaining >= quota.limit * share:
+            return 0.0
+        return max((quota.reset_datetime - self._clock.now()).total_seconds(), 0.0)
+
+    def busy_for(self) -> float:
+        """How long reads that can wait should, to leave half of each limit to those that cannot."""
+        is_busy = len(self._sent) == self._sent.maxlen
+        minute = self._sent[0] + 60 - self._clock.monotonic() if is_busy else 0.0
+        return max(minute, self.quota_low_for(0.5))
 
     async def admit(self, request: str, method: str) -> None:
         """Wait for this request's turn, or refuse it without troubling GitHub."""
@@ -70,6 +86,8 @@ class RateLimiter:
         if method == "POST" and self._write_spacing:
             self.require_budget(request)  # Others may have spent it during the wait.
             self._created.append(self._clock.monotonic())
+        if self._write_spacing:
+            self._sent.append(self._clock.monotonic())
 
     def require_budget(self, request: str) -> None:
         """Raises `OverBudget` unless the present priority may create something now."""
@@ -93,7 +111,7 @@ class RateLimiter:
     def observe(self, request: str, status: int, headers: Mapping[str, str], reason: str) -> None:
         """Learn from a reply. Raises if it reports a limit: as a 403 or 429, or a 422 for spam."""
         quota = RateLimit.from_http(headers)
-        if quota is not None:
+        if quota is not None and headers.get("x-ratelimit-resource", "core") == "core":
             self.quota = quota
         limited = status in (403, 429) or (status == 422 and _TOO_FAST.search(reason))
         wait = self._wait(status, headers, reason, quota) if limited else None

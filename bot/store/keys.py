@@ -166,7 +166,7 @@ KEYS: dict[type, str] = {
     IssueCopy: "repo number title author body is_open",
     RefreshCursors: """
         pulls comments issues failures retry_at cut_off=git_down reviewed=review_counts labels_since
-        unread_labels issue_counts installed_at quiet_pulls dormant_pulls
+        unread_labels issue_counts installed_at quiet_pulls dormant_pulls updated_pulls
     """,
     WebhookHint: """
         action installation_id repository_id repository_name number merged body_edited issue_version

@@ -129,6 +129,14 @@ def own_status(verdict: PullVerdict, waits: HeadWaits | None, queue: QueueView) 
     return PullStatus(verdict, state, reasons, bool(waits and waits.can_queue))
 
 
+def rests_on_ci(verdict: PullVerdict, waits: HeadWaits) -> bool:
+    """Whether nothing but its checks, its conversations or a freeze could keep it from ready."""
+    blockers = (it for it in verdict.blockers if not _is_settled_by_unit(it, verdict))
+    causes = (it for it in waits.causes if it.code is not ReasonCode.PR_CHECKS)
+    only_frozen = all(isinstance(it, Frozen) for it in blockers)
+    return only_frozen and all(it.detail == "threads" for it in causes)
+
+
 def is_failure(reason: Reason) -> bool:
     """Whether something in the pull request must change."""
     if isinstance(reason, Cause):

@@ -31,6 +31,17 @@ async def test_each_priority_leaves_some_creations_to_the_more_urgent_ones():
     await paced.admit("POST /thing", "POST")
 
 
+async def test_reads_that_can_wait_leave_half_of_a_minute_to_others():
+    clock = NoWaitClock()
+    paced = rate_limits.RateLimiter(clock, write_spacing=1)
+    for _ in range(rate_limits.BUSY_MINUTE):
+        assert not paced.busy_for()
+        await paced.admit("GET /thing", "GET")
+    assert 0 < paced.busy_for() <= 60
+    clock.skip(60)
+    assert not paced.busy_for()
+
+
 async def test_only_a_creation_that_succeeds_ends_the_back_off_for_creations():
     async with scripted_github() as script:
         api, waits = script.repo.api, []

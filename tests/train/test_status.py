@@ -10,7 +10,7 @@ from bot.store.tables import prune_some
 from bot.work import project_lane
 from bot.work.checks import waits
 from tests.support.replies import stable
-from tests.train.stories import ci_finishes, one_repo, queue, state, two_repos
+from tests.train.stories import ci_finishes, config, one_repo, queue, state, two_repos
 
 BAD = {"bad.txt": "1\n"}
 
@@ -203,10 +203,10 @@ async def test_ready_counts_reviews_and_checks_with_or_without_webhooks(world):
     assert await pull.bot_comments() == []
 
 
-async def test_many_jobs_cost_one_reading_and_a_sweep_is_paced_and_free(world, monkeypatch):
+async def test_many_jobs_cost_one_reading(world):
     names = [f"job{number}" for number in range(6)]
     app = await one_repo(world, pr_checks=f"[{', '.join(names)}]")
-    pull, _ = await app.open_pull("It"), await app.open_pull("Other")
+    pull = await app.open_pull("It")
     head = (await pull.get())["head"]["sha"]
     await world.settle()
     world.sandbox.requests.clear()
@@ -217,15 +217,96 @@ async def test_many_jobs_cost_one_reading_and_a_sweep_is_paced_and_free(world, m
     assert len(world.sandbox.app_requests("^GET .*/check-runs")) == 1
     assert len(world.sandbox.app_requests("^(POST|PATCH) /repos")) == 1
 
+
+async def let_them_age(world, app):
+    """A sweep reads the pull requests that were updated last in full, so another is opened."""
+    await world.advance(200)
+    await app.open_pull("Newer", draft=True)
     await world.sweep()
-    await world.advance(waits.SWEEP_PAUSE)
-    monkeypatch.setattr(waits, "SWEPT_AT_ONCE", 1)
+
+
+def read_about(world, pull, head):
+    paths = (it.path for it in world.sandbox.app_requests("^GET"))
+    return [it.rpartition("/")[2] for it in paths if head in it or f"/{pull.number}/reviews" in it]
+
+
+async def test_a_sweep_asks_only_about_what_could_make_ready_false(world, monkeypatch):
+    monkeypatch.setattr(waits, "SWEEPS_PER_ROUND", 1000)
+    app = await one_repo(world, approvals=1)
+    pulls = ready, unapproved, needy = [
+        await app.open_pull("Ready"),
+        await app.open_pull("Unapproved"),
+        await app.open_pull("Needy", body="Depends-On: #2"),
+    ]
+    heads = {pull.number: (await pull.get())["head"]["sha"] for pull in pulls}
+    for pull in pulls:
+        report(world, pull, heads[pull.number], "success")
+    for pull in (ready, needy):
+        await pull.by(world.contributor).approve()
+    await let_them_age(world, app)
+    await world.sweep()
     world.sandbox.requests.clear()
     await world.sweep()
-    assert len(world.sandbox.app_requests("^GET .*/check-runs")) == 1
-    await world.advance(waits.SWEEP_PAUSE)
-    assert len(world.sandbox.app_requests("^GET .*/check-runs")) == 2
+    assert [read_about(world, it, heads[it.number]) for it in pulls] == [["check-runs"], [], []]
     assert {it.status for it in world.sandbox.app_requests(" /repos")} == {304}
+
+    with world.unheard():
+        for pull in pulls:
+            report(world, pull, heads[pull.number], "failure")
+    await world.sweep()
+    red = ("success", "failing", "`ci` failed on its latest commit")
+    assert await shown(world, ready) == red
+    await unapproved.by(world.contributor).approve()
+    await needy.edit(body="")
+    assert await shown(world, unapproved) == await shown(world, needy) == red
+    runs = filter(None, (it.payload.get("check_run") for it in world.webhooks.log))
+    ever_ready = {it["head_sha"] for it in runs if it["output"]["title"] == READY[2]}
+    assert ever_ready == {heads[ready.number]}
+
+
+async def test_a_check_that_becomes_required_is_read_again(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("It")
+    head = (await pull.get())["head"]["sha"]
+    assert await shown(world, pull) == READY
+    await app.set_status(head, "lint", "failure")
+    await world.settle()
+    stricter = "version: 1\n" + config(required_checks="[ci, lint]")
+    await app.commit("main", {".github/merge-train.yml": stricter})
+    assert await shown(world, pull) == ("success", "failing", "`lint` failed on its latest commit")
+
+
+async def test_a_sweep_finds_a_dismissal_and_stricter_protection_on_an_idle_pull_request(world):
+    app = await one_repo(world, approvals=1)
+    pull = await app.open_pull("It")
+    review = await pull.by(world.contributor).approve()
+    await let_them_age(world, app)
+    with world.unheard():
+        await app.protect("main", approvals=2)
+    await world.sweep()
+    assert await shown(world, pull) == ("success", "waiting", "Needs an approval")
+    with world.unheard():
+        await app.request("PUT", f"/pulls/1/reviews/{review['id']}/dismissals", {"message": "No"})
+    await world.sweep()
+    assert await shown(world, pull) == ("success", "waiting", "Needs 2 more approvals")
+
+
+async def test_a_sweep_spends_none_of_a_low_quota_on_statuses(world):
+    limits = world.sandbox.rate_limits
+    limits.turn_on(per_hour=5000)
+    app = await one_repo(world)
+    pull = await app.open_pull("It")
+    head = (await pull.get())["head"]["sha"]
+    assert await shown(world, pull) == READY
+    with world.unheard():
+        report(world, pull, head, "failure")
+    for usage in limits._usage.values():
+        usage.used = 4500
+    world.sandbox.requests.clear()
+    await world.sweep()
+    assert not world.sandbox.app_requests("check-runs")
+    await world.advance(3600)
+    assert (await shown(world, pull))[1] == "failing"
 
 
 async def test_a_squashed_pull_request_has_landed(world):

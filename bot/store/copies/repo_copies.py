@@ -88,6 +88,8 @@ class RefreshCursors:
     """Opened before that, and neither changed nor asked about since. They get no status comment."""
     dormant_pulls: frozenset[int] = frozenset()
     """Opened before that, and neither pushed to, reopened nor marked ready since."""
+    updated_pulls: frozenset[int] = frozenset()
+    """Those that the last sweep found updated since the one before, as by a push or a review."""
 
 
 repositories = Table(

@@ -76,13 +76,13 @@ async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCa
 async def read_waits(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
     """Reads the reviews and checks that may have changed, of a few. True if more are due."""
     end, due = lease.clock.monotonic() + _SLICE_SECONDS, cache.waits.next_to_read
-    for key in due(lease.clock.monotonic())[:_READS_PER_RUN]:
+    for key in due(context, lease.clock.monotonic())[:_READS_PER_RUN]:
         verdict = cache.verdict(key)
         if verdict and await cache.waits.read(context, lease.database, verdict):
             cache.repost([key], RecheckPriority.LOW)
         if lease.clock.monotonic() > end:
             break
-    return bool(due(lease.clock.monotonic()))
+    return bool(due(context, lease.clock.monotonic()))
 
 
 async def _follow_up(

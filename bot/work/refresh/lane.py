@@ -131,7 +131,9 @@ async def _store(
 ) -> None:
     """Stores the batch, and wakes the lanes that it concerns."""
     repo, now = batch.repo_id, batch.now()
-    # The checks lane reads these pull requests' reviews again. After a sweep it reads all.
+    # The checks lane reads these pull requests' reviews again.
+    if batch.scope.sweep:
+        batch.cursors = replace(batch.cursors, updated_pulls=frozenset(batch.scope.reviewed_pulls))
     counts = Counter(dict(batch.cursors.review_counts)) + Counter(batch.scope.reviewed_pulls)
     reviewed = () if batch.scope.sweep else tuple(sorted(counts.items()))
     counts = Counter(dict(batch.cursors.issue_counts)) + Counter(batch.scope.issue_states)
