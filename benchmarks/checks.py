@@ -1,5 +1,6 @@
 """From a delivery to its posted check, and what that asks of GitHub, with 10 and 300 open PRs.
 
+One check is required.
 Run `python -m benchmarks.checks`. It exits with 1 if a target is missed.
 """
 
@@ -22,7 +23,11 @@ from bot.sandbox import Sandbox, run_sandbox
 SIZES = (10, 300)
 ROUNDS = 7
 SLOWEST = 2.0
-MOST_REQUESTS = 3
+MOST_REQUESTS = 6
+"""For a push: 3, and 3 to read the required check."""
+MOST_PER_PULL = 1.5
+"""For a quiet sweep: 1 for each that is ready, and 4 for one in twelve."""
+_SETTINGS = "train: {required_checks: [ci]}\n"
 _REPEATED = ("pull_request.synchronize", "push")
 _CHECK_WRITE = r"(POST|PATCH) .*/check-runs"
 _WRITE = r"^(POST|PATCH|PUT|DELETE) /repos"
@@ -93,7 +98,7 @@ class Bench:
 
 async def open_bench(stack: AsyncExitStack, folder: Path, pulls: int) -> Bench:
     sandbox = await stack.enter_async_context(run_sandbox(folder))
-    project = await make_project(sandbox, pulls)
+    project = await make_project(sandbox, pulls, settings=_SETTINGS)
     server = await stack.enter_async_context(started(SERVE, sandbox, folder / f"data-{pulls}"))
     sandbox.send_webhooks_to(f"{server.url}/webhook")
     bench = Bench(sandbox, server, project)
@@ -103,8 +108,10 @@ async def open_bench(stack: AsyncExitStack, folder: Path, pulls: int) -> Bench:
 
 async def quiet_sweeps(folder: Path) -> bool:
     async with run_sandbox(folder) as sandbox:
-        await make_project(sandbox, SIZES[-1])
-        often = {"MERGE_TRAIN_SWEEP_INTERVAL": "10"}
+        project = await make_project(sandbox, SIZES[-1], settings=_SETTINGS)
+        for pull in project.pulls:
+            sandbox.ci.report(pull.repo, await pull.head(), "ci", kind="actions")
+        often = {"MERGE_TRAIN_SWEEP_INTERVAL": "20"}
         async with started(SERVE, sandbox, folder / "data-quiet", often) as server:
             for _ in range(3):  # The first sweeps find the bot's own comments.
                 await server.drain()
@@ -115,9 +122,11 @@ async def quiet_sweeps(folder: Path) -> bool:
         paid = [request for request in asked if request.status != 304]
         writes = sandbox.app_requests(_WRITE)
     print(
-        f"A quiet sweep: {len(asked)} requests, {len(paid)} that cost quota, {len(writes)} writes"
+        f"A quiet sweep of {SIZES[-1]}: {len(asked)} requests "
+        f"(target {MOST_PER_PULL * SIZES[-1]:.0f}), {len(paid)} that cost quota (target 0), "
+        f"{len(writes)} writes"
     )
-    return not paid
+    return not paid and len(asked) <= MOST_PER_PULL * SIZES[-1]
 
 
 async def measure(folder: Path) -> bool:

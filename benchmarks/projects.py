@@ -44,10 +44,12 @@ def has_a_need(place: int) -> bool:
     return place % 4 == 1
 
 
-async def make_project(sandbox: Sandbox, pulls: int, suffix: str = "") -> Project:
+async def make_project(
+    sandbox: Sandbox, pulls: int, suffix: str = "", settings: str = ""
+) -> Project:
     """Three repositories. Every fourth pull request needs the one before, in another of them."""
     names = [part + suffix for part in _PARTS]
-    config = f"repos: {{{', '.join(f'{name}: acme/{name}' for name in names)}}}\n"
+    config = f"repos: {{{', '.join(f'{name}: acme/{name}' for name in names)}}}\n{settings}"
     configs = [config, *[f"project: acme/{names[0]}\n"] * 2]
     repos = [
         await sandbox.maintainer.create_repo(name, {CONFIG_PATH: text})
