@@ -83,7 +83,7 @@ class _Play:
         self.script, self.sandbox, self.clock = script, sandbox, clock
         self.journal = Journal(sandbox.hub)
         stage = Stage(sandbox, self.journal, clock, script)
-        self.builds = Builds(stage)
+        self.builds, self._threads = Builds(stage), stage.threads
         self.admins = Admins(stage, self.builds)
         users = People(stage, self.builds), Telling(stage), Marking(stage), Releasing(stage)
         self.people = *users, self.admins, self.builds
@@ -109,6 +109,7 @@ class _Play:
                 await self._tell()
                 for examiner in (Requests, Landings, Answers, Proposals, Releases):
                     self.breaches += examiner(self.journal, self.script).breaches()
+                await self._spoil_a_head()
             except _Restless:
                 self.breaches.append("liveness: the bot does not come to rest")
             finally:
@@ -138,6 +139,29 @@ class _Play:
         self.mishaps.end()
         await self.mishaps.release_webhooks()
         await self.recover()
+
+    async def _spoil_a_head(self):
+        """Once the story is judged: CI fails on a ready head, runs again, and it turns draft."""
+        rows = await self.replicas.open_pulls()
+        ready = (it for it in sorted(rows) if rows[it]["state"].startswith("ready"))
+        ref = next((it for it in ready if it in self._threads), None)
+        if ref is None or "ci" not in self.script.checks:
+            return
+        pull, ci = self._threads[ref], self.sandbox.ci
+        kind = "status" if self.script.pinned else "actions"
+        ci.hold()
+        red = ci.report(pull.repo, rows[ref]["head"], "ci", False, kind=kind, event="pull_request")
+        await self._expect(ref, "failing")
+        red.rerun()
+        await self._expect(ref, "waiting")
+        self.sandbox.set_draft(pull, True)
+        await self._expect(ref, "draft")
+
+    async def _expect(self, ref, state):
+        self.journal.note(f"{ref} should now be {state}")
+        await self._rest()
+        if (found := (await self.replicas.open_pulls())[ref]["state"]) != state:
+            self.breaches.append(f"status: {ref} is {found}, and not {state}")
 
     async def _perform(self, step):
         actor = next(it for it in (*self.people, self.mishaps, self) if hasattr(it, step.verb))
