@@ -5,6 +5,11 @@ from tests.site.visiting import LANES, Visitor
 from tests.support.commands import merge_train  # noqa: F401
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that share a site go first, so one worker builds it: idle ones steal from the end."""
+    items.sort(key=lambda it: it.nodeid.partition("::")[0] != "tests/site/test_pages.py")
+
+
 @pytest.fixture
 def world_lanes():
     return LANES
