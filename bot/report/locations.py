@@ -34,12 +34,12 @@ def describe_location(location: Location, names: Names, subject: str = "") -> st
 
 
 def advise_landing(location: Location, names: Names) -> str:
-    """What would make an absent change present."""
+    """What would make an absent change present. Whether that can merge yet is not known here."""
     if location.presence.doubt is UnknownReason.EMPTY and location.key in location.awaited:
         empty = names.ref(location.key)
         return f"Merging {empty} as it is would bring nothing. Push its change, or remove the rule."
     if location.coming:
-        return f"Merge {names.refs(location.awaited)}."
+        return f"Get {names.refs(location.awaited)} merged."
     key = location.stranded[0] if location.stranded else location.key
     record = code(f"/merge-train {names.plain_ref(key)} landed <commit>")
     if location.presence.state is PresenceState.PARTIAL and not location.through:

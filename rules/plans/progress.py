@@ -31,6 +31,7 @@ class StepState(StrEnum):
     TESTING = "testing"
     QUEUED = "queued"
     READY = "ready"
+    """Not queued, and no rule stops it. It says nothing of reviews, CI or a freeze."""
     WAITING = "waiting"
     """Only for other changes to land."""
     BLOCKED = "blocked"

@@ -23,5 +23,5 @@ async def test_a_merged_changes_issue_shows_in_the_audit_and_binds_its_twin_and_
 
     await licence.close()
     assert (await verdict(world, twin))[0] == PASSED
-    assert await states(world, plan) == ["ready"]
+    assert await states(world, plan) == ["not queued"]
     assert "vllm#1 (completed)" in await audit_of(world, audit)

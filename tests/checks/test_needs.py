@@ -26,7 +26,7 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
 
   b12x#1 “Add the kernel” is not on b12x's `main`.
 
-  **Next:** Merge b12x#1. This check then updates by itself.
+  **Next:** Get b12x#1 merged. This check then updates by itself.
 
   *From the description of vllm#1, line 1.*
 
@@ -101,7 +101,7 @@ async def test_a_closed_need_is_named_and_then_its_successor(world):
 
   app#1 “First try” is not on app's `main`. Its successor is app#3 “Second try”.
 
-  **Next:** Merge app#3. This check then updates by itself.
+  **Next:** Get app#3 merged. This check then updates by itself.
 
   *From the description of app#2, line 1.*\
 """)
@@ -202,7 +202,7 @@ async def test_a_shared_branch_must_hold_in_each_channel(world):
 
   b12x@<sha> is here, but what it needs is not. vllm#951 “Add the flag” is not on vllm's `main`. Its twin is vllm#952 “The flag, canonical”.
 
-  **Next:** Merge vllm#952. Or revert b12x@<sha> in a pull request.
+  **Next:** Get vllm#952 merged. Or revert b12x@<sha> in a pull request.
 
   *From a command by maintainer on vllm#952.*
 

@@ -23,7 +23,7 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 
   app#1 “A maintainer's” is not on app's `main`.
 
-  **Next:** Merge app#1. This check then updates by itself.
+  **Next:** Get app#1 merged. This check then updates by itself.
 
   *From the description of app#3, line 3.*
 

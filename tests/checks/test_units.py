@@ -81,7 +81,7 @@ async def test_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_once(w
 
   app#864 “First half” had to go with app#883 “Second half”.
 
-  **Next:** Merge app#883. Or revert app#864 in a pull request.
+  **Next:** Get app#883 merged. Or revert app#864 in a pull request.
 
   *From the description of app#883, line 1.*\
 """)

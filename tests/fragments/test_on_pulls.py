@@ -159,7 +159,7 @@ async def test_a_requirement_that_an_open_pull_request_adds_is_a_need_on_it(worl
 
   b12x#1 “Add the kernel” is not on b12x's `beta`. The fragment `b12x-401` is required.
 
-  **Next:** Merge b12x#1. This check then updates by itself.
+  **Next:** Get b12x#1 merged. This check then updates by itself.
 
   *From a release fragment of vllm#1.*
 

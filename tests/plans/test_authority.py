@@ -40,7 +40,7 @@ async def test_a_stranger_binds_nothing_changes_nothing_and_ends_nothing(world):
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “One” | ▫️ Ready |  |
+| 1 | app#1 “One” | ▫️ Not queued |  |
 | 2 | app#2 “Two” | ⏳ Waiting | Waits for app#1. |
 
 #### Rehearsal
@@ -53,7 +53,7 @@ An arrow points to what must land later, and a thick line joins a unit.
 
 ```mermaid
 flowchart LR
-  s1["app#35;1, ready<br>One"]
+  s1["app#35;1, not queued<br>One"]
   s2["app#35;2, waiting<br>Two"]
   s1 --> s2
 ```\
@@ -67,7 +67,7 @@ flowchart LR
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “One” | ▫️ Ready |  |
+| 1 | app#1 “One” | ▫️ Not queued |  |
 | 2 | app#2 “Two” | ⏳ Waiting | Waits for app#1. |
 
 #### Rehearsal
@@ -80,7 +80,7 @@ An arrow points to what must land later, and a thick line joins a unit.
 
 ```mermaid
 flowchart LR
-  s1["app#35;1, ready<br>One"]
+  s1["app#35;1, not queued<br>One"]
   s2["app#35;2, waiting<br>Two"]
   s1 --> s2
 ```\
@@ -244,7 +244,7 @@ Nothing was queued. Repeat the command once that is fixed.\
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
 | 1 | app#2 “New” | ✅ Landed |  |
-| 2 | app#3 “Other” | ▫️ Ready |  |
+| 2 | app#3 “Other” | ▫️ Not queued |  |
 
 #### Rehearsal
 
@@ -261,7 +261,7 @@ An arrow points to what must land later, and a thick line joins a unit.
 ```mermaid
 flowchart LR
   s1["app#35;2, landed<br>New"]
-  s2["app#35;3, ready<br>Other"]
+  s2["app#35;3, not queued<br>Other"]
   style s1 stroke:#1a7f37,stroke-width:2px
 ```\
 """)

@@ -18,8 +18,8 @@ async def test_a_conflict_is_named_while_beta_is_ahead(world):
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “One” | ▫️ Ready |  |
-| 2 | app#2 “Two” | ▫️ Ready |  |
+| 1 | app#1 “One” | ▫️ Not queued |  |
+| 2 | app#2 “Two” | ▫️ Not queued |  |
 
 #### Rehearsal
 
@@ -32,8 +32,8 @@ An arrow points to what must land later, and a thick line joins a unit.
 
 ```mermaid
 flowchart LR
-  s1["app#35;1, ready<br>One"]
-  s2["app#35;2, ready<br>Two"]
+  s1["app#35;1, not queued<br>One"]
+  s2["app#35;2, not queued<br>Two"]
 ```\
 """)
     assert stable(await kept(world, issue)) == expected

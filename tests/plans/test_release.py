@@ -118,18 +118,18 @@ If it is right, comment `/merge-train adopt`. If not, paste the block into the i
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | b12x#28 “Change 28” | ▫️ Ready |  |
-| 2 | b12x#32 “Change 32” | ▫️ Ready |  |
-| 3 | b12x#34 “Change 34” | ▫️ Ready |  |
-| 4 | b12x#35 “Change 35” | ▫️ Ready |  |
-| 5 | vllm#108 “Change 108” | ▫️ Ready |  |
-| 6 | vllm#97 “Change 97” | ▫️ Ready |  |
+| 1 | b12x#28 “Change 28” | ▫️ Not queued |  |
+| 2 | b12x#32 “Change 32” | ▫️ Not queued |  |
+| 3 | b12x#34 “Change 34” | ▫️ Not queued |  |
+| 4 | b12x#35 “Change 35” | ▫️ Not queued |  |
+| 5 | vllm#108 “Change 108” | ▫️ Not queued |  |
+| 6 | vllm#97 “Change 97” | ▫️ Not queued |  |
 | 7 | vllm#103 “Change 103” | ⏳ Waiting | Goes after vllm#97 in canonical. |
-| 8 | vllm#98 “Change 98” | ▫️ Ready |  |
-| 9 | vllm#99 “Change 99” | ▫️ Ready |  |
-| 10 | vllm#100 “Change 100” | ▫️ Ready |  |
-| 11 | vllm#101 “Change 101” | ▫️ Ready |  |
-| 12 | vllm#102 “Change 102” | ▫️ Ready |  |
+| 8 | vllm#98 “Change 98” | ▫️ Not queued |  |
+| 9 | vllm#99 “Change 99” | ▫️ Not queued |  |
+| 10 | vllm#100 “Change 100” | ▫️ Not queued |  |
+| 11 | vllm#101 “Change 101” | ▫️ Not queued |  |
+| 12 | vllm#102 “Change 102” | ▫️ Not queued |  |
 | 13 | vllm#104 “Change 104” | ⏳ Waiting | Waits for b12x#34 in canonical. |
 | 14 | vllm#109 “Change 109” | ⏳ Waiting | Goes after vllm#108 in canonical. |
 
@@ -157,18 +157,18 @@ An arrow points to what must land later, and a thick line joins a unit.
 
 ```mermaid
 flowchart LR
-  s1["b12x#35;28, ready<br>Change 28"]
-  s2["b12x#35;32, ready<br>Change 32"]
-  s3["b12x#35;34, ready<br>Change 34"]
-  s4["b12x#35;35, ready<br>Change 35"]
-  s5["vllm#35;108, ready<br>Change 108"]
-  s6["vllm#35;97, ready<br>Change 97"]
+  s1["b12x#35;28, not queued<br>Change 28"]
+  s2["b12x#35;32, not queued<br>Change 32"]
+  s3["b12x#35;34, not queued<br>Change 34"]
+  s4["b12x#35;35, not queued<br>Change 35"]
+  s5["vllm#35;108, not queued<br>Change 108"]
+  s6["vllm#35;97, not queued<br>Change 97"]
   s7["vllm#35;103, waiting<br>Change 103"]
-  s8["vllm#35;98, ready<br>Change 98"]
-  s9["vllm#35;99, ready<br>Change 99"]
-  s10["vllm#35;100, ready<br>Change 100"]
-  s11["vllm#35;101, ready<br>Change 101"]
-  s12["vllm#35;102, ready<br>Change 102"]
+  s8["vllm#35;98, not queued<br>Change 98"]
+  s9["vllm#35;99, not queued<br>Change 99"]
+  s10["vllm#35;100, not queued<br>Change 100"]
+  s11["vllm#35;101, not queued<br>Change 101"]
+  s12["vllm#35;102, not queued<br>Change 102"]
   s13["vllm#35;104, waiting<br>Change 104"]
   s14["vllm#35;109, waiting<br>Change 109"]
   s6 --> s7

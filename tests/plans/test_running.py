@@ -38,7 +38,7 @@ An arrow points to what must land later, and a thick line joins a unit.
 
 ```mermaid
 flowchart LR
-  s1["app#35;1, failed<br>Bad"]
+  s1["app#35;1, left the train<br>Bad"]
   s2["app#35;2, waiting<br>Needs it"]
   s3["app#35;3, landed<br>Free"]
   s1 --> s2
@@ -153,7 +153,7 @@ Left out:
 """)
     assert f"pins `{old_head[:8]}`" in reply
     assert f"`Twin: vllm@{commit[:8]}`" in reply
-    assert await states(world, issue) == ["moved", "ready", "landed", "missing"]
+    assert await states(world, issue) == ["moved", "not queued", "landed", "missing"]
     assert await state(mate) == "open"
 
     await issue.edit(body=fenced(block.replace(old_head[:8], "abcdef12")))
@@ -164,7 +164,7 @@ Left out:
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
 | 1 | vllm#1 “Moved” at `<sha>` | ❌ Moved | The plan pins `<sha>`, which is not a commit of that repository, but the head is `<sha>`. Look at that, then change the pin. |
-| 2 | vllm#2 “Mate” | ▫️ Ready |  |
+| 2 | vllm#2 “Mate” | ▫️ Not queued |  |
 | 3 | vllm#3 “Pinned” at `<sha>` | ✅ Landed |  |
 | 4 | vllm@<sha> | ❌ Missing | Its change is not on vllm's `main`. Only pull requests are queued: open one with `Twin: vllm@<sha>` in its description. |
 
@@ -179,7 +179,7 @@ An arrow points to what must land later, and a thick line joins a unit.
 ```mermaid
 flowchart LR
   s1["vllm#35;1, moved<br>Moved"]
-  s2["vllm#35;2, ready<br>Mate"]
+  s2["vllm#35;2, not queued<br>Mate"]
   s3["vllm#35;3, landed<br>Pinned"]
   s4["vllm#64;<sha>, missing"]
   s1 === s2
@@ -204,7 +204,7 @@ async def test_cancel_takes_the_plan_off_the_train(world, database_url):
     await ask(world, issue, "run")
     assert (await ask(world, issue, "cancel")).startswith("Taken off the train")
     await ci_finishes(world)
-    assert (await states(world, issue), len(builds(world))) == (["ready"], 1)
+    assert (await states(world, issue), len(builds(world))) == (["not queued"], 1)
 
 
 async def test_sign_offs_hold_only_for_the_commits_that_were_posted(world):
@@ -307,10 +307,10 @@ async def test_the_rehearsal_names_conflicts_but_nothing_private_in_public(world
 
 | Step | Change | State | Notes |
 | --- | --- | --- | --- |
-| 1 | app#1 “open left "\\] @all” | ▫️ Ready |  |
-| 2 | app#2 “open right "\\] @all” | ▫️ Ready |  |
-| 3 | lib#1 | ▫️ Ready |  |
-| 4 | lib#2 | ▫️ Ready |  |
+| 1 | app#1 “open left "\\] @all” | ▫️ Not queued |  |
+| 2 | app#2 “open right "\\] @all” | ▫️ Not queued |  |
+| 3 | lib#1 | ▫️ Not queued |  |
+| 4 | lib#2 | ▫️ Not queued |  |
 
 #### Rehearsal
 
@@ -325,10 +325,10 @@ An arrow points to what must land later, and a thick line joins a unit.
 
 ```mermaid
 flowchart LR
-  s1["app#35;1, ready<br>open left #34;#93; #64;all"]
-  s2["app#35;2, ready<br>open right #34;#93; #64;all"]
-  s3["lib#35;1, ready"]
-  s4["lib#35;2, ready"]
+  s1["app#35;1, not queued<br>open left #34;#93; #64;all"]
+  s2["app#35;2, not queued<br>open right #34;#93; #64;all"]
+  s3["lib#35;1, not queued"]
+  s4["lib#35;2, not queued"]
 ```\
 """)
     assert "@all" not in comment, "An invisible character, which `stable` drops, stops the mention."

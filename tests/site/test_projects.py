@@ -1,6 +1,7 @@
 """What the site says, read from its JSON."""
 
 import json
+import re
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from bot.store.copies import repo_copies
 from bot.web.site.routes import EVENTS_ON_A_PAGE
 from bot.work import locations
 from rules.train.events import EventKind, TrainEvent
+from tests.plans.stories import kept, open_plan
 from tests.site.visiting import APP, VLLM, find_changes, names, states
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 from tests.train import stories
 
@@ -322,6 +325,21 @@ async def test_a_plan_has_a_page_and_a_need_outside_the_project_is_named(world, 
     steps = (await visitor.json(summary["page"]))["steps"]
     assert [step["state"] for step in steps[:2]] == ["landed", "ready"]
     assert "app#2" in names(steps[2]["prerequisites"])
+
+
+async def test_neither_a_plan_nor_a_dependent_calls_a_failed_pull_request_ready(world, visitor):
+    app = await stories.one_repo(world, retries=0)
+    bad = await app.open_pull("Bad", {"bad.txt": "1\n"})
+    user = await app.open_pull("User", body="Depends-On: #1")
+    await stories.queue(world, bad)
+    issue = await open_plan(world, app, "prs: [#1, #2]")
+    comment, page = await kept(world, issue), await visitor.get(f"{APP}/plans/app/3")
+    assert (await world.check(bad)).title == "`ci` failed in the train"
+    for shown in (comment, page.text):
+        assert "Not queued" in shown
+        assert not re.search(r"\bready\b", shown, re.IGNORECASE)
+    assert "**Next:** Get app#1 merged." in stable((await world.check(user)).summary)
+    world.take_replies()
 
 
 async def test_history_goes_on_from_page_to_page(world, visitor):

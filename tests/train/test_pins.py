@@ -245,7 +245,7 @@ Testing this without landing it:
 - app#1 “Maybe” at `<sha>`\
 """)
     assert stable(await world.reply(pull)) == snapshot(
-        "**The trial passed.** Nothing was landed. `/merge-train` lands it."
+        "**The trial passed.** Nothing was landed. `/merge-train` queues it."
     )
     assert (await subjects(app), await candidate_branches(app)) == ([], [])
 

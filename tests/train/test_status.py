@@ -358,7 +358,7 @@ async def test_nobody_is_told_to_merge_a_need_that_is_queued_ahead(world):
     need, user = await app.open_pull("Need"), await app.open_pull("User", body="Depends-On: #1")
     world.sandbox.ci.hold()
     await queue(world, user)
-    assert "**Next:** Merge" in (await world.check(user)).summary
+    assert "**Next:** Get" in (await world.check(user)).summary
     await queue(world, need)
     assert await shown(world, user) == ("action_required", "queued", "Waits for app#1")
     assert "**Next:**" not in (await world.check(user)).summary

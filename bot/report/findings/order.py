@@ -47,7 +47,7 @@ def _goes_after(finding: GoesAfter, names: Names) -> FindingText:
     return FindingText(
         f"Goes after {names.refs(ahead)}{in_channel(finding, names)}",
         sentences(f"Still open: {names.refs(ahead, titled=True)}.", names.reason(finding.rule)),
-        sentences(f"Merge or close {names.refs(ahead)}.", _BY_ITSELF),
+        sentences(f"Get {names.refs(ahead)} merged or closed.", _BY_ITSELF),
     )
 
 

@@ -48,7 +48,7 @@ def _rest_of_broken_unit(finding: RestOfBrokenUnit, names: Names) -> FindingText
             f"It had to go with {names.refs(unit.landed, titled=True)}, so that unit is broken.",
             _details(unit, names),
         ),
-        f"Merge {names.refs(unit.members)} as soon as you can.",
+        f"Get {names.refs(unit.members)} merged as soon as you can.",
     )
 
 
@@ -56,7 +56,7 @@ def _rest_of_broken_unit(finding: RestOfBrokenUnit, names: Names) -> FindingText
 def _broken_unit(finding: BrokenUnit, names: Names) -> FindingText:
     unit, landed = finding.unit, names.refs(finding.unit.landed)
     rest = [*unit.members, *(location.key for location in unit.lacking)]
-    steps = [f"Merge {names.refs(unit.members)}."] if unit.members else []
+    steps = [f"Get {names.refs(unit.members)} merged."] if unit.members else []
     steps += [advise_landing(location, names) for location in unit.lacking[:1]]
     return FindingText(
         f"Broken unit: {landed} landed without {names.refs(rest)}{in_channel(finding, names)}",

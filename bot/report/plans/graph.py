@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bot.report.markdown import code_block, one_line
 from bot.report.names import Names
+from bot.report.plans.steps import describe_state
 from rules.plans.progress import StepProgress, StepState
 
 MOST_NODES, MOST_EDGES = 100, 400
@@ -53,6 +54,5 @@ def _label(step: StepProgress, names: Names) -> str:
     pull = names.snapshot.pull(step.key)
     title = pull.title if pull and names.may_show(step.key.repo) else ""
     short = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
-    return "<br>".join(
-        map(escape_label, filter(None, [f"{names.plain_ref(step.key)}, {step.state}", short]))
-    )
+    heading = f"{names.plain_ref(step.key)}, {describe_state(step.state)}"
+    return "<br>".join(map(escape_label, filter(None, [heading, short])))

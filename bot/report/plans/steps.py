@@ -20,13 +20,18 @@ _LABELS = {
     StepState.LANDED: "✅ Landed",
     StepState.TESTING: "🔬 Being tested",
     StepState.QUEUED: "🚂 Queued",
-    StepState.READY: "▫️ Ready",
+    StepState.READY: "▫️ Not queued",
     StepState.WAITING: "⏳ Waiting",
     StepState.BLOCKED: "⛔ Blocked",
     StepState.FAILED: "❌ Left the train",
     StepState.MOVED: "❌ Moved",
     StepState.MISSING: "❌ Missing",
 }
+
+
+def describe_state(state: StepState) -> str:
+    """As in the table, to stand within a line."""
+    return _LABELS[state].partition(" ")[2].lower()
 
 
 def steps_table(steps: Sequence[StepProgress], names: Names) -> str:

@@ -164,7 +164,7 @@ def _paused(cause: Cause, pull: PullKey, names: Names) -> str:
 
 def _tried(event: TrainEvent, names: Names) -> str:
     if event.cause is None:
-        return "**The trial passed.** Nothing was landed. `/merge-train` lands it."
+        return "**The trial passed.** Nothing was landed. `/merge-train` queues it."
     return f"**The trial did not pass.** {explain(event.cause, names)}"
 
 
