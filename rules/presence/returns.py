@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from propcache import cached_property
 
@@ -71,33 +71,50 @@ class IncomingMerge:
         def redone(pair: MergedAs) -> list[int]:
             path, merged = pair
             shared = index.by_line((path,)).commits & self._mainline & ~self.own
-            older = [it for it in self.graph.listed(shared) if self.graph.first_parent(it)]
-            among = self._mainline & self.own | self.graph.set_of(older[-_MOST_SHARED:])
+            older = [*self.graph.places(shared & ~self._root)][-_MOST_SHARED:]
+            among = self._mainline & self.own | self.graph.set_at(older)
             changes = _related(facts, index, path, merged, among)
-            return decide_filter(lambda at: comes_back(merged, at, changes[at]), [*changes])
+            paths = [name for name, file in taken if file is merged]
 
-        def comes_back(merged: FileChange, position: int, made: FileChange) -> bool:
-            read = partial(read_diff, facts)
-            try:
-                later, earlier = decide_each(read, [merged, made])
-                if later.edits and earlier.edits and earlier.is_wordless:
-                    # Blank lines and brackets count only in a commit that has nothing else.
-                    files = self.touches.files[self.graph.shas[position]]
-                    return all(diff.is_wordless for diff in decide_each(read, files))
-            except UnreadableAnswer:
-                return True
-            if _sets_alike(merged, made):
-                return True
-            edits = [edit for edit in earlier.edits if _shares_a_line(later, edit)]
-            if any(_redoes(later, edit) for edit in edits):
-                return True
-            # One line is enough where the branch took the edit back, and made the rest again.
-            paths = [path for path, file in taken if file == merged] if edits else []
-            newer = self._mainline & self.own & self.graph.newer_than(self.graph.shas[position])
-            return any(decide_each(partial(_takes_back_one, facts, index, newer, edits), paths))
+            def comes_back(at: int) -> bool:
+                commit = self.graph.shas[at]
+                return self._comes_back(facts, index, paths, merged, commit, changes[at])
+
+            return decide_filter(comes_back, [*changes])
 
         found = decide_each(redone, taken)
         return [self.graph.shas[at] for at in sorted(set(chain.from_iterable(found)))]
+
+    def _comes_back(
+        self,
+        facts: Facts,
+        index: HistoryIndex,
+        paths: Sequence[str],
+        merged: FileChange,
+        commit: Sha,
+        made: FileChange,
+    ) -> bool:
+        read = partial(read_diff, facts)
+        try:
+            later, earlier = decide_each(read, [merged, made])
+            if later.edits and earlier.edits and earlier.is_wordless:
+                # Blank lines and brackets count only in a commit that has nothing else.
+                return all(it.is_wordless for it in decide_each(read, self.touches.files[commit]))
+        except UnreadableAnswer:
+            return True
+        if _sets_alike(merged, made):
+            return True
+        since = self._mainline & self.graph.newer_than(commit)
+        shared = (edit for edit in earlier.edits if _shares_a_line(later, edit))
+        edits = [edit for edit in shared if _may_be_lost(facts, index, made.path, since, edit)]
+        # One line is enough where the branch took the edit back, and made the rest again.
+        return any(_redoes(later, edit) for edit in edits) or any(
+            decide_each(partial(_takes_back_one, facts, index, since & self.own, edits), paths)
+        )
+
+    @cached_property
+    def _root(self) -> CommitSet:
+        return self._mainline & -self._mainline
 
     @cached_property
     def _mainline(self) -> CommitSet:
@@ -172,6 +189,16 @@ def _sets_alike(merged: FileChange, made: FileChange) -> bool:
 def _shares_a_line(later: Diff, edit: LineEdit) -> bool:
     added, removed = later.added.intersection(edit.added), later.removed.intersection(edit.removed)
     return any(only_significant(added | removed))
+
+
+def _may_be_lost(
+    facts: Facts, index: HistoryIndex, path: str, since: CommitSet, edit: LineEdit
+) -> bool:
+    """Whether these later commits edit some of its lines. What was never lost cannot come back."""
+    by_line = index.by_line((path,))
+    lines = significant_lines(edit.added) or significant_lines(edit.removed)
+    edited = (line for line in lines if by_line.find(facts, since, [line]))
+    return any(islice(edited, int(len(lines) * _SOME), None))
 
 
 def _redoes(later: Diff, edit: LineEdit) -> bool:
