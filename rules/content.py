@@ -102,6 +102,8 @@ class PresenceOn(Question[Presence]):
     """GitHub says that it was merged into this very branch."""
     ignored: tuple[str, ...] = ()
     """Globs of release fragments, left out unless the change has nothing else."""
+    with_missing: bool = True
+    """Without, a change that landed only in part lists no hunks, which saves most of its diffs."""
 
 
 @dataclass(frozen=True, slots=True)

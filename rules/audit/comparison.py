@@ -190,7 +190,8 @@ def _with_cleanups(rows: Sequence[SourceRow], steps: Mainline) -> tuple[SourceRo
 
 def _presence(facts: Facts, pair: BranchPair, step: MainlineStep) -> Presence:
     def of(head: Sha, base: Sha | None) -> Presence:
-        return facts[PresenceOn(Change(pair.repo, head, base), pair.target, False, pair.fragments)]
+        change = Change(pair.repo, head, base)
+        return facts[PresenceOn(change, pair.target, ignored=pair.fragments, with_missing=False)]
 
     presence = of(step.sha, step.merged_into)
     if presence.state is PresenceState.PARTIAL and step.brought and not step.is_sync:

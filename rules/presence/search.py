@@ -1,5 +1,6 @@
 """Decides whether a change is on a branch now."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from propcache import cached_property
@@ -10,7 +11,7 @@ from rules.presence.commit_range import CommitRange
 from rules.presence.evidence import EVIDENCE_FINDERS, LandingEvidence
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.history_index import is_ignored
-from rules.presence.patches import Piece, PieceKind
+from rules.presence.patches import FilePatch, Piece, PieceKind
 from rules.presence.piece_states import PieceState
 from rules.presence.questions import (
     FileAt,
@@ -95,7 +96,7 @@ class PresenceSearch:
             self._landing = self._finders[0](sought)
             del self._finders[0]
         if not (landing := self._landing):
-            return _not_landed(sought)
+            return _not_landed(sought, self._question.with_missing)
         present = Presence(PresenceState.PRESENT, landing.evidence, landing.commits)
         if not landing.commits or self._untouched:
             return present
@@ -144,13 +145,28 @@ class PresenceSearch:
         )
 
 
-def _not_landed(sought: SoughtChange) -> Presence:
+def _has_a_piece(sought: SoughtChange) -> bool:
+    """Whether the tip has, whole or mostly, a piece that is not trivial."""
+    weights: defaultdict[FilePatch, float] = defaultdict(float)
+    for piece in sought.all_pieces:
+        if piece in sought.candidates and not piece.trivial:
+            weights[piece.file] += len(piece.added)
+    files = sorted(weights, key=weights.__getitem__, reverse=True)
+    # The likeliest file mostly tells, and then no other is compared with the tip.
+    return any(
+        state in (PieceState.THERE, PieceState.MOSTLY) and not piece.trivial
+        for some in (files[:1], files[1:])
+        for piece, state in sought.states_in({it: sought.versions[it] for it in some}).items()
+    )
+
+
+def _not_landed(sought: SoughtChange, with_missing: bool) -> Presence:
     if sought.lacked_object:
         return unknown_presence(UnknownReason.MISSING_OBJECT)
-    likely = {it.file: sought.versions[it.file] for it in sought.candidates if not it.trivial}
-    found = sought.states_in(likely).items()
-    if all(it.trivial for it, state in found if state in (PieceState.THERE, PieceState.MOSTLY)):
+    if not _has_a_piece(sought):
         return Presence(PresenceState.ABSENT)
+    if not with_missing:
+        return Presence(PresenceState.PARTIAL)
     states, versions = sought.states, sought.versions
     lacking = [piece for piece in states if states[piece] is not PieceState.THERE]
     # With every line there and yet no clean merge, the lines are mixed with other edits.
