@@ -61,9 +61,11 @@ async def changed_between_trees(
     repository: GitRepository, pairs: Sequence[tuple[Sha, Sha]]
 ) -> list[tuple[FileChange, ...]]:
     scratch = ScratchObjects()
-    commits = [(scratch.commit(old), scratch.commit(new)) for old, new in pairs]
+    unequal = [(old, new) for old, new in pairs if old != new]
+    commits = [(scratch.commit(old), scratch.commit(new)) for old, new in unequal]
     listed = await _compare(repository, commits, "--no-renames", scratch=scratch)
-    return output.parse_changes(listed)
+    found = dict(zip(unequal, output.parse_changes(listed), strict=True))
+    return [found.get(pair, ()) for pair in pairs]
 
 
 async def matching_files(

@@ -1,7 +1,7 @@
 """Runs pure decisions, and fetches the answers to their questions until they have none left."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -51,22 +51,30 @@ async def run_decisions(
     items: Sequence[Item],
     answerers: Answerers,
     known: Answers | None = None,
+    costly: Collection[type[Question[Any]]] = (),
 ) -> list[Result]:
     """Run one decision for each item, in shared rounds. A finished one is not run again.
 
     One that reads a file is run in a thread, as it goes on to parse what a user wrote.
+    Questions of the `costly` types wait until no other is open, and so come in fewer batches.
     """
     answers = {} if known is None else known
     results: dict[int, Result] = {}
-    while len(results) < len(items):
-        pending: set[Question[Any]] = set()
-        undecided = {i: partial(decide, item) for i, item in enumerate(items) if i not in results}
-        for index, outcome in (await _attempt_each(undecided, answers)).items():
+    waiting: dict[int, frozenset[Question[Any]]] = {}
+    due = list(range(len(items)))
+    while due:
+        outcomes = await _attempt_each({i: partial(decide, items[i]) for i in due}, answers)
+        for index, outcome in outcomes.items():
             if isinstance(outcome, OpenQuestions):
-                pending |= outcome.pending
+                waiting[index] = outcome.pending
             else:
                 results[index] = outcome
+        pending = set[Question[Any]]().union(*waiting.values())
+        pending = {question for question in pending if type(question) not in costly} or pending
         await _ask(pending, answerers, answers)
+        due = sorted(index for index, own in waiting.items() if not own.isdisjoint(pending))
+        for index in due:
+            del waiting[index]
     return [results[index] for index in range(len(items))]
 
 

@@ -16,13 +16,15 @@ from rules.presence.branch import BranchHistory
 from rules.presence.commit_range import CommitRange
 from rules.presence.edits import Diff
 from rules.presence.history_index import HistoryIndex
-from rules.presence.questions import LinesBetween
+from rules.presence.questions import LinesBetween, Replay
 from rules.presence.search import PresenceSearch, commits_to_search, unknown_presence
 
 _Ranges = dict[PresenceOn, CommitRange]
 _Presences = dict[PresenceOn, Presence]
 
-_CHANGES_PER_PASS = 200
+_CHANGES_PER_PASS = 1800
+"""A pass has its own git process, which holds on to every request that it has read."""
+_CHANGES_PER_GROUP = 150
 _BYTES_PER_DIFF = 100_000
 """An estimate, which makes a small budget get checked more often."""
 
@@ -96,7 +98,7 @@ class _Batch:
         return answers | await self._recheck_fast_forwards(ranges, answers)
 
     async def _search_in_groups(self, ranges: _Ranges, answerers: Answerers) -> _Presences:
-        """Search in two groups, so that git works for one while the other decides."""
+        """Search two groups at a time, so that git works for one while the other decides."""
         answers: _Presences = {}
 
         async def search(group: Sequence[PresenceOn]) -> None:
@@ -107,7 +109,7 @@ class _Batch:
             for start in range(0, len(waiting), size):
                 await search(waiting[start : start + size])
 
-        await in_batches(search, list(ranges), _CHANGES_PER_PASS)
+        await in_batches(search, list(ranges), _CHANGES_PER_GROUP)
         return answers
 
     async def _search_together(
@@ -131,7 +133,7 @@ class _Batch:
         if len(ranges) > 1:
             limited = _within(self._cache.budget // 3, answerers[LinesBetween])
             answerers = {**answerers, LinesBetween: limited}
-        await run_decisions(decide, list(ranges), answerers, known)
+        await run_decisions(decide, list(ranges), answerers, known, costly=[Replay])
 
     async def _recheck_fast_forwards(self, ranges: _Ranges, answers: _Presences) -> _Presences:
         """A fast-forwarded change may be longer than its last commit: ask for all it could be."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 
 from rules.content import Evidence, FileChange
 from rules.facts import Facts, decide_each, decide_filter
@@ -199,7 +200,10 @@ def _by_merging(sought: SoughtChange) -> LandingEvidence | None:
         clean = ReplayResult((), ())
         return onto is not None and branch.replay(patch.old, patch.new, onto, expected) == clean
 
-    if found := _passing(sought, lambda sha: gives(branch.graph.first_parent(sha), sha), commits):
+    # A merge changes no more files than the patch does, unless that moves a folder.
+    most = len(sought.files) if all(it.new_blob for it in sought.files) else inf
+    alone = (sha for sha in commits if len(branch.files(sha)) <= most)
+    if found := _passing(sought, lambda sha: gives(branch.graph.first_parent(sha), sha), alone):
         return LandingEvidence(Evidence.SQUASHED, (found[-1],))
     if found := _passing(sought, partial(contains_patch, branch, patch), commits):
         return LandingEvidence(Evidence.CONTAINED, (found[0],))
