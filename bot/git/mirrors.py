@@ -99,6 +99,7 @@ class Mirror(GitRepository):
                 # Every fetch adds a pack, and every pack slows every lookup.
                 if len(list(self.path.glob("objects/pack/*.pack"))) > _MAX_PACKS:
                     await self.try_run("gc", "--quiet", options=_GC_OPTIONS)
+                    self.git.readers.close(self.path)  # It may have seen what was pruned last.
 
 
 def _read_branches(mirror: Path) -> dict[str, Sha]:

@@ -126,6 +126,10 @@ def parse_contents(data: bytes, names: Sequence[bytes]) -> list[tuple[str, bytes
             at += len(missing)
             continue
         start = data.index(b"\n", at) + 1
+        if data.endswith(b" submodule\n", at, start):  # Older git says that it is missing.
+            found.append(None)
+            at = start
+            continue
         _, kind, size = data[at:start].split()
         at = start + int(size) + 1
         if at <= start or data[at - 1] != ord("\n"):

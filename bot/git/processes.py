@@ -22,8 +22,10 @@ async def communicate(process: Popen[bytes], given: bytes = b"") -> tuple[bytes,
     return data, errors
 
 
-async def exchange(process: Popen[bytes], request: bytes, end: bytes) -> tuple[bytes | None, bytes]:
-    """The reply up to `end` and the errors so far, of a process that stays. None if it has ended.
+async def exchange(
+    process: Popen[bytes], request: bytes, last: bytes
+) -> tuple[bytes | None, bytes]:
+    """The reply up to `last` and the errors so far, of a process that stays. None if it has ended.
 
     It must read the whole request before it replies.
     """
@@ -43,14 +45,20 @@ async def exchange(process: Popen[bytes], request: bytes, end: bytes) -> tuple[b
             ready.clear()
             is_open = _drain(pipes[0], reply)
             _drain(pipes[1], errors)  # Second, so that no error from before the reply is missed.
-            if reply.endswith(end):
-                del reply[-len(end) :]
+            if reply.endswith(last):
+                del reply[-len(last) :]
                 return bytes(reply), bytes(errors)
             if not is_open:
                 return None, bytes(errors)
     finally:
         for pipe in pipes:
             loop.remove_reader(pipe)
+
+
+def end(process: Popen[bytes]) -> None:
+    """Kill it, close its pipes and collect its status."""
+    with process:
+        process.kill()
 
 
 def _drain(pipe: int, into: bytearray) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from subprocess import Popen
 
 from bot.clock import Clock
+from bot.git.processes import end
 from rules.keys import Sha
 
 MAX_READERS = 16
@@ -62,8 +63,7 @@ class ObjectReader:
     def stop(self) -> None:
         process, self.process, self.outdated = self.process, None, False
         if process:
-            with process:  # Closes its pipes, and collects its status.
-                process.kill()
+            end(process)
 
 
 class ObjectReaders:

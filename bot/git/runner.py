@@ -16,7 +16,7 @@ from typing import BinaryIO, TypeVar
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.git.errors import GitError, GitMissing, GitTimeout
-from bot.git.processes import communicate, exchange
+from bot.git.processes import communicate, end, exchange
 from bot.git.readers import ObjectReader, ObjectReaders
 
 Result = TypeVar("Result")
@@ -171,14 +171,17 @@ class Git:
         process = reader.process = reader.process or _start(
             _CAT_FILE, _environment(directory, DEFAULT_OPTIONS), DEFAULT_OPTIONS.folder
         )
+        talk = asyncio.create_task(exchange(process, request, _NO_SUCH_NAME + b" missing\n"))
         healthy = False
         try:
-            talk = exchange(process, request, _NO_SUCH_NAME + b" missing\n")
             data, errors = await self._finish(process, talk, "cat-file", TIMEOUT_SECONDS)
             # Git tells of a damaged pack only once, and then reports its objects missing.
             healthy = data is not None and not errors
         finally:
-            if not healthy or reader.outdated or not self.readers.is_open(directory, reader):
+            if not talk.done():  # Cancelled twice. A pipe must stay open while the loop watches it.
+                reader.process = None
+                talk.add_done_callback(lambda _: end(process))
+            elif not healthy or reader.outdated or not self.readers.is_open(directory, reader):
                 reader.stop()
         status = 0 if data is not None else process.returncode or 1
         return GitResult("cat-file", status, data or b"", _readable(errors))

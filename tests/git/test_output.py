@@ -85,3 +85,8 @@ async def test_edits_rebuild_the_new_file_whatever_its_lines_look_like(repo):
 def test_a_commit_cannot_name_a_codec_that_only_python_has():
     data = b"tree %s\nauthor a <b> 1700000000 +0000\nencoding punycode\n\ncaf-dma" % SHA
     assert output.parse_commit(SHA.decode(), data).message == "caf-dma"
+
+
+def test_a_submodule_has_no_content_as_newer_git_reports_it():
+    reply = SHA + b" submodule\n" + SHA + b" blob 2\nhi\n"
+    assert output.parse_contents(reply, [b"a:lib", b"b"]) == [None, ("blob", b"hi")]

@@ -91,6 +91,26 @@ async def test_an_object_that_another_process_removed_is_not_believed_to_be_ther
     assert await mirror.lacking([own, tip.sha], "commit") == {own}
 
 
+async def test_an_object_that_gc_pruned_after_its_repack_is_not_believed_to_be_there(
+    repo, mirror, monkeypatch
+):
+    (tip,) = await mirror.commits([repo["main"]])
+    own = await commit_tree(mirror, tip.tree, [tip.sha], "Ours", tip.author)
+    run = mirror.try_run
+
+    async def gc_with_a_read_halfway(*arguments, **options):
+        if arguments[0] == "gc":
+            assert await mirror.lacking([own], "commit") == set()
+            (mirror.path / "objects" / own[:2] / own[2:]).unlink()
+            return None
+        return await run(*arguments, **options)
+
+    monkeypatch.setattr(mirror, "try_run", gc_with_a_read_halfway)
+    monkeypatch.setattr("bot.git.mirrors._MAX_PACKS", 0)
+    await mirror.fetch_refs()
+    assert await mirror.lacking([own], "commit") == {own}
+
+
 async def test_a_deleted_pack_is_not_read_on(repo, mirror):
     await mirror.commits([repo["main"]])
     shutil.rmtree(mirror.path / "objects/pack")
@@ -150,6 +170,24 @@ async def test_a_request_that_ends_midway_leaves_no_reply_for_the_next(repo, sta
         await stuck
     assert await behind == "Second"
     assert started[0] not in running(started)
+
+
+async def test_a_request_that_is_cancelled_twice_leaves_no_pipe_watched(repo, started):
+    repository, loop = repo.open(), asyncio.get_running_loop()
+    await subject(repository, repo["main"])
+    started[0].send_signal(signal.SIGSTOP)
+    pipe = started[0].stdout.fileno()
+    stuck = asyncio.create_task(subject(repository, repo["main"]))
+    for _ in range(5):
+        await asyncio.sleep(0)
+    tasks = asyncio.all_tasks()
+    while stuck.cancel():
+        await asyncio.sleep(0)
+    (talk,) = (each for each in tasks if each.get_coro().__name__ == "exchange")
+    await asyncio.wait_for(talk, 10)
+    assert not loop.remove_reader(pipe)
+    assert running(started) == []
+    assert await subject(repository, repo["main"]) == "Change files"
 
 
 async def test_many_mirrors_keep_few_processes_and_none_once_closed(
