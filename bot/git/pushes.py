@@ -76,7 +76,8 @@ async def push(
             return PushRefused(PushRefusalReason.NOT_FORWARD)
         # Git sends all that the remote's branches lack, such as a fork's blobs, so it must be here.
         tips = sorted(set((await repository.fetch_branches()).values()))
-        if missing := await repository.fetch_reachable([new, *(f"^{tip}" for tip in tips)]):
+        unsent = [new, *(f"^{tip}" for tip in tips)]
+        if new not in tips and (missing := await repository.fetch_reachable(unsent)):
             raise MissingGitObject(min(missing))
     result = await repository.run_remote(
         "push",

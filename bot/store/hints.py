@@ -11,6 +11,8 @@ from rules.language.text import normalize_text
 from rules.plans.record import version_of
 
 CI_EVENTS = ("check_run", "check_suite", "status")
+DELETED = "0" * 40
+"""The new tip in a push that deletes its branch."""
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]
 

@@ -1,14 +1,14 @@
 """Asks other lanes to run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import inbox, plans
 from bot.store.database import Database
-from bot.store.hints import Delivery, WebhookHint
+from bot.store.hints import DELETED, Delivery, WebhookHint
 from bot.store.work import wake
-from rules.keys import RepoId
+from rules.keys import Branch, RepoId, Sha
 
 PROJECT_LANES = ("checks", "train", "audit")
 
@@ -31,8 +31,20 @@ async def request_refresh(
 ) -> None:
     """Queues the refresh that this webhook would cause, as it may be late or lost."""
     fields = {"repository_id": repo, "number": number, "comment_id": comment}
-    fields_of_any_event = {"action": "created", "ref": "refs/heads/"}
-    hint = WebhookHint.model_validate(fields | fields_of_any_event, by_alias=False, by_name=True)
+    await _queue_hint(database, repo, event, {**fields, "action": "created", "ref": "refs/heads/"})
+
+
+async def announce_push(database: Database, branch: Branch, tip: Sha | None) -> None:
+    """Stands in for the webhook of the bot's own push. No tip: it has deleted the branch."""
+    ref = f"refs/heads/{branch.name}"
+    fields = {"repository_id": branch.repo, "ref": ref, "head_sha": tip or DELETED}
+    await _queue_hint(database, branch.repo, "push", fields)
+
+
+async def _queue_hint(
+    database: Database, repo: RepoId, event: str, fields: Mapping[str, object]
+) -> None:
+    hint = WebhookHint.model_validate(fields, by_alias=False, by_name=True)
     guid = f"nudge-{database.clock.random.getrandbits(128):032x}"
     delivery = Delivery(guid, event, hint, database.clock.now().timestamp())
     await inbox.receive(database, [(("refresh", repo), delivery)])

@@ -107,6 +107,30 @@ async def test_a_tip_names_its_pusher_from_a_late_webhook_or_the_sweep(world, co
     assert (await copies.project(vllm)).tips[Branch(b12x.id, "beta")].pusher == "contributor"
 
 
+async def test_a_push_is_fetched_unless_the_copies_already_show_it(world, copies):
+    repo = await world.repo()
+    first = await repo.tip()
+    await repo.branch("other")
+    await world.settle()
+    world.webhooks.hold("push")
+    second = await repo.commit("other", {"a": "1"})
+    await world.sweep()
+    effects = []
+
+    async def note(effect):
+        effects.append(effect.action)
+
+    world.effects.before = note
+    world.webhooks.restore()
+    assert (await copies.tips(repo))["other"].commit == second
+    assert "fetch" not in effects
+    await repo.request("PATCH", "/git/refs/heads/other", {"sha": first, "force": True})
+    assert (await copies.tips(repo))["other"].commit == first
+    await repo.request("DELETE", "/git/refs/heads/other")
+    assert "other" not in await copies.tips(repo)
+    assert effects.count("fetch") == 2
+
+
 async def test_a_status_on_a_forks_commit_wakes_the_train_alone(world, copies):
     repo = await world.repo()
     pull = await repo.by(world.outsider).open_pull("Fix", fork=True)

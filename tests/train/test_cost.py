@@ -20,8 +20,11 @@ async def test_a_landing_creates_only_what_someone_reads_and_starts_few_gits(wor
     assert await state(pull) == "merged"
     created = [each.path.rpartition("/")[2] for each in world.sandbox.app_requests("^POST")]
     assert sorted(created) == ["check-runs", "comments", "comments"]
-    assert 0 < len(started) <= 30, started
-    assert [command for command, *_ in started].count("cat-file") == 1
+    commands = [command for command, *_ in started]
+    assert len(commands) <= 30, commands
+    assert commands.count("cat-file") == 1
+    # One before each of two pushes, one after each of three moves of a branch, and one for the merge.
+    assert 0 < commands.count("fetch") <= 6
 
 
 async def test_a_status_comment_gives_an_estimate_and_is_not_edited_as_time_passes(world):

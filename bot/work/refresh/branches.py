@@ -33,7 +33,7 @@ async def read_pushers(batch: RefreshBatch) -> None:
 async def read_branches(batch: RefreshBatch) -> None:
     """Once git is cut off, only sweeps try it, and the rest of the batch is stored without it."""
     if batch.before.git_down and not batch.scope.sweep:
-        if batch.scope.branches or batch.config.repo != batch.before.repo:
+        if batch.scope.branches or batch.scope.pushes or batch.config.repo != batch.before.repo:
             await _read_config_by_api(batch)
         return
     try:
@@ -61,7 +61,9 @@ async def _read_branches(batch: RefreshBatch) -> None:
     moved = [copy.pull for copy in batch.changed_pulls if _names_new_commits(batch, copy.pull)]
     asked = scope.sweep or scope.branches or batch.config.repo != repo
     if asked or any(_base_may_have_moved(batch, pull) for pull in moved):
-        await _read_tips(batch, mirror)
+        await _read_tips(batch, mirror, await _stored_tips(batch))
+    elif scope.pushes:
+        await _follow_pushes(batch, mirror)
     await mirror.fetch_commits(commit for pull in moved for commit in _commits(pull))
 
 
@@ -80,10 +82,25 @@ def _base_may_have_moved(batch: RefreshBatch, pull: Pull) -> bool:
     return known is None or pull.merge_commit is not None or pull.base != known.pull.base
 
 
-async def _read_tips(batch: RefreshBatch, mirror: GitRepository) -> None:
+async def _stored_tips(batch: RefreshBatch) -> dict[str, TipCopy]:
     async with batch.database.reading() as connection:
         stored = await tips.in_repos(connection, [batch.repo_id])
-    known = {branch.name: tip for branch, tip in stored.items()}
+    return {branch.name: tip for branch, tip in stored.items()}
+
+
+async def _follow_pushes(batch: RefreshBatch, mirror: GitRepository) -> None:
+    """Pushes that an earlier fetch has already shown need no other. They still name the pusher."""
+    known = await _stored_tips(batch)
+    commits = {name: tip.commit for name, tip in known.items()}
+    if all(commits.get(name) == tip for name, tip in batch.scope.pushes):
+        batch.tips = _moved_tips(known, commits, batch.scope.pushers)
+    else:
+        await _read_tips(batch, mirror, known)
+
+
+async def _read_tips(
+    batch: RefreshBatch, mirror: GitRepository, known: Mapping[str, TipCopy]
+) -> None:
     # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.
     fetched = {name: tip for name, tip in (await mirror.fetch_branches()).items() if is_utf_8(name)}
     batch.tips = _moved_tips(known, fetched, batch.scope.pushers)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bot.github.apps import App
 from bot.store.command_posts import PostKey
 from bot.store.copies.repo_copies import RepoCopy
-from bot.store.hints import CI_EVENTS, Delivery, WebhookHint
+from bot.store.hints import CI_EVENTS, DELETED, Delivery, WebhookHint
 from bot.work.refresh.post_versions import versions_from_webhooks
 from rules.encoding import text_digest
 from rules.keys import Sha
@@ -29,6 +29,8 @@ class RefreshScope:
     """Those that may have gained or lost this repository."""
     repository: bool = False
     branches: bool = False
+    pushes: set[tuple[str, Sha | None]] = field(default_factory=set)
+    """Each branch with the tip that was announced for it, or with None if it was deleted."""
     comments: set[int] = field(default_factory=set)
     pulls: set[int] = field(default_factory=set)
     heads: dict[int, set[Sha]] = field(default_factory=dict)
@@ -90,7 +92,11 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
 def _add_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: App) -> None:
     match event:
         case "push" if hint.ref and hint.ref.startswith("refs/heads/"):
-            scope.branches, branch = True, hint.ref.removeprefix("refs/heads/")
+            branch = hint.ref.removeprefix("refs/heads/")
+            if hint.head_sha:
+                scope.pushes.add((branch, None if hint.head_sha == DELETED else hint.head_sha))
+            else:
+                scope.branches = True
             if hint.head_sha and hint.sender_login:
                 scope.pushers[branch, hint.head_sha] = hint.sender_login
         case "merge_group":

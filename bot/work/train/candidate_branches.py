@@ -21,6 +21,7 @@ from bot.work.posting import post_check
 from bot.work.train.github_facts import read_ref
 from bot.work.train.run import TrainRun, isolate_fault
 from bot.work.train.waiting import comment_on_wait
+from bot.work.wakeups import announce_push
 from rules.keys import Branch, Sha
 from rules.train import builds
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
@@ -84,7 +85,6 @@ class _CandidatePusher:
             except MissingGitObject as error:
                 await self._lacks_object(part, error.object_id)
                 return
-            await run.request_refresh(part.branch.repo, "push")
             if refused and refused.reason is PushRefusalReason.NAME_CLASH:
                 return  # The refresh will show which branch it is.
             if refused:
@@ -112,7 +112,9 @@ class _CandidatePusher:
             commits += (await _skip_ci_commit(mirror, part.commit, part.commit),)
         for name, commit in zip(self.candidate.names, commits, strict=True):
             if refused := await self._push_ref(part, name, commit):
+                await self.run.request_refresh(part.branch.repo, "push")
                 return refused
+            await announce_push(self.run.lease.database, Branch(part.branch.repo, name), commit)
         return None
 
     async def _push_ref(self, part: CandidatePart, name: str, commit: Sha) -> PushRefused | None:
@@ -210,7 +212,7 @@ async def delete_unused_branches(run: TrainRun) -> None:
                 await run.lease.renew()
                 with suppress(StateConflict, Forbidden):  # A rule may keep it, which does no harm.
                     await delete_branch(run.api(branch.repo), branch.name)
-                await run.request_refresh(branch.repo, "push")
+                await announce_push(run.lease.database, branch, None)
             await mark_cleaned(key)
 
 

@@ -16,6 +16,7 @@ from bot.work.train.github_facts import READ_LAST
 from bot.work.train.ref_updates import BranchMove
 from bot.work.train.run import TrainRun
 from bot.work.train.updates import update_train
+from bot.work.wakeups import announce_push
 from rules.keys import PullKey, Sha
 from rules.train import landing
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
@@ -128,7 +129,10 @@ async def _record_result(run: TrainRun, move: BranchMove, result: Sha | Cause) -
     else:
         await run.change(landing.record_move, number=number, branch=branch, commit=result)
     run.facts.forget(TipOf, PullOf)
-    await run.request_refresh(branch.repo, "push")
+    if isinstance(result, Cause):
+        await run.request_refresh(branch.repo, "push")
+    else:
+        await announce_push(run.lease.database, branch, result)
     run.run_again_in(0)
 
 
