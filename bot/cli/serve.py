@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from bot.cli.env_file import EnvFile, load_environment
 from bot.cli.output import BadInput
 from bot.clock import Clock
-from bot.store.without_orm import import_engine_without_orm
 
 if TYPE_CHECKING:
     from bot.work.settings import Settings
@@ -27,7 +26,6 @@ GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE.
     It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite \
 in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
     """
-    import_engine_without_orm()
     from bot.store.database import CannotOpenStore
     from bot.work.logs import start_logging
     from bot.work.settings import BadSettings, load_settings

@@ -91,7 +91,7 @@ class Api:
         self.rate_limiter = RateLimiter(transport.clock, write_spacing)
         self._transport = transport
         self._slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
-        self._cache: LRUCache[tuple[URL, Any], _Page] = LRUCache(
+        self._cache: LRUCache[tuple[str, Any], _Page] = LRUCache(
             CACHE_BYTES, getsizeof=lambda page: page.weight
         )
 
@@ -154,7 +154,8 @@ class Api:
     async def _read(
         self, url: URL, shape: Any, key: str | None = None, page_size: int | None = None
     ) -> _Page:
-        known = self._cache.get((url, shape))
+        place = str(url), shape  # A `URL` keeps every part that was ever asked of it.
+        known = self._cache.get(place)
         reply = await self._request("GET", url, etag=known.etag if known else None, retry=True)
         if known and reply.status == 304:
             # A full last page keeps its ETag when the list grows past it. Lists with a cursor
@@ -175,7 +176,7 @@ class Api:
             len(reply.content) + 4096,  # Even an empty page takes room.
         )
         if page.etag and page.weight <= CACHE_BYTES:
-            self._cache[url, shape] = page
+            self._cache[place] = page
         return page
 
     async def _request(

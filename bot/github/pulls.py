@@ -1,7 +1,6 @@
 """Reads, opens, edits and merges pull requests."""
 
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import AliasPath, AwareDatetime, Field
@@ -84,7 +83,7 @@ class PullRequest(GitHubModel):
     updated_at: AwareDatetime
     stack_base: str | None = Field(None, validation_alias=AliasPath("stack", "base", "ref"))
 
-    @cached_property
+    @property
     def pull(self) -> Pull:
         merged = self.merged_at is not None
         return Pull(

@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from gidgethub import sansio
+from pydantic_core import from_json
 from yarl import URL
 
 from bot.clock import Clock
@@ -33,7 +35,7 @@ class ApiResponse:
     request: str
     status: int
     headers: Mapping[str, str]
-    content: bytes
+    content: bytearray
     request_headers: Mapping[str, str] = field(repr=False)
     """These hold the token."""
 
@@ -46,8 +48,15 @@ class ApiResponse:
 
     def data_and_next_link(self) -> tuple[Any, str | None]:
         """A successful reply's data, and the address of its next page."""
+        if self.headers.get("content-type", "").startswith("application/json"):
+            # Pydantic's parser needs no decoded copy of a page's megabytes, but it refuses a whole
+            # reply for one broken character in a comment.
+            with suppress(ValueError):
+                following = sansio.decipher_response(self.status, self.headers, b"")[2]
+                return from_json(self.content), following
         try:
-            data, _, following = sansio.decipher_response(self.status, self.headers, self.content)
+            whole = bytes(self.content)
+            data, _, following = sansio.decipher_response(self.status, self.headers, whole)
         except ValueError:
             raise self.malformed("but the reply is not JSON") from None
         return data, following
@@ -67,7 +76,7 @@ class ETag:
 
     __slots__ = ("_asker", "_body", "_value")
 
-    def __init__(self, value: str, request_headers: Mapping[str, str], body: bytes) -> None:
+    def __init__(self, value: str, request_headers: Mapping[str, str], body: bytearray) -> None:
         self._value, self._asker = value, _digest(request_headers)
         follows_the_rule = value.removeprefix("W/") == _digest(request_headers, body)
         self._body = zlib.compress(body, 1) if follows_the_rule else None
@@ -79,7 +88,7 @@ class ETag:
         return self._value
 
 
-def _digest(headers: Mapping[str, str], body: bytes = b"") -> str:
+def _digest(headers: Mapping[str, str], body: bytes | bytearray = b"") -> str:
     asker = "".join(f"{headers[name]}:" for name in ("accept", "authorization") if name in headers)
     digest = hashlib.sha256(asker.encode())
     digest.update(body)
@@ -153,9 +162,10 @@ class Transport:
         async with self._session.request(
             method, url, headers=headers, json=body, allow_redirects=False
         ) as response:
-            return ApiResponse(
-                request, response.status, response.headers, await response.read(), headers
-            )
+            content = bytearray()  # `read` would hold it twice, in pieces and joined.
+            async for piece in response.content.iter_any():
+                content += piece
+            return ApiResponse(request, response.status, response.headers, content, headers)
 
 
 def _cause(error: Exception) -> str:

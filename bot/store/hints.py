@@ -1,10 +1,12 @@
 """Reads from a webhook what is worth keeping: where to look again, and the text of a command."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, BeforeValidator, Field
+import pydantic
+from pydantic import AliasChoices, AliasPath, AwareDatetime, BeforeValidator, Field, TypeAdapter
 
 from rules.language.comments import may_contain_command
 from rules.language.text import normalize_text
@@ -41,7 +43,9 @@ def _command_text(body: Any) -> str | None:
 _CommandText = Annotated[str | None, BeforeValidator(_command_text)]
 
 
-class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
+# With slots it takes a fifth of a model's memory, and the lanes hold thousands during a burst.
+@pydantic.dataclasses.dataclass(frozen=True, slots=True, config={"validate_by_name": True})
+class WebhookHint:
     """The parts of a webhook's payload that the bot uses. None is trusted to be current."""
 
     action: _Name | None = None
@@ -82,11 +86,19 @@ class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
     """The texts are kept, as the post may be edited or deleted before it is read."""
 
 
+_HINT = TypeAdapter(WebhookHint)
+
+
+def hint_with(fields: Mapping[str, object]) -> WebhookHint:
+    """From values under the names of its fields."""
+    return _HINT.validate_python(fields, by_alias=False, by_name=True)
+
+
 def read_hint(payload: bytes) -> WebhookHint:
     """Raises `ValueError` if it is not a payload of GitHub's."""
     # Pydantic's own parser refuses a whole payload for one broken character in a comment.
     try:
-        return WebhookHint.model_validate(
+        return _HINT.validate_python(
             json.loads(payload.decode(errors="replace")), by_alias=True, by_name=False
         )
     except RecursionError:

@@ -19,7 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
-from bot.store.hints import Delivery, WebhookHint
+from bot.store.hints import Delivery, WebhookHint, hint_with
 from bot.store.json_codec import read_flat, write_flat
 from bot.store.tables import metadata, prune_when
 from bot.store.work import WorkRow, wake_statement
@@ -107,7 +107,7 @@ async def pending(
 
 
 def parse_stored_hint(text: str) -> WebhookHint:
-    return WebhookHint.model_validate(read_flat(WebhookHint, text), by_alias=False, by_name=True)
+    return hint_with(read_flat(WebhookHint, text))
 
 
 async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery]) -> None:

@@ -10,7 +10,7 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from pydantic_core import (
     PydanticSerializationError,
     SchemaSerializer,
@@ -39,8 +39,7 @@ def _keys_of(kind: Any) -> _Keys:
     words = KEYS.get(kind, "").split()
     kept = [word.partition("=") for word in words if not word.startswith("-")]
     by_field = {field or key: key for key, _, field in kept}
-    names = kind.model_fields if issubclass(kind, BaseModel) else [it.name for it in fields(kind)]
-    if odd := sorted(by_field.keys() ^ set(names)):
+    if odd := sorted(by_field.keys() ^ {it.name for it in fields(kind)}):
         raise StoredKeysMismatch(
             f"{kind.__module__}.{kind.__name__} and its line in bot/store/keys.py differ in: "
             f"{', '.join(odd)}. That file says how to add, rename or remove a field."
@@ -104,14 +103,16 @@ def _without(skipped: Collection[str], stored: Any) -> Any:
     return {key: value for key, value in stored.items() if key not in skipped}
 
 
-def write_flat(model: BaseModel) -> str:
-    """The stored form of a model of plain values. Those that are None are left out."""
-    keys = _keys_of(type(model)).by_field
-    return to_json({keys[name]: it for name, it in vars(model).items() if it is not None}).decode()
+def write_flat(value: Any) -> str:
+    """The stored form of a dataclass of plain values. Those that are None are left out."""
+    kind: Any = type(value)
+    keys = _keys_of(kind).by_field.items()
+    found = {key: it for name, key in keys if (it := getattr(value, name)) is not None}
+    return to_json(found).decode()
 
 
-def read_flat(kind: type[BaseModel], text: str) -> dict[str, Any]:
-    """What `write_flat` wrote, by the names of the model's fields."""
+def read_flat(kind: Any, text: str) -> dict[str, Any]:
+    """What `write_flat` wrote, by the names of the fields."""
     keys = _keys_of(kind)
     names = {key: name for name, key in keys.by_field.items()}
     return {names[key]: it for key, it in _without(keys.skipped, from_json(text)).items()}

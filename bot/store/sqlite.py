@@ -24,8 +24,7 @@ from sqlalchemy.util import LRUCache, await_
 _BUSY_SECONDS = 30
 _NO_WAITING = "busy_timeout=0"
 _READERS = 4
-_CACHE_KIB = 512  # Each connection has its own, and drops it whenever another one writes.
-_BATCHES_CACHE_KIB = 2048  # Deliveries' ids are random, so a burst touches all of their index.
+_CACHE_KIB = 256  # Each connection has its own, and drops it whenever another one writes.
 _BEGIN_WRITING = "BEGIN IMMEDIATE"
 """A deferred transaction that reads and then writes fails at once if another wrote between."""
 
@@ -223,8 +222,7 @@ class SqliteBatchWriter:
         if self._unfinished:  # Their callers were cancelled, and the thread is still at them.
             return None
         if self._impatient is None:
-            cache = f"cache_size=-{_BATCHES_CACHE_KIB}"
-            self._impatient = _connect(self._file, _NO_WAITING, cache, statements_kept=8)
+            self._impatient = _connect(self._file, _NO_WAITING, statements_kept=8)
         return self._impatient if _begin_if_free(self._impatient) else None
 
     def _write_begun(self, connection: sqlite3.Connection, statements: _Statements) -> Future[None]:

@@ -6,7 +6,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import inbox, plans
 from bot.store.database import Database
-from bot.store.hints import DELETED, Delivery, WebhookHint
+from bot.store.hints import DELETED, Delivery, hint_with
 from bot.store.work import wake
 from rules.keys import Branch, RepoId, Sha
 
@@ -44,7 +44,6 @@ async def announce_push(database: Database, branch: Branch, tip: Sha | None) -> 
 async def _queue_hint(
     database: Database, repo: RepoId, event: str, fields: Mapping[str, object]
 ) -> None:
-    hint = WebhookHint.model_validate(fields, by_alias=False, by_name=True)
     guid = f"nudge-{database.clock.random.getrandbits(128):032x}"
-    delivery = Delivery(guid, event, hint, database.clock.now().timestamp())
+    delivery = Delivery(guid, event, hint_with(fields), database.clock.now().timestamp())
     await inbox.receive(database, [(("refresh", repo), delivery)])

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from bot.git.mirrors import Mirrors
 from bot.github import repositories
+from bot.github.api import CONCURRENT_REQUESTS
 from bot.github.apps import App
 from bot.github.client import GitHub, RepoApi
 from bot.github.comments import IssueComment
@@ -140,8 +141,12 @@ class RefreshBatch:
     ) -> bool:
         """Reads several things at once. True if all could be read."""
 
+        # More would only wait for the API, each holding its request.
+        slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+
         async def step(number: int) -> None:  # A step that is cancelled early never calls `read`.
-            await self.try_step(read(number))
+            async with slots:
+                await self.try_step(read(number))
 
         failures = self.failures
         for outcome in await asyncio.gather(*map(step, sorted(numbers)), return_exceptions=True):
