@@ -13,8 +13,9 @@ _FILE_HEADER = re.compile(rb"(\d{1,9}) b/\d{1,9}\n")
 _HUNK_START = b"\n@@ -"
 _HUNK_HEADER = re.compile(rb"(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@.*")
 _NO_NEWLINE = b"\n\\ No newline at end of file"
-_LINE = re.compile(rb"\n[-+](.*+(?:\n(?=\\))?+)")
+_LINE = rb"(.*+(?:\n(?=\\))?+)"
 """A line that git says has no newline keeps the one that was printed, which is `UNTERMINATED`."""
+_REMOVED, _ADDED = re.compile(rb"\n-" + _LINE), re.compile(rb"\n\+" + _LINE)
 _UNKNOWN_FORM = "git printed edits in an unknown form"
 
 
@@ -88,9 +89,11 @@ class PrintedDiff(Diff):
         super().__init__(PrintedEdits(printed))
         self.printed = printed
 
-    @property
-    def lines(self) -> list[bytes]:
-        return _LINE.findall(self.printed)
+    def _removed_lines(self) -> list[bytes]:
+        return _REMOVED.findall(self.printed)
+
+    def _added_lines(self) -> list[bytes]:
+        return _ADDED.findall(self.printed)
 
     def _old_span(self, at: int) -> tuple[int, int]:
         return self.edits.old_span(at)

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -70,7 +70,13 @@ class Diff:
     @property
     def lines(self) -> list[bytes]:
         """All that it removes or adds."""
-        return [line for edit in self.edits for line in edit.removed + edit.added]
+        return self._removed_lines() + self._added_lines()
+
+    def _removed_lines(self) -> list[bytes]:
+        return [line for edit in self.edits for line in edit.removed]
+
+    def _added_lines(self) -> list[bytes]:
+        return [line for edit in self.edits for line in edit.added]
 
     @cached_property
     def is_wordless(self) -> bool:
@@ -79,12 +85,12 @@ class Diff:
 
     @cached_property
     def added(self) -> frozenset[bytes]:
-        return frozenset(chain.from_iterable(edit.added for edit in self.edits))
+        return frozenset(self._added_lines())
 
     @cached_property
     def added_text(self) -> frozenset[bytes]:
         """The added lines without indentation, which changes when code moves."""
-        return unindented(self.added)
+        return unindented(self._added_lines())
 
     @cached_property
     def cuts(self) -> list[tuple[LineEdit, frozenset[bytes]]]:
@@ -94,12 +100,12 @@ class Diff:
 
     @cached_property
     def removed(self) -> frozenset[bytes]:
-        return frozenset(chain.from_iterable(edit.removed for edit in self.edits))
+        return frozenset(self._removed_lines())
 
     @cached_property
     def balance(self) -> int:
         """A checksum of the lines gained and lost. A diff's is the sum of its parts'."""
-        return sum(sum(map(hash, each.added)) - sum(map(hash, each.removed)) for each in self.edits)
+        return sum(map(hash, self._added_lines())) - sum(map(hash, self._removed_lines()))
 
     @cached_property
     def inverse(self) -> "Diff":
