@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from rules.config.settings import Config
 from rules.facts import Question
 from rules.keys import RepoId, Sha
 from rules.problems import Problem
+
+if TYPE_CHECKING:  # Slow to import, and `landed` has no use for it.
+    from rules.config.settings import Config
 
 
 @dataclass(frozen=True, slots=True)
@@ -282,7 +285,7 @@ class ConfigProblems(Question[tuple[Problem, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
-class ProposedConfig(Question[Config | None]):
+class ProposedConfig(Question["Config | None"]):
     """The repositories and channels in a config file. None unless it is a home's, and valid."""
 
     repo: RepoId
