@@ -19,7 +19,8 @@ SHALLOW = f"the repository is a shallow clone, and lacks history that is needed.
 
 
 def progress(doing: str, done: int, total: int, seconds: float) -> str:
-    return f"{doing}{f': {done:,} of {total:,}' if total else ''} ({seconds:.0f} s)"
+    """There is no count until something is done: a 0 that stays looks like a hang."""
+    return f"{doing}{f': {done:,} of {total:,}' if done else ''} ({seconds:.0f} s)"
 
 
 def not_a_repository(where: str, cause: str) -> str:

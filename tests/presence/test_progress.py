@@ -8,6 +8,7 @@ import pytest
 
 from bot.cli import local_repo
 from bot.cli.local_repo import ProgressLine
+from bot.report.local_repo import progress as progress_words
 
 
 class Stderr(io.StringIO):
@@ -36,3 +37,7 @@ async def test_progress_shows_only_on_a_terminal_and_is_wiped(monkeypatch, termi
             await asyncio.sleep(0)
     lines = stderr.getvalue().split("\r\x1b[K")
     assert (set(lines), lines[-1]) == (shown, "")
+
+
+def test_progress_has_no_count_until_something_is_done():
+    assert progress_words("Comparing", 0, 1200, 3) == "Comparing (3 s)"
