@@ -9,6 +9,7 @@ from math import isqrt
 from benchmarks import readers
 from bot.git import output
 from bot.git.errors import GitError
+from bot.git.hunks import parse_patches
 
 Shape = Callable[[int], str]
 
@@ -205,9 +206,9 @@ _GIT_OUTPUT = {
     output.parse_listing: [f"«100644 blob {_SHA}\t№\0»"],
     output.parse_changes: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} M\0№\0»"],
     output.parse_renames: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} R090\0a\0№\0»"],
-    output.parse_patches: [
-        "diff --git a/1 b/1«\n@@ -1 +1 @@\n-a\n+b»",
-        "diff --git a/1 b/1«\n@@ -1»",
+    parse_patches: [
+        "a b\ndiff --git a/1 b/1«\n@@ -1 +1 @@\n-a\n+b»",
+        "a b\ndiff --git a/1 b/1«\n@@ -1»",
     ],
     output.parse_merges: [f"0\0{_SHA}\0«№\0»\0"],
 }

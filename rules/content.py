@@ -9,7 +9,7 @@ from rules.keys import RepoId, Sha
 from rules.problems import Problem
 
 if TYPE_CHECKING:  # Slow to import, and `landed` has no use for it.
-    from rules.config.settings import Config
+    pass
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from functools import wraps
 from sys import intern
-from typing import ParamSpec, TypeVar, overload
+from typing import ParamSpec, TypeVar
 
 from bot.git.errors import GitError
 from bot.git.runner import decode
 from rules.content import FileChange, TreeEntry
 from rules.keys import Sha
-from rules.presence.edits import UNTERMINATED, LineEdit
 
 Arguments = ParamSpec("Arguments")
 Parsed = TypeVar("Parsed")
@@ -26,10 +25,6 @@ _RAW_RECORD = re.compile(
     r"[0-9a-f]{40}\0|:([0-7]{6}) ([0-7]{6}) ([0-9a-f]{40}) ([0-9a-f]{40}) "
     r"(?:[ADMT]\0([^\0]+)|R\d{3}\0([^\0]+)\0([^\0]+))\0"
 )
-_FILE_HEADER = re.compile(rb"(\d{1,9}) b/\d{1,9}\n")
-_HUNK_START = b"\n@@ -"
-_HUNK_HEADER = re.compile(rb"(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@.*")
-_NO_NEWLINE = b"\n\\ No newline at end of file"
 _TREE_ENTRY = re.compile(rb"([0-7]{5,6}) ([^\0]+)\0(.{20})", re.DOTALL)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -246,67 +241,6 @@ def parse_renames(data: bytes) -> list[dict[str, str]]:
         else:
             found[-1][record[6]] = record[7]
     return found
-
-
-class PrintedEdits(Sequence[LineEdit]):
-    """A file's hunks, each parsed when first read. Of a long diff, most never are."""
-
-    def __init__(self, printed: bytes) -> None:
-        self._hunks: list[bytes | LineEdit] = [*printed.split(_HUNK_START)[1:]]
-        self.size = len(printed)
-
-    def __len__(self) -> int:
-        return len(self._hunks)
-
-    def __iter__(self) -> Iterator[LineEdit]:
-        return map(self.__getitem__, range(len(self._hunks)))
-
-    @overload
-    def __getitem__(self, at: int) -> LineEdit: ...
-    @overload
-    def __getitem__(self, at: slice) -> Sequence[LineEdit]: ...
-    def __getitem__(self, at: int | slice) -> LineEdit | Sequence[LineEdit]:
-        if isinstance(at, slice):
-            return tuple(self)[at]
-        if isinstance(hunk := self._hunks[at], bytes):
-            hunk = self._hunks[at] = _edit(hunk)
-        return hunk
-
-
-@_parser
-def parse_patches(data: bytes) -> dict[int, bytes | None]:
-    """`diff-tree -p -U0` of files that are named by numbers: each one's hunks, unless binary."""
-    before, *files = (b"\n" + data.removesuffix(b"\n")).split(b"\ndiff --git a/")
-    if before.strip():
-        raise ValueError("no header")
-    found: dict[int, bytes | None] = {}
-    for file in files:
-        if not (name := _FILE_HEADER.match(file)):
-            raise ValueError("no name")
-        start = file.find(_HUNK_START)
-        header, hunks = (file, b"") if start < 0 else (file[:start], file[start:])
-        found[int(name[1])] = None if b"\nBinary files " in header else hunks
-    return found
-
-
-def _edit(hunk: bytes) -> LineEdit:
-    if header := _HUNK_HEADER.match(hunk):
-        old, olds, new, news = header.groups(b"1")
-        removed, has_added, added = hunk[header.end() :].partition(b"\n+")
-        minus = tuple(removed[2:].split(b"\n-")) if removed else ()
-        plus = tuple(added.split(b"\n+")) if has_added else ()
-        if len(minus) == int(olds) and len(plus) == int(news):
-            if removed.endswith(_NO_NEWLINE) or added.endswith(_NO_NEWLINE):
-                minus, plus = _mark_unterminated(minus), _mark_unterminated(plus)
-            # Git numbers an empty side by the line before it.
-            return LineEdit(int(old) - bool(minus), int(new) - bool(plus), minus, plus)
-    raise GitError("git printed edits in an unknown form")
-
-
-def _mark_unterminated(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
-    if lines and lines[-1].endswith(_NO_NEWLINE):
-        return (*lines[:-1], lines[-1].removesuffix(_NO_NEWLINE) + UNTERMINATED)
-    return lines
 
 
 @_parser

@@ -7,9 +7,10 @@ from random import Random
 import pytest
 
 from bot.git import output
-from bot.git.diffs import line_edits
+from bot.git.diffs import LineComparer, line_edits
 from bot.git.errors import GitError
-from rules.presence.edits import UNTERMINATED
+from bot.git.hunks import PrintedDiff, PrintedEdits, parse_patches
+from rules.presence.edits import UNTERMINATED, Diff
 
 SHA = b"0123456789abcdef0123456789abcdef01234567"
 SAMPLES = {
@@ -26,8 +27,8 @@ SAMPLES = {
     "changes": (output.parse_changes, b"%s\0:100644 000000 %s %s D\0name\0" % (SHA, SHA, SHA)),
     "renames": (output.parse_renames, b"%s\0:100644 100644 %s %s R090\0a\0b\0" % (SHA, SHA, SHA)),
     "edits": (
-        lambda data: [[*output.PrintedEdits(it or b"")] for it in output.parse_patches(data).values()],
-        b"diff --git a/1 b/1\n--- a/1\n+++ b/1\n@@ -1,2 +1 @@ f\n-a\n-b\n+c\n\\ No newline at end of file\n",
+        lambda data: [[*PrintedEdits(it or b"")] for it in parse_patches(data).values()],
+        b"a b\ndiff --git a/1 b/1\n--- a/1\n+++ b/1\n@@ -1,2 +1 @@ f\n-a\n-b\n+c\n\\ No newline at end of file\n",
     ),
     "merges": (output.parse_merges, b"1\0%s\0\0" % SHA + b"0\0%s\0file\0\0" % SHA),
 }  # fmt: skip
@@ -62,12 +63,30 @@ def test_a_megabyte_of_one_thing_ends(read, sample):
             read(sample[:-3] + unit * (1_000_000 // len(unit)))
 
 
-async def test_edits_rebuild_the_new_file_whatever_its_lines_look_like(repo):
+def awkward_files(repo):
     random = Random(2)
     texts = [b"\n".join(random.choices(AWKWARD, k=random.randrange(8))) for _ in range(300)]
     commit = repo.commit("main", {str(n): text for n, text in enumerate(texts)})
     blobs = [repo.blob(commit, str(n)) for n in range(len(texts))]
-    found = await line_edits(repo.open(), list(zip(blobs[::2], blobs[1::2], strict=True)))
+    return texts, list(zip(blobs[::2], blobs[1::2], strict=True))
+
+
+async def test_a_printed_diff_tells_the_same_as_its_parsed_hunks(repo):
+    _, pairs = awkward_files(repo)
+    async with LineComparer(repo.open()) as comparer:
+        found = await comparer.hunks(pairs)
+
+    def told(diff):
+        places = [diff.around(start, start + size) for start in range(8) for size in (0, 2)]
+        return diff.lines, diff.added, diff.removed, diff.balance, places
+
+    for printed in found:
+        assert told(PrintedDiff(printed)) == told(Diff([*PrintedEdits(printed)]))
+
+
+async def test_edits_rebuild_the_new_file_whatever_its_lines_look_like(repo):
+    texts, pairs = awkward_files(repo)
+    found = await line_edits(repo.open(), pairs)
 
     def lines(text):
         *whole, rest = text.split(b"\n")
