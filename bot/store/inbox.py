@@ -95,14 +95,16 @@ _PENDING = (
     .order_by(deliveries.c.received_at)
     .limit(bindparam("limit", type_=Integer))
 )
+_NEWEST = _PENDING.order_by(None).order_by(deliveries.c.received_at.desc())
 _REASSIGN = deliveries.update().where(deliveries.c.guid.in_(bindparam("guids", expanding=True)))
 
 
 async def pending(
-    connection: AsyncConnection, lane: str, key: int, limit: int = 1000
+    connection: AsyncConnection, lane: str, key: int, limit: int = 1000, *, newest: bool = False
 ) -> list[Delivery]:
-    """The deliveries that wait for a work row, oldest first."""
-    found = await connection.execute(_PENDING, {"lane": lane, "key": key, "limit": limit})
+    """The deliveries that wait for a work row, oldest first unless `newest` is set."""
+    query = _NEWEST if newest else _PENDING
+    found = await connection.execute(query, {"lane": lane, "key": key, "limit": limit})
     return [Delivery(guid, event, parse_stored_hint(hint), at) for guid, event, hint, at in found]
 
 

@@ -186,7 +186,7 @@ async def _unread_deliveries(run: TrainRun) -> list[Delivery]:
     rows = [*(("refresh", repo) for repo in run.context.copy.repos), ("train", run.context.home)]
     own = await run.context.resolver.login()
     async with run.lease.database.reading() as connection:
-        found = [it for row in rows for it in await inbox.pending(connection, *row)]
+        found = [it for row in rows for it in await inbox.pending(connection, *row, newest=True)]
     return [it for it in found if it.hint.sender_login != own]
 
 
