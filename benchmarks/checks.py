@@ -19,6 +19,7 @@ from statistics import median
 from benchmarks.load import SERVE, Server, started
 from benchmarks.projects import Project, make_project
 from bot.sandbox import Sandbox, run_sandbox
+from bot.work.refresh.batch import OVERLAP
 
 SIZES = (10, 300)
 ROUNDS = 7
@@ -113,7 +114,13 @@ async def quiet_sweeps(folder: Path) -> bool:
             sandbox.ci.report(pull.repo, await pull.head(), "ci", kind="actions")
         often = {"MERGE_TRAIN_SWEEP_INTERVAL": "20"}
         async with started(SERVE, sandbox, folder / "data-quiet", often) as server:
-            for _ in range(3):  # The first sweeps find the bot's own comments.
+            await first(sandbox, r"GET .*/check-runs$")
+            await server.drain()
+            # Each sweep reads in full all that were updated within `OVERLAP` of the latest.
+            sandbox.advance(OVERLAP.total_seconds() + 1)
+            for repo in project.repos:
+                await repo.open_pull("The latest")
+            for _ in range(3):  # The first sweeps find those, and the bot's own comments.
                 await server.drain()
                 sandbox.requests.clear()
                 await first(sandbox, r"GET .*/pulls$")
