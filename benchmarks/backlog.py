@@ -82,8 +82,8 @@ async def audit(subject: Subject) -> float:
     ) as bot:
         database, start = bot.services.database, _cpu_seconds()
         async with database.transaction() as connection:
+            await connection.execute(audits.audits.delete())
             for home in homes:
-                await audits.replace_all(connection, home, {})
                 await work.wake(connection, "audit", home)
         await asyncio.wait_for(bot.quiet(), PATIENCE)
         seconds = _cpu_seconds() - start

@@ -68,7 +68,7 @@ async def measure(commits: int) -> bool:
             return held.seconds
 
         async with database.transaction() as connection:
-            await audits.replace_all(connection, home, {})
+            await connection.execute(audits.audits.delete())
         first, met = await audit("source", await repo.tip("beta")), True
         print(f"The first audit of {commits:,} commits: {first:.2f} s")
         for branch, side in (("beta", "source"), ("main", "target")):

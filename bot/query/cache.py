@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from cachetools import LRUCache
@@ -29,6 +30,8 @@ _TIPS_PER_CHANGE = 4
 _BYTES_PER_ITEM = 250
 _BYTES_PER_LINE = 150
 _LARGE_BYTES = 6000
+
+_on_any_tip = attrgetter(*(it.name for it in fields(PresenceOn) if it.name != "tip"))
 
 
 class RepoHistory:
@@ -100,7 +103,7 @@ class GitCache:
         self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 16, _fact_bytes)
         # Apart, or each long diff, which is seldom read twice, would push out many short ones.
         self._large: LRUCache[Question[Any], Any] = LRUCache(budget // 8, _fact_bytes)
-        self._presences: LRUCache[PresenceOn, tuple[CachedPresence, ...]] = LRUCache(
+        self._presences: LRUCache[object, tuple[CachedPresence, ...]] = LRUCache(
             budget * 3 // 16, lambda answers: sum(map(_presence_bytes, answers))
         )
 
@@ -130,12 +133,12 @@ class GitCache:
 
     def presences(self, question: PresenceOn) -> tuple[CachedPresence, ...]:
         """The latest answers about this change, on any tip, the newest first."""
-        return self._presences.get(replace(question, tip=""), ())
+        return self._presences.get(_on_any_tip(question), ())
 
     def add_presence(self, question: PresenceOn, new: CachedPresence, outdated: Sha = "") -> None:
         others = [each for each in self.presences(question) if each.tip not in (new.tip, outdated)]
         with suppress(ValueError):  # Too large to keep.
-            self._presences[replace(question, tip="")] = (new, *others)[:_TIPS_PER_CHANGE]
+            self._presences[_on_any_tip(question)] = (new, *others)[:_TIPS_PER_CHANGE]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,10 @@
 """Stores each channel's latest audit, the issues that show one, and people's notes."""
 
-import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
 
-from pydantic import TypeAdapter
-from sqlalchemy import BigInteger, Column, Date, Integer, Table, Text, select
+from sqlalchemy import BigInteger, Column, Date, Integer, Table, Text, select, type_coerce
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import is_long_gone
@@ -24,7 +21,7 @@ from bot.store.tables import (
 from rules.audit.record import Audit, AuditNote, Remark
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
-_AUDIT = TypeAdapter(Audit)
+_AUDIT = JsonColumn(Audit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +30,14 @@ class StoredAudit:
 
     audit: Audit
     changed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class StorableAudit:
+    """An audit as the store would give it back, and its JSON."""
+
+    audit: Audit
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +62,7 @@ audits = Table(
     metadata,
     Column("home", BigInteger, primary_key=True),
     Column("channel", Text, primary_key=True),
-    Column("audit", JsonColumn(Audit), nullable=False),
+    Column("audit", _AUDIT, nullable=False),
     Column("changed_at", UtcDateTime, nullable=False),
 )
 audit_issues = Table(
@@ -95,28 +100,35 @@ async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, StoredA
     return {row.channel: StoredAudit(row.audit, row.changed_at) for row in rows}
 
 
-def make_storable(audit: Audit) -> Audit:
-    """The audit with any bytes that are not text replaced. Git's paths and names may hold some."""
-    text = json.dumps(audit, ensure_ascii=False, default=_as_json)
-    return _AUDIT.validate_json(text.encode(errors="replace"))
+def make_storable(audit: Audit) -> StorableAudit:
+    """Replaces any bytes that are not text. Git's paths and names may hold some."""
+    text = _AUDIT.codec.write(audit)
+    return StorableAudit(_AUDIT.codec.read(text) if "\ufffd" in text else audit, text)
 
 
-def _as_json(value: Any) -> object:
-    """One level at a time, as `asdict` would first copy all of a long audit."""
-    if isinstance(value, datetime):
-        return value.isoformat()
-    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+async def find_changed(
+    connection: AsyncConnection, home: RepoId, found: Mapping[str, StorableAudit]
+) -> dict[str, str | None]:
+    """The JSON of each channel's audit that is not stored yet. None where one is to go.
+
+    Texts are compared, as parsing a long audit takes longer than writing it.
+    """
+    query = select(audits.c.channel, type_coerce(audits.c.audit, Text)).where(audits.c.home == home)
+    stored = {row[0]: row[1] for row in await connection.execute(query)}
+    texts = dict.fromkeys(stored) | {channel: each.text for channel, each in found.items()}
+    return {channel: text for channel, text in texts.items() if text != stored.get(channel)}
 
 
-async def replace_all(
-    connection: AsyncConnection, home: RepoId, found: Mapping[str, StoredAudit]
+async def put(
+    connection: AsyncConnection, home: RepoId, texts: Mapping[str, str | None], now: datetime
 ) -> None:
-    await connection.execute(audits.delete().where(audits.c.home == home))
-    rows = (
-        {"home": home, "channel": channel, "audit": each.audit, "changed_at": each.changed_at}
-        for channel, each in found.items()
-    )
-    await upsert(connection, audits, *rows)
+    """Store what `find_changed` found."""
+    for channel, text in texts.items():
+        row = {"home": home, "channel": channel}
+        await connection.execute(audits.delete().filter_by(**row))
+        if text is not None:
+            insert = audits.insert().values(audit=type_coerce(text, Text), changed_at=now, **row)
+            await connection.execute(insert)
 
 
 async def show_in(

@@ -84,11 +84,15 @@ class JsonColumn(TypeDecorator[Any]):
         super().__init__()
         self.kind = kind
 
+    @property
+    def codec(self) -> JsonCodec:
+        return _codec(self.kind)
+
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else _codec(self.kind).write(value)
+        return None if value is None else self.codec.write(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else _codec(self.kind).read(value)
+        return None if value is None else self.codec.read(value)
 
 
 def pull_table(name: str, *rest: SchemaItem) -> Table:

@@ -98,8 +98,8 @@ def _undo(touches: list[Touch], extra: Counter[int], lacking: Counter[int]) -> t
     """The steps behind the lines that this side has extra, or lacks. Takes them out of both."""
     blamed = []
     for sha, edit in reversed(touches):
-        gained = any(extra[line] for line in edit.added)
-        lost = any(lacking[line] for line in edit.removed)
+        gained = any(map(extra.get, edit.added))
+        lost = any(map(lacking.get, edit.removed))
         if gained or lost:
             _take_back(edit.added, extra, lacking)
             _take_back(edit.removed, lacking, extra)
@@ -111,10 +111,10 @@ def _undo(touches: list[Touch], extra: Counter[int], lacking: Counter[int]) -> t
 
 def _take_back(lines: Iterable[int], accounted: Counter[int], opposite: Counter[int]) -> None:
     for line in lines:
-        if accounted[line]:
-            accounted[line] -= 1
+        if count := accounted.get(line):
+            accounted[line] = count - 1
         else:
-            opposite[line] += 1
+            opposite[line] = opposite.get(line, 0) + 1
 
 
 def find_cleanups(steps: Mainline, lacking: Collection[Sha], idle: Collection[Sha]) -> set[Sha]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair
+from rules.audit.comparison import AuditStatus, BranchPair
 from rules.audit.links import twin_link, twin_links, with_rules
 from rules.audit.questions import CommitSummary
 from rules.audit.record import (
@@ -88,6 +88,9 @@ class StoredFacts:
     def notes_on(self, key: ChangeKey) -> tuple[AuditNote, ...]:
         return (self.notes[key],) if key in self.notes else ()
 
+    def with_notes(self, entry: AuditEntry) -> AuditEntry:
+        return replace(entry, notes=notes) if (notes := self.notes_on(entry.key)) else entry
+
     def mention(self, pull: Pull) -> MentionedPull:
         notes, is_queued = self.notes_on(pull.key), pull.key in self.queued
         return MentionedPull(pull.key, pull.title, pull.author, notes, pull.draft, is_queued)
@@ -146,12 +149,6 @@ def _landings(
     return landed
 
 
-def without_foreign_numbers(comparison: BranchComparison, numbers: set[int]) -> BranchComparison:
-    """Drop the origins whose number is another repository's, as in a pick from upstream."""
-    rows = (replace(row, origin=None) if row.pr in numbers else row for row in comparison.rows)
-    return replace(comparison, rows=tuple(rows))
-
-
 def annotate(
     context: CheckContext, promotion: Promotion, part: RepoAudit, stored: StoredFacts
 ) -> RepoAudit:
@@ -199,16 +196,17 @@ def _with_notes_and_open_pulls(
     places = {key: place for place, key in enumerate(stored.queued)}
     still_open = _open_for(context, promotion.source)
     still_open.sort(key=lambda pull: (places.get(pull.key, len(places)), pull.key))
-    rows = {it.key for it in still_open} | {it.key for it in part.entries}
+    shown = (it.key for some in (still_open, part.entries) for it in some)
+    unshown = set(stored.notes).difference(shown) if stored.notes else ()
     noted = [
         stored.mention(pull)
-        for key in sorted(stored.notes.keys() - rows, key=sort_key)
+        for key in sorted(unshown, key=sort_key)
         if key.repo == part.repo and (pull := context.pull(key)) and not pull.has_merged
         if context.target(pull) in (promotion.source, promotion.target)
     ]
     return replace(
         part,
-        entries=tuple(replace(entry, notes=stored.notes_on(entry.key)) for entry in part.entries),
+        entries=tuple(map(stored.with_notes, part.entries)) if stored.notes else part.entries,
         open=tuple(decide_each(with_twins, still_open)),
         noted=tuple(noted),
     )

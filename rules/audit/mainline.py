@@ -45,6 +45,9 @@ def read_mainline(
     seen: set[Sha] = set()
 
     def step(commit: CommitSummary) -> MainlineStep:
+        if len(commit.parents) < 2:
+            seen.update((commit.sha, *commit.parents))
+            return MainlineStep(commit, (), facts[own_edits(repo, commit)], is_sync=False)
         merged, shared = _merged_by(commit, commits, seen)
         had = facts.all(IsAncestor(repo, sha, commit.parents[0]) for sha in shared)
         brought = tuple(sha for sha, old in zip(shared, had, strict=True) if not old)

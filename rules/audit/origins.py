@@ -25,10 +25,10 @@ def edit_signature(edits: Iterable[FileEdit], *, inverse: bool = False) -> froze
     """A key that is equal for the same edits in another context. With `inverse`, their revert's."""
 
     def of(edit: FileEdit) -> object:
-        sides = (edit.removed, edit.added)
         whole = (edit.before, edit.after)
-        pair = [hash(tuple(sorted(side))) for side in sides] if any(sides) else whole
-        return edit.path, *(reversed(pair) if inverse else pair)
+        # The lines are hashes, so their sum stands for all of them, in any order.
+        old, new = (sum(edit.removed), sum(edit.added)) if edit.removed or edit.added else whole
+        return (edit.path, new, old) if inverse else (edit.path, old, new)
 
     return frozenset(map(of, edits))
 

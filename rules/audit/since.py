@@ -24,8 +24,10 @@ def mark_new(audit: Audit, since: Since, facts: Facts) -> Audit:
     def entry(old: AuditEntry) -> AuditEntry:
         repo = old.key.repo
         if released := (since.commits or {}).get(repo):
-            return replace(old, is_new=not facts[IsAncestor(repo, old.commits[-1], released)])
-        return replace(old, is_new=old.landed_at is not None and old.landed_at.date() >= since.day)
+            is_new = not facts[IsAncestor(repo, old.commits[-1], released)]
+        else:
+            is_new = old.landed_at is not None and old.landed_at.date() >= since.day
+        return old if is_new == old.is_new else replace(old, is_new=is_new)
 
     def part(old: RepoAudit) -> RepoAudit:
         entries, common = (tuple(decide_each(entry, it)) for it in (old.entries, old.common))

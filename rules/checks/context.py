@@ -1,7 +1,8 @@
 """Gives checks their access to a snapshot, and records what they read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from rules import content
 from rules.checks.snapshot import BranchExistence, GlobalKey, PullsFromBranch, Snapshot, SnapshotKey
@@ -14,12 +15,27 @@ from rules.pulls import Pull
 from rules.rulebook.rule import Rule
 from rules.vocabulary import Likeness, RuleKind
 
+Arguments = TypeVarTuple("Arguments")
+Found = TypeVar("Found")
+
 _NO_CHANNEL = Channel("", {})
 
 
 def nameless_channel(branch: Branch) -> Channel:
     """The channel in which a branch that belongs to none is judged."""
     return Channel("", {branch.repo: branch.name})
+
+
+class TipLookup(NamedTuple):
+    """Something that git says of a branch's tip, whichever commit that is."""
+
+    branch: Branch
+    find: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def answer(self, snapshot: Snapshot, facts: Facts) -> Any:
+        tip = snapshot.tip(self.branch)
+        return None if tip is None else self.find(facts, tip, *self.arguments)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +46,11 @@ class CheckContext:
     facts: Facts
     channel: Channel = _NO_CHANNEL
     read: set[SnapshotKey] = field(default_factory=lambda: {GlobalKey.PROJECT})
+    at_tips: dict[TipLookup, Any] | None = None
+    """If given, it collects the answers of `at_tip`, whose branches then stay out of `read`.
+
+    A verdict outlasts a push for as long as these come out the same.
+    """
     carried: dict[ChangeKey, list[ChangeKey]] = field(default_factory=dict, init=False)
     """Caches `carried_changes`, which several checks call. A changed copy starts empty."""
 
@@ -51,6 +72,21 @@ class CheckContext:
     def tip(self, branch: Branch) -> Sha | None:
         self.read.add(branch)
         return self.snapshot.tip(branch)
+
+    def at_tip(
+        self,
+        branch: Branch,
+        find: Callable[[Facts, Sha, *Arguments], Found],
+        *arguments: *Arguments,
+    ) -> Found | None:
+        """What `find` makes of the branch's tip. None if there is no such branch."""
+        lookup = TipLookup(branch, find, arguments)
+        found: Found | None = lookup.answer(self.snapshot, self.facts)
+        if self.at_tips is None:
+            self.read.add(branch)
+        else:
+            self.at_tips[lookup] = found
+        return found
 
     def rules(self, key: ChangeKey, kind: RuleKind) -> list[Rule]:
         """This channel's rules of one kind that have the change at either end."""
@@ -119,8 +155,13 @@ class CheckContext:
         return None if pull is None else self.target(pull)
 
     def has_commit(self, branch: Branch, sha: Sha) -> bool:
-        tip = self.tip(branch)
-        return tip is not None and self.facts[content.IsAncestor(branch.repo, sha, tip)]
+        return bool(self.at_tip(branch, _has_commit, branch.repo, sha))
+
+    def presence_on(
+        self, change: content.Change, branch: Branch, merged_here: bool
+    ) -> content.Presence | None:
+        """How much of a change is on the branch. None if there is no such branch."""
+        return self.at_tip(branch, _presence, change, merged_here, ignored_paths(self, branch))
 
     def presence_at(self, change: content.Change, head: Sha, branch: Branch) -> content.Presence:
         """How much of a change is in `head`, apart from the paths that `branch` ignores."""
@@ -171,6 +212,20 @@ class CheckContext:
         return gone and last is not None and self.has_commit(new, last.commit)
 
 
+def _has_commit(facts: Facts, tip: Sha, repo: RepoId, sha: Sha) -> bool:
+    return facts[content.IsAncestor(repo, sha, tip)]
+
+
+def _presence(
+    facts: Facts, tip: Sha, change: content.Change, merged_here: bool, ignored: tuple[str, ...]
+) -> content.Presence:
+    return facts[content.PresenceOn(change, tip, merged_here, ignored)]
+
+
+def _ignored(facts: Facts, tip: Sha, component: Component) -> tuple[str, ...]:
+    return ignored_globs(facts, component, tip)
+
+
 def component_of(context: CheckContext, repo: RepoId) -> Component | None:
     """The repository's fragment settings. None if its fragments are not checked."""
     if repo not in context.project.repos:
@@ -182,6 +237,4 @@ def component_of(context: CheckContext, repo: RepoId) -> Component | None:
 def ignored_paths(context: CheckContext, branch: Branch) -> tuple[str, ...]:
     """The paths that do not count when asking whether a change is on the branch."""
     component = component_of(context, branch.repo)
-    if component is None or (tip := context.tip(branch)) is None:
-        return ()
-    return ignored_globs(context.facts, component, tip)
+    return (component and context.at_tip(branch, _ignored, component)) or ()

@@ -62,10 +62,10 @@ def locate(context: CheckContext, key: ChangeKey) -> Location:
 
 def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> Presence:
     """Whether git finds the change on the branch, whatever the rules say."""
-    change, tip, pull = context.change(key), context.tip(branch), context.pull(key)
-    if change is None or tip is None:
+    change, pull = context.change(key), context.pull(key)
+    if change is None:
         return _UNREADABLE
-    if pull and pull.base == branch and is_own_sync(pull):
+    if pull and pull.base == branch and is_own_sync(pull) and context.tip(branch):
         # It brings history, so its lines may be there before it, and be reverted one by one after.
         ends = [
             it for it in (pull.merge_commit, pull.head) if it and context.has_commit(branch, it)
@@ -75,11 +75,11 @@ def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> P
         if pull.is_open:
             return Presence(PresenceState.ABSENT)
     merged_here = pull is not None and pull.has_merged and pull.base == branch
-    question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
-    presence = context.facts[question]
+    presence = context.presence_on(change, branch, merged_here) or _UNREADABLE
     by_content = presence.state is PresenceState.PRESENT and presence.evidence != Evidence.ANCESTOR
-    if not (pull and pull.is_open and by_content):
+    if not (pull and pull.is_open and by_content and (tip := context.tip(branch))):
         return presence
+    question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
     if not presence.commits and _has_unlanded_parent(context, pull, question):
         return Presence(PresenceState.ABSENT)
     if (amended := amended_head(context, pull, branch)) and drops_part_of(context, pull, amended):

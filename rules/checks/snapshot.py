@@ -55,6 +55,13 @@ class BranchExistence:
 
 
 @dataclass(frozen=True, slots=True)
+class PullHeads:
+    """The key for which pull requests a repository has, and for their heads."""
+
+    repo: RepoId
+
+
+@dataclass(frozen=True, slots=True)
 class HeadsWithFirstPath:
     """The key for which known heads have this as the first of their paths."""
 
@@ -63,7 +70,7 @@ class HeadsWithFirstPath:
 
 
 _BranchKey = Branch | BranchExistence | PullsAgainstBranch | PullsFromBranch
-SnapshotKey = ChangeKey | _BranchKey | HeadsWithFirstPath | FingerprintKey | GlobalKey
+SnapshotKey = ChangeKey | _BranchKey | PullHeads | HeadsWithFirstPath | FingerprintKey | GlobalKey
 """Names a part of a snapshot. When that part changes, verdicts that read it are made again."""
 
 
@@ -249,11 +256,14 @@ class Snapshot:
         changed.update(_differing(self.issues, old.issues))
         changed.update(_differing(self.rulebook.possible_needs, old.rulebook.possible_needs))
         changed.update(_differing(self.overrides, old.overrides))
+        changed.update(*(rule.ends for rule in _differing(self.adapted_for, old.adapted_for)))
         changed.update(each.branch for each in self.landed_heads[len(old.landed_heads) :])
         trust_changed = self.untrusted_pulls ^ old.untrusted_pulls
         for key in trust_changed.union(_differing(self.pulls, old.pulls)):
             changed.add(key)
             versions = [snapshot.pulls.get(key) for snapshot in (self, old)]
+            if len({p and p.head for p in versions}) > 1:
+                changed.add(PullHeads(key.repo))
             merges = (p.merge_commit for p in versions if p)
             changed.update(CommitKey(key.repo, sha) for sha in merges if sha)
             changed.update(PullsAgainstBranch(p.base) for p in versions if p)

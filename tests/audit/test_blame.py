@@ -144,8 +144,8 @@ There is nothing to merge into `main`.\
 
 
 def test_a_path_that_is_not_text_can_be_stored():
-    (part,) = make_storable(audit_with(FileDifference("caf\udce9", (), ()))).parts
-    assert part.differences[0].path == "caf?"
+    (part,) = make_storable(audit_with(FileDifference("caf\udce9", (), ()))).audit.parts
+    assert part.differences[0].path == "caf\ufffd"
 
 
 def test_half_a_plan_is_never_shown():

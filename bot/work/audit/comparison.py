@@ -1,30 +1,31 @@
 """Audits one channel against the one that it promotes to, and plans the merges that it lacks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from bot.git.diffs import changed_files
 from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
-from bot.query.driver import Answerers, Answers, run_decision
+from bot.query.driver import Answerers, run_decision
 from bot.query.rehearsal import rehearse
+from bot.work.audit.cache import AuditCache
+from bot.work.context.answer_cache import may_change
 from bot.work.context.loader import ProjectContext
 from bot.work.plans.progress import presence_checker
 from rules.audit import channels
 from rules.audit.channels import Promotion, StoredFacts
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
-from rules.audit.entries import build_repo_audit
+from rules.audit.entries import audit_with_entries, group_changes
 from rules.audit.plan import find_stuck, order_pulls, with_dependents
 from rules.audit.questions import CommitLog, CommitSummary, LatestCommits
 from rules.audit.record import Audit, AuditObstacle, LeftOut, RepoAudit, RepoLabel
 from rules.audit.shared import MOST_COMMITS
 from rules.audit.since import mark_new
 from rules.checks.context import CheckContext
-from rules.checks.snapshot import SnapshotKey
+from rules.checks.snapshot import PullHeads, SnapshotKey
 from rules.checks.verdicts import PullVerdict
-from rules.content import Presence, UnknownReason, Unreadable
 from rules.facts import Facts
 from rules.fragments.verdicts import Component
 from rules.keys import Branch, PullKey, RepoId, Sha
@@ -32,26 +33,6 @@ from rules.project import Channel
 from rules.pulls import Pull
 from rules.rehearsal import Rehearsal, RehearsedHead
 from rules.rulebook.questions import FindPull
-
-
-@dataclass(slots=True)
-class AuditCache:
-    """What one channel's last audit learnt from git, so that the next costs only what moved."""
-
-    comparisons: dict[RepoId, tuple[BranchPair, BranchComparison]] = field(default_factory=dict)
-    answers: dict[RepoId, Answers] = field(default_factory=dict)
-    """What the last comparison read. Questions name commits by id, so no answer goes stale."""
-    rehearsals: dict[Branch, Rehearsal] = field(default_factory=dict)
-    """The latest on each branch."""
-    latest: dict[Branch, Answers] = field(default_factory=dict)
-    """The last commits of each source branch."""
-
-
-def _is_final(answer: object) -> bool:
-    """False where the next fetch may bring what git lacked."""
-    if isinstance(answer, Presence):
-        return answer.doubt is not UnknownReason.MISSING_OBJECT
-    return not isinstance(answer, Unreadable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +49,8 @@ class ChannelAuditor:
         target = snapshot.project.channels[snapshot.membership.channel(channel).promotes_to or ""]
         promotions = channels.promotions_of(snapshot, channel)
         parts = tuple([await self._audit_repo(it, target) for it in promotions if not it.is_shared])
-        known = {**snapshot.outside_repos, **snapshot.project.repos}.values()
+        repos = {**snapshot.outside_repos, **snapshot.project.repos}
+        known = [repos[it] for it in sorted(repos)]
         places = {it.id: RepoLabel(names.repo(it.id), names.url(it.id), it.private) for it in known}
         shared = {it.source: await self._shared(it, target) for it in promotions if it.is_shared}
         audit = Audit(channel, target.name, parts, plan=(), places=places, of_channels=True)
@@ -90,8 +72,8 @@ class ChannelAuditor:
 
     async def _latest(self, branch: Branch, tip: Sha) -> Sequence[CommitSummary]:
         asked = LatestCommits(branch.repo, tip, MOST_COMMITS)
-        known = self.cache.latest.get(branch, {})
-        known = self.cache.latest[branch] = known if asked in known else {}
+        kept = self.cache.of(branch.repo)
+        known = kept.latest = kept.latest if asked in kept.latest else {}
         return await run_decision(lambda facts: facts[asked], self._answerers(), known)
 
     def _answerers(self, logged: Mapping[Sha, CommitSummary] | None = None) -> Answerers:
@@ -109,19 +91,18 @@ class ChannelAuditor:
         checking = partial(CheckContext, snapshot)
         pair = await decide(lambda facts: channels.branch_pair_of(checking(facts), promotion))
         compared = await self._compare(pair)
+        if any(row.commit not in pair.landed for row in compared.rows):
+            self.read.add(PullHeads(repo))  # Any pull request may turn out to hold such a commit.
         foreign = await self._unknown_pull_numbers(repo, compared)
-        compared = channels.without_foreign_numbers(compared, foreign)
         settings, aliases = snapshot.membership.fragments(repo), snapshot.project.aliases
         component = Component(repo, aliases[repo], settings) if settings.format else None
-        part = await decide(lambda facts: build_repo_audit(facts, repo, names, compared, component))
+        changes = await decide(lambda f: group_changes(f, repo, compared, component, foreign))
+        kept = self.cache.of(repo).entries
+        entries = await kept.annotate(self.context, promotion, target, changes, self.read)
+        part = audit_with_entries(repo, names, compared, entries)
         in_target = partial(checking, channel=target, read=self.read)
         source, latest = promotion.source, await self._latest(promotion.source, part.source)
         part = await decide(lambda f: channels.with_common(in_target(f), source, latest, part))
-        # A decision for each, or one new change would have all the others decided twice.
-        entries = await self.context.resolver.decide_each(
-            lambda entry, f: channels.annotate_entry(in_target(f), promotion, entry), part.entries
-        )
-        part = replace(part, entries=tuple(entries))
         return await decide(lambda f: channels.annotate(in_target(f), promotion, part, self.stored))
 
     async def _obstacle(self, promotion: Promotion) -> AuditObstacle | None:
@@ -136,31 +117,35 @@ class ChannelAuditor:
         return None if history.graph.merge_base(source, target) else AuditObstacle.UNRELATED
 
     async def _compare(self, pair: BranchPair) -> BranchComparison:
-        last = self.cache.comparisons.get(pair.repo)
-        if last and last[0] == pair:
-            return last[1]
+        kept = self.cache.of(pair.repo)
+        if kept.comparison and kept.comparison[0] == pair:
+            return kept.comparison[1]
 
         def decide(facts: Facts) -> tuple[BranchComparison, set[Any]]:
             return compare_branches(facts, pair), facts.read
 
-        known = dict(self.cache.answers.get(pair.repo, {}))
+        known = dict(kept.answers)
         logged = {it.sha: it for q in known if isinstance(q, CommitLog) for it in known[q]}
         comparison, asked = await run_decision(decide, self._answerers(logged), known)
-        self.cache.answers[pair.repo] = {q: known[q] for q in asked if _is_final(known[q])}
-        self.cache.comparisons[pair.repo] = pair, comparison
+        unsettled = {it for it in asked - set(kept.answers) if may_change(known[it])}
+        for question in (set(known) - asked) | unsettled:
+            del known[question]
+        kept.answers, kept.comparison = known, None if unsettled else (pair, comparison)
+        kept.weigh(len(comparison.rows))
         return comparison
 
     async def _unknown_pull_numbers(self, repo: RepoId, comparison: BranchComparison) -> set[int]:
         """The numbers in subjects that name no pull request. Only lacking ones are looked up."""
         copied = {key.number for key in self.context.snapshot.pulls if key.repo == repo}
-        named = {row.pr for row in comparison.rows if row.pr and row.status is AuditStatus.LACKING}
+        rows = [(number, row.status) for row in comparison.rows if (number := row.pr)]
+        named = {number for number, status in rows if status is AuditStatus.LACKING}
         newest = max(copied, default=0)
         asked = [FindPull(PullKey(repo, n)) for n in sorted(named - copied) if n < newest]
         # Those that exist are stored, and the lane then runs again.
         found = await self.context.resolver.decide(lambda facts: facts.all(asked))
         answers = zip(asked, found, strict=True)
         missing = {it.key.number for it, pull in answers if not isinstance(pull, Pull)}
-        return missing | {row.pr for row in comparison.rows if row.pr and row.pr > newest}
+        return missing | {number for number, _ in rows if number > newest}
 
     async def _with_merge_plan(self, audit: Audit) -> Audit:
         """Rehearses the plan, to learn what it would leave out and what would still differ."""
@@ -201,6 +186,8 @@ class ChannelAuditor:
             if not (last and same and await mirror.sizes([last.commit], "commit")):
                 latest[branch] = await rehearse(await presence_checker(context, branch), tip, parts)
             done[branch] = latest[branch]
+        for branch in latest.keys() - context.snapshot.tips.keys():
+            del latest[branch]
         return done
 
     async def _differences(self, part: RepoAudit, done: dict[Branch, Rehearsal]) -> tuple[str, ...]:

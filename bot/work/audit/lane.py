@@ -11,11 +11,12 @@ from bot.report.audit import replies
 from bot.report.audit.document import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.store import audit_counts, audits, outbox, releases, trains, twins
-from bot.store.audits import AuditIssue, StoredAudit
+from bot.store.audits import AuditIssue
 from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
-from bot.work.audit.comparison import AuditCache, ChannelAuditor
+from bot.work.audit.cache import AuditCaches
+from bot.work.audit.comparison import ChannelAuditor
 from bot.work.context.loader import ProjectContext, ProjectLoader
 from bot.work.context.reviews import review_counts
 from bot.work.per_project import PerProject
@@ -33,13 +34,13 @@ _MARKER_BYTES = 100
 
 @dataclass(slots=True)
 class _Memory:
+    token: int | None = None
     snapshot: Snapshot | None = None
     epoch: object = None
     facts: StoredFacts | None = None
     reviews: dict[PullKey, int] = field(default_factory=dict)
     read: set[SnapshotKey] = field(default_factory=set)
     audits: dict[str, Audit] = field(default_factory=dict)
-    caches: dict[str, AuditCache] = field(default_factory=dict)
     comments: dict[tuple[str, RepoId, date | None, tuple[Remark, ...]], str] = field(
         default_factory=dict
     )
@@ -54,12 +55,16 @@ class AuditLane:
     def __init__(self, projects: ProjectLoader) -> None:
         self._projects = projects
         self._memory = PerProject(_Memory)
+        self._caches = AuditCaches()
 
     async def run(self, lease: Lease) -> float | None:
         context = await self._projects.load(lease.key)
         if context is None:
             return None
         memory, has_audits = self._memory[lease.key], bool(promoting_channels(context.snapshot))
+        if not lease.is_next_after(memory.token):  # Another replica may have stored anything since.
+            memory.snapshot, memory.cleared = None, False
+        memory.token = lease.token
         if memory.cleared and not has_audits:
             return None
         memory.cleared = False
@@ -75,7 +80,7 @@ class AuditLane:
         members = (member for entry in train.entries if not entry.trial for member in entry.members)
         facts = StoredFacts(written, [member.pull for member in members], released)
         if _is_stale(memory, context, facts):
-            await _recompute(memory, context, lease, facts)
+            await _recompute(memory, self._caches, context, lease, facts)
             # Old pull requests may have been fetched, and their descriptions may hold rules.
             later = await self._projects.load(lease.key)
             if later and later.snapshot.pulls.keys() - context.snapshot.pulls.keys():
@@ -125,27 +130,27 @@ def _is_stale(memory: _Memory, context: ProjectContext, facts: StoredFacts) -> b
 
 
 async def _recompute(
-    memory: _Memory, context: ProjectContext, lease: Lease, facts: StoredFacts
+    memory: _Memory, caches: AuditCaches, context: ProjectContext, lease: Lease, facts: StoredFacts
 ) -> None:
-    channels = promoting_channels(context.snapshot)
-    memory.caches = {name: memory.caches.get(name) or AuditCache() for name in channels}
     read: set[SnapshotKey] = {*GlobalKey}
-    found = {
-        name: audits.make_storable(await ChannelAuditor(context, facts, cache, read).audit(name))
-        for name, cache in memory.caches.items()
-    }
+    with caches.of(context.snapshot.membership, promoting_channels(context.snapshot)) as kept:
+        written = {
+            name: audits.make_storable(await ChannelAuditor(context, facts, it, read).audit(name))
+            for name, it in kept.items()
+        }
+    found = {name: each.audit for name, each in written.items()}
     now = lease.clock.now()
     async with lease.database.reading() as connection:
-        stored = await audits.latest(connection, context.home)
+        changed = await audits.find_changed(connection, context.home, written)
         counts = await audit_counts.find_changed(connection, context.home, found.values(), now)
-    current = {name: StoredAudit(audit, now) for name, audit in found.items()}
-    current |= {name: old for name, old in stored.items() if old.audit == found.get(name)}
-    if counts or current != stored:
+    if counts or changed:
         async with lease.transaction() as connection:
-            await audits.replace_all(connection, context.home, current)
+            await audits.put(connection, context.home, changed, now)
             await audit_counts.put(connection, context.home, counts)
     memory.snapshot, memory.epoch, memory.facts = context.snapshot, context.copy.epoch, facts
-    memory.read, memory.audits, memory.comments = read, found, {}
+    if found != memory.audits:
+        memory.comments = {}
+    memory.read, memory.audits = read, found
     memory.reviews = review_counts(context.copy)
 
 

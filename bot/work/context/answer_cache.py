@@ -22,7 +22,7 @@ def _weight(answer: Any) -> int:
     return 1 + len(answer) // 2 if isinstance(answer, tuple) else 1
 
 
-def _may_change(answer: Any) -> bool:
+def may_change(answer: Any) -> bool:
     """Git's answers last, but for those that only say what has not been fetched yet."""
     missing = isinstance(answer, Presence) and answer.doubt is UnknownReason.MISSING_OBJECT
     return missing or answer is None or isinstance(answer, Unreadable)
@@ -60,5 +60,5 @@ class DecisionAnswers(Answers):
         for question, answer in self.copy().items():  # A cancelled one may still be reading.
             if isinstance(question, FROM_GITHUB):
                 self._github[question] = answer
-            elif not _may_change(answer) and _weight(answer) <= _MOST_WEIGHT // 10:
+            elif not may_change(answer) and _weight(answer) <= _MOST_WEIGHT // 10:
                 self._git[question] = answer
