@@ -131,11 +131,15 @@ async def test_a_push_is_fetched_unless_the_copies_already_show_it(world, copies
     assert effects.count("fetch") == 2
 
 
-async def test_a_status_on_a_forks_commit_wakes_the_train_alone(world, copies):
+async def test_a_status_wakes_the_train_and_on_a_forks_head_the_checks_too(world, copies):
     repo = await world.repo()
     pull = await repo.by(world.outsider).open_pull("Fix", fork=True)
     await copies.woken()
     await repo.set_status(await pull.head(), "ci")
+    assert await copies.woken() == {("train", repo.id), ("checks", repo.id)}
+    other = await repo.commit("main", {"a": "1"})
+    await copies.woken()
+    await repo.set_status(other, "ci")
     assert await copies.woken() == {("train", repo.id)}
 
 
