@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import aiohttp
+
 from benchmarks.load import SERVE, Server, pull_request_requests, send, started
 from benchmarks.projects import make_project
 from bot.cli.serve import fastest_loop
@@ -23,21 +25,25 @@ SWEEPING_OFTEN = {"MERGE_TRAIN_SWEEP_INTERVAL": "10"}
 """A sweep takes more memory than a delivery, and a run may end before the usual one is due."""
 
 
-async def settled_megabytes(server: Server) -> float:
+async def settled_megabytes(server: Server, page: str) -> float:
+    """At rest, after a visit to the page, as the site loads its templates only when asked."""
     await server.drain()
+    async with aiohttp.request("GET", server.url + page, raise_for_status=True) as response:
+        await response.read()
     return (await server.metrics())["process_resident_memory_bytes"] / 1e6
 
 
 async def measure(folder: Path, deliveries: int) -> bool:
     async with run_sandbox(folder) as sandbox:
-        await make_project(sandbox, 300)
+        project = await make_project(sandbox, 300)
+        page = f"/projects/{project.repos[0].full_name}"
         requests = pull_request_requests(sandbox)
         async with started(SERVE, sandbox, folder / "data", SWEEPING_OFTEN) as server:
             sizes = []
             for stage in range(STAGES + 1):
                 if stage:
                     await send(server, requests, deliveries // STAGES)
-                sizes.append(await settled_megabytes(server))
+                sizes.append(await settled_megabytes(server, page))
                 peak = server.peak_megabytes()
                 print(
                     f"{stage * deliveries // STAGES:9,} deliveries  {sizes[-1]:5.1f} MB at rest, "
