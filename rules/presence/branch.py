@@ -112,6 +112,15 @@ class BranchHistory:
         index = self._index.by_line(self.names_of(file))
         return index.find(self.facts, self.commits & among, values, at_least)
 
+    def edited(self, file: FilePatch, among: CommitSet, values: Iterable[object]) -> list[object]:
+        """Those of the lines that one of the commits may add or remove."""
+        index = self._index.by_line(self.names_of(file))
+        return index.held(self.facts, self.commits & among, values)
+
+    def unread(self, file: FilePatch) -> CommitSet:
+        """The file's revisions that no search has read yet."""
+        return self.commits & self._index.by_line(self.names_of(file)).unread
+
     def revisions_with(
         self, file: FilePatch, among: CommitSet, values: Iterable[object]
     ) -> list[FileRevision]:

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from itertools import chain, repeat
 
 from rules.content import FileChange
-from rules.facts import Facts, Question
+from rules.facts import Facts, Item, Question
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.edits import only_significant
@@ -23,6 +23,8 @@ is_ignored = lru_cache(maxsize=1 << 14)(matches_any)
 
 WORDLESS = "wordless"
 """Finds the revisions of a file that edit no significant line."""
+BINARY = "binary"
+"""Finds those whose lines are not known."""
 
 Names = tuple[str, ...]
 """The paths that one file has had."""
@@ -105,6 +107,20 @@ class CommitIndex:
             enough = set(found)
         return among & (CommitGraph.set_at(enough) | self.unreadable)
 
+    def held(self, facts: Facts, among: CommitSet, values: Iterable[Item]) -> list[Item]:
+        """Those of the values that one of the commits may hold."""
+        if unread := among & self.unread:
+            facts[ReadInto(self, unread)]
+        if among & self.unreadable:
+            return list(values)
+        first = (among & -among).bit_length() - 1
+
+        def is_held(value: Item) -> bool:
+            found = self._positions.get(hash(value), ())
+            return any(among >> at & 1 for at in reversed(found) if at >= first)
+
+        return list(filter(is_held, values))
+
 
 @dataclass(frozen=True, slots=True)
 class ReadInto(Question[None]):
@@ -175,6 +191,7 @@ class HistoryIndex:
 
 def _line_hashes(changes: dict[int, FileChange], facts: Facts, position: int) -> Iterable[int]:
     change = changes[position]
-    lines = read_diff(facts, change).lines
-    marks = () if any(only_significant(lines)) else [WORDLESS]
+    diff = read_diff(facts, change)
+    lines = diff.lines
+    marks = () if any(only_significant(lines)) else [WORDLESS, *[BINARY] * diff.binary]
     return map(hash, chain([change.new_blob], marks, lines))

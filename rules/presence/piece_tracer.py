@@ -14,6 +14,7 @@ from rules.keys import Sha
 from rules.presence.branch import FileRevision
 from rules.presence.edits import Diff
 from rules.presence.evidence import LandingEvidence
+from rules.presence.kept_lines import KeptLines
 from rules.presence.moved_hunks import RevertElsewhere, find_revert_elsewhere
 from rules.presence.patches import FilePatch, Piece, PieceKind, new_version, read_diff
 from rules.presence.piece_states import (
@@ -46,6 +47,7 @@ class PieceTracer:
         self.arrival = self._branch.graph.arrival(self.landed, self._branch.tip)
         """Where it reached the branch's own line: its last commit, or a merge."""
         self._newer = self._branch.graph.newer_than(self._first)
+        self.kept_lines = KeptLines(sought, landing)
         self._turns: dict[FilePatch, dict[Piece, list[FileRevision]]] = {}
         self._revisions: dict[FilePatch, list[FileRevision]] = {}
         self._survivors: dict[tuple[Piece, Sha], SurvivingLines] = {}
@@ -79,7 +81,7 @@ class PieceTracer:
     def may_be_undone(self, piece: Piece) -> bool:
         """Whether the piece may have been undone. Cheap, and true of every piece that was."""
         if piece not in self._suspected:
-            self._suspected[piece] = (
+            self._suspected[piece] = not self.kept_lines.keep(piece) and (
                 self._sought.states[piece] is PieceState.OLD
                 or self.dropped_by_merge(piece)
                 or any(_turning_points(piece, self.later(piece)))

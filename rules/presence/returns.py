@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from propcache import cached_property
 
@@ -13,7 +13,7 @@ from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
 from rules.presence.edits import Diff, LineEdit, only_significant, significant_lines
 from rules.presence.graph import CommitGraph, CommitSet
-from rules.presence.history_index import WORDLESS, HistoryIndex, TouchedFiles
+from rules.presence.history_index import BINARY, WORDLESS, CommitIndex, HistoryIndex, TouchedFiles
 from rules.presence.patches import read_diff
 from rules.presence.questions import RenamesBetween, UnreadableAnswer
 
@@ -105,10 +105,12 @@ class IncomingMerge:
         if _sets_alike(merged, made):
             return True
         since = self._mainline & self.graph.newer_than(commit)
-        shared = (edit for edit in earlier.edits if _shares_a_line(later, edit))
-        edits = [edit for edit in shared if _may_be_lost(facts, index, made.path, since, edit)]
+        edits = [edit for edit in earlier.edits if _shares_a_line(later, edit)]
+        by_line = index.by_line((made.path,))
+        if any(_redoes(later, it) and _may_be_lost(facts, by_line, since, it) for it in edits):
+            return True
         # One line is enough where the branch took the edit back, and made the rest again.
-        return any(_redoes(later, edit) for edit in edits) or any(
+        return bool(edits) and any(
             decide_each(partial(_takes_back_one, facts, index, since & self.own, edits), paths)
         )
 
@@ -187,18 +189,17 @@ def _sets_alike(merged: FileChange, made: FileChange) -> bool:
 
 
 def _shares_a_line(later: Diff, edit: LineEdit) -> bool:
+    if later.added.isdisjoint(edit.added) and later.removed.isdisjoint(edit.removed):
+        return False
     added, removed = later.added.intersection(edit.added), later.removed.intersection(edit.removed)
     return any(only_significant(added | removed))
 
 
-def _may_be_lost(
-    facts: Facts, index: HistoryIndex, path: str, since: CommitSet, edit: LineEdit
-) -> bool:
+def _may_be_lost(facts: Facts, by_line: CommitIndex, since: CommitSet, edit: LineEdit) -> bool:
     """Whether these later commits edit some of its lines. What was never lost cannot come back."""
-    by_line = index.by_line((path,))
     lines = significant_lines(edit.added) or significant_lines(edit.removed)
-    edited = (line for line in lines if by_line.find(facts, since, [line]))
-    return any(islice(edited, int(len(lines) * _SOME), None))
+    edited = by_line.held(facts, since, [BINARY, *lines])
+    return BINARY in edited or len(edited) > len(lines) * _SOME
 
 
 def _redoes(later: Diff, edit: LineEdit) -> bool:
@@ -221,7 +222,7 @@ def _takes_back_one(
         diffs = decide_each(lambda at: _text_diff(facts, changes[at]), found)
         return any(diff is None or _redoes(diff, backwards) for diff in diffs)
 
-    return any(decide_each(is_taken_back, edits))
+    return bool(among & by_line.commits) and any(decide_each(is_taken_back, edits))
 
 
 def _text_diff(facts: Facts, file: FileChange) -> Diff | None:

@@ -17,6 +17,7 @@ from rules.presence.matches import contains_patch, is_same_patch
 from rules.presence.patches import FilePatch, Patch, Piece, PieceKind
 from rules.presence.piece_states import NEARLY_ALL, PieceState, takes_back
 from rules.presence.piece_tracer import PieceTracer
+from rules.presence.questions import UnreadableAnswer
 from rules.presence.sought_change import SoughtChange
 
 _UNSETTLED = (PieceState.REPLACED, PieceState.MOSTLY, PieceState.EDITED, PieceState.OLD)
@@ -40,6 +41,18 @@ class RevertSearch:
         self._branch = sought.branch
         self._landing = landing
         self._tracer = PieceTracer(sought, landing)
+
+    @cached_property
+    def plainly_stands(self) -> bool:
+        """Whether so much of it was never edited that no file need be compared with the tip."""
+        kept, pieces = self._tracer.kept_lines, self._sought.all_pieces
+        if not kept.are_cheap:
+            return False
+        edited = decide_filter(lambda piece: not kept.keep(piece), pieces)
+        try:
+            return len(edited) < len(pieces) and not self._is_substantial(edited)
+        except UnreadableAnswer:
+            return False
 
     def find(self) -> FoundRevert | None:
         states = self._sought.states

@@ -101,6 +101,8 @@ class PresenceSearch:
         if not landing.commits or self._untouched:
             return present
         self._revert_search = self._revert_search or RevertSearch(sought, landing)
+        if self._revert_search.plainly_stands:
+            return present
         if not (revert := self._revert_search.find() or self._revert_of_union(landing)):
             return present
         commits = tuple(sorted(revert.commits, key=self._branch.graph.positions.__getitem__))
