@@ -11,7 +11,7 @@ from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.cli.repo_config import bare_name, read_config
 from bot.git.repository import GitRepository
 from bot.git.sources import SourceRepository, find_web_url
-from bot.query.audit import audit_answerers
+from bot.query.audit import audit_answerers, compare_quickly
 from bot.query.cache import GitCache
 from bot.query.driver import run_decision
 from bot.query.landed import USUAL_FRAGMENTS
@@ -20,7 +20,7 @@ from bot.report.audit import replies as words
 from bot.report.audit.blocks import as_markdown, as_text
 from bot.report.audit.document import audit_blocks
 from rules.audit.channels import expected_between, find_repo_key
-from rules.audit.comparison import BranchComparison, BranchPair, compare_branches
+from rules.audit.comparison import BranchComparison, BranchPair
 from rules.audit.entries import build_repo_audit, build_standalone_audit
 from rules.audit.record import Audit, RepoLabel
 from rules.audit.since import Since, mark_new
@@ -126,7 +126,7 @@ async def _audit(
             fragments=globs if settings.format else USUAL_FRAGMENTS,
             expected=(*expected, *expected_between(config, name, branches)),
         )
-        comparison = await run_decision(lambda facts: compare_branches(facts, sides), answerers)
+        comparison = await compare_quickly(sides, graph, commits, answerers)
         part = await run_decision(
             lambda f: build_repo_audit(f, _REPO, names, comparison, component), answerers
         )

@@ -5,6 +5,8 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from bot.git.diffs import in_batches
@@ -15,13 +17,16 @@ from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
 from bot.query.cache import GitCache, RepoReader
 from bot.query.content import Repositories, content_answerers, git_answerers, one_by_one
 from bot.query.diffs import searching
-from bot.query.driver import Answerers
+from bot.query.driver import Answerers, Answers, run_decision, run_decisions
 from bot.query.presence import answer_presence
 from bot.query.reverts import commit_scratch
 from rules.audit import questions as q
+from rules.audit.comparison import BranchComparison, BranchPair, compare_branches, read_both_lines
 from rules.content import FileChange, PresenceOn, Unreadable
+from rules.facts import Facts
 from rules.keys import Sha
 from rules.presence.edits import Diff, only_significant
+from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.questions import FilesBetween, LinesBetween
 
 _Lines = tuple[Sequence[int], Sequence[int]]
@@ -50,6 +55,30 @@ def audit_answerers(
     }
     own = git_answerers(readings, repositories, cache)
     return {**content_answerers(repositories, cache), **own}
+
+
+async def compare_quickly(
+    pair: BranchPair, graph: CommitGraph, steps: CommitSet, answerers: Answerers
+) -> BranchComparison:
+    """Compare two tips from nothing. `steps` are the source's first parents that the target lacks.
+
+    Their presence is mostly Python's work and the rest mostly git's, so both go on at once.
+    """
+    known: Answers = {}
+    asked = [
+        pair.on_target(sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
+        for sha in graph.listed(steps)
+    ]
+    parts: list[Callable[[Facts], object]] = [
+        partial(read_both_lines, pair=pair),
+        lambda facts: facts.all(asked),
+    ]
+
+    async def read(some: Sequence[Callable[[Facts], object]]) -> None:
+        await run_decisions(lambda decide, facts: decide(facts), some, answerers, known)
+
+    await in_batches(read, parts, 1)
+    return await run_decision(partial(compare_branches, pair=pair), answerers, known)
 
 
 async def _log(
@@ -105,7 +134,9 @@ async def _edits(
     found: dict[LinesBetween, _Lines] = {}
     async with searching(reader) as ask:
         changes = await ask[FilesBetween]([FilesBetween(each.old, each.new) for each in questions])
-        pairs = list({_blobs(file): None for files in changes for file in files})
+        # File by file, as git stores a file's versions as deltas of each other.
+        by_path = sorted(chain.from_iterable(changes), key=attrgetter("path"))
+        pairs = list(dict.fromkeys(map(_blobs, by_path)))
         await repository.fetch_blobs(blob for it in pairs for blob in (it.old, it.new) if blob)
 
         async def read(batch: Sequence[LinesBetween]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bot.git.diffs import in_batches
@@ -90,27 +91,30 @@ class _Batch:
 
     async def _search(self, ranges: _Ranges) -> _Presences:
         answers: _Presences = {}
-        questions = list(ranges)
+        # Neighbours in history read the same trees, and versions that are deltas of each other.
+        position = self._graph.positions
+        questions = sorted(ranges, key=lambda it: (it.tip, -position[it.change.head]))
         for start in range(0, len(questions), _CHANGES_PER_PASS):
-            own = {each: ranges[each] for each in questions[start : start + _CHANGES_PER_PASS]}
             async with searching(self._reader) as answerers:
-                answers |= await self._search_in_groups(own, answerers)
+                # Two groups at a time, so that git works for one while the other decides.
+                search = partial(self._search_group, ranges, answerers, answers)
+                some = questions[start : start + _CHANGES_PER_PASS]
+                await in_batches(search, some, _CHANGES_PER_GROUP)
         return answers | await self._recheck_fast_forwards(ranges, answers)
 
-    async def _search_in_groups(self, ranges: _Ranges, answerers: Answerers) -> _Presences:
-        """Search two groups at a time, so that git works for one while the other decides."""
-        answers: _Presences = {}
-
-        async def search(group: Sequence[PresenceOn]) -> None:
-            with suppress(_OverBudget):
-                await self._search_together({it: ranges[it] for it in group}, answerers, answers)
-            waiting = [question for question in group if question not in answers]
-            size = len(waiting) // 3 + 1
-            for start in range(0, len(waiting), size):
-                await search(waiting[start : start + size])
-
-        await in_batches(search, list(ranges), _CHANGES_PER_GROUP)
-        return answers
+    async def _search_group(
+        self,
+        ranges: _Ranges,
+        answerers: Answerers,
+        answers: _Presences,
+        group: Sequence[PresenceOn],
+    ) -> None:
+        with suppress(_OverBudget):
+            await self._search_together({it: ranges[it] for it in group}, answerers, answers)
+        waiting = [question for question in group if question not in answers]
+        size = len(waiting) // 3 + 1
+        for start in range(0, len(waiting), size):
+            await self._search_group(ranges, answerers, answers, waiting[start : start + size])
 
     async def _search_together(
         self, ranges: _Ranges, answerers: Answerers, answers: _Presences

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 
 from rules.audit.blame import FileDifference, KnownSteps, blame_files, find_cleanups
 from rules.audit.mainline import Mainline, MainlineStep, UndoneRevert, read_mainline
@@ -35,6 +36,10 @@ class BranchPair:
 
     def is_fragment(self, path: str) -> bool:
         return is_ignored(self.fragments, path)
+
+    def on_target(self, head: Sha, base: Sha | None) -> PresenceOn:
+        change = Change(self.repo, head, base)
+        return PresenceOn(change, self.target, ignored=self.fragments, with_missing=False)
 
 
 class AuditStatus(StrEnum):
@@ -109,16 +114,31 @@ class BranchComparison:
         return ahead or bool(self.untraced)
 
 
-def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
-    """Compare two tips. They must share a history, and the repository must hold all of it."""
+class BothLines(NamedTuple):
+    """What a comparison reads besides the presence of the source's steps."""
+
+    between_tips: tuple[FileEdit, ...]
+    ours: Mainline
+    theirs: Mainline
+    undone: list[UndoneRevert]
+    origins: list[PullOrigin | None]
+
+
+def read_both_lines(facts: Facts, pair: BranchPair) -> BothLines:
     repo, source, target = pair.repo, pair.source, pair.target
     between_tips = facts[FileEdits(repo, target, source)]
     tips = [(source, target), (target, source)]
     ours, theirs = decide_each(lambda t: read_mainline(facts, repo, *t, pair.is_fragment), tips)
+    syncs = [(on, it) for on, line in ((True, ours), (False, theirs)) for it in line if it.brought]
+    found = decide_each(lambda sync: _undone_by(facts, pair, *sync), syncs)
+    undone = [it for some in found for it in some]
+    return BothLines(between_tips, ours, theirs, undone, _origins(facts, pair, ours))
+
+
+def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
+    """Compare two tips. They must share a history, and the repository must hold all of it."""
+    between_tips, ours, theirs, found, origins = read_both_lines(facts, pair)
     presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
-    found = decide_each(partial(_undone_by, facts, pair, True), ours)
-    found += decide_each(partial(_undone_by, facts, pair, False), theirs)
-    origins = _origins(facts, pair, ours)
     # All is known by now, so what follows runs only once.
     inverses, cancelled = _revert_pairs(ours, presence, pair)
     known = _known_steps(ours, presence, cancelled)
@@ -152,7 +172,8 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     behind = (step.commit for step in theirs if any(not it.expected for it in traced[step.sha]))
     target_rows = tuple(TargetRow(commit.sha, commit.title, commit.pr) for commit in behind)
     pulls = {row.commit: row.pr for row in rows}
-    undone = tuple(replace(it, pr=pulls.get(it.sync, it.pr)) for some in found for it in some)
+    undone = tuple(replace(it, pr=pulls.get(it.sync, it.pr)) for it in found)
+    source, target = pair.source, pair.target
     return BranchComparison(source, target, not theirs, rows, target_rows, differences, undone)
 
 
@@ -160,8 +181,6 @@ def _undone_by(
     facts: Facts, pair: BranchPair, on_source: bool, sync: MainlineStep
 ) -> list[UndoneRevert]:
     """The reverted commits that the sync brought back, and that its branch still has."""
-    if not sync.brought:
-        return []
     before = sync.commit.parents[0]
     undone = partial(UndoneRevert, sync.sha, sync.commit.pr, on_source)
     found = facts[RevertsUndone(pair.repo, before, sync.sha, sync.brought, pair.fragments)]
@@ -190,8 +209,7 @@ def _with_cleanups(rows: Sequence[SourceRow], steps: Mainline) -> tuple[SourceRo
 
 def _presence(facts: Facts, pair: BranchPair, step: MainlineStep) -> Presence:
     def of(head: Sha, base: Sha | None) -> Presence:
-        change = Change(pair.repo, head, base)
-        return facts[PresenceOn(change, pair.target, ignored=pair.fragments, with_missing=False)]
+        return facts[pair.on_target(head, base)]
 
     presence = of(step.sha, step.merged_into)
     if presence.state is PresenceState.PARTIAL and step.brought and not step.is_sync:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
@@ -40,6 +40,8 @@ class IncomingMerge:
     """What the merge changes."""
     ahead: Sequence[FileChange]
     """What the branch has changed since the lines parted."""
+    _redone: dict[MergedAs, list[int]] = field(default_factory=dict)
+    """Kept between a decision's rounds."""
 
     @property
     def start(self) -> Sha | None:
@@ -69,7 +71,11 @@ class IncomingMerge:
         """The mainline's commits to these files of which it makes an edit again, oldest first."""
 
         def redone(pair: MergedAs) -> list[int]:
-            path, merged = pair
+            if pair not in self._redone:
+                self._redone[pair] = find_redone(*pair)
+            return self._redone[pair]
+
+        def find_redone(path: str, merged: FileChange) -> list[int]:
             shared = index.by_line((path,)).commits & self._mainline & ~self.own
             older = [*self.graph.places(shared & ~self._root)][-_MOST_SHARED:]
             among = self._mainline & self.own | self.graph.set_at(older)

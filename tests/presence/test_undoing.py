@@ -311,3 +311,22 @@ async def test_a_revert_that_never_came_is_absent(repo, presence):
     repo.pick("main", edit)
     repo.pick("main", change)
     assert await presence(revert, base=None) == Presence(PresenceState.ABSENT)
+
+
+BLOCKS = "".join(f"one {n}\n" for n in range(3)), "".join(f"two {n}\n" for n in range(3))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "between"),
+    [
+        pytest.param("".join(BLOCKS), "".join(BLOCKS[::-1]), None, id="blocks swap places"),
+        pytest.param(numbered("a"), numbered("a", l5="new"), "\0binary", id="by way of a binary"),
+    ],
+)
+async def test_a_revert_that_edits_none_of_its_lines(repo, presence, old, new, between):
+    repo.branch("base", repo.commit("main", {"a": old}))
+    repo.pick("main", repo.commit("pr", {"a": new}, on="base"))
+    if between:
+        repo.commit("main", {"a": between})
+    undo = repo.commit("main", {"a": old, "c": "among other changes\n"})
+    assert await presence() == reverted(undo)
