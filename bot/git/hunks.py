@@ -89,10 +89,10 @@ class PrintedDiff(Diff):
         super().__init__(PrintedEdits(printed))
         self.printed = printed
 
-    def _removed_lines(self) -> list[bytes]:
+    def removed_lines(self) -> list[bytes]:
         return _REMOVED.findall(self.printed)
 
-    def _added_lines(self) -> list[bytes]:
+    def added_lines(self) -> list[bytes]:
         return _ADDED.findall(self.printed)
 
     def _old_span(self, at: int) -> tuple[int, int]:

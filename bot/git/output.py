@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
-from functools import wraps
+from functools import lru_cache, wraps
 from sys import intern
 from typing import ParamSpec, TypeVar
 
@@ -26,6 +26,7 @@ _RAW_RECORD = re.compile(
     r"(?:[ADMT]\0([^\0]+)|R\d{3}\0([^\0]+)\0([^\0]+))\0"
 )
 _TREE_ENTRY = re.compile(rb"([0-7]{5,6}) ([^\0]+)\0(.{20})", re.DOTALL)
+_COMMIT_FIELD = re.compile(rb"\n(tree|parent|author|committer|encoding) (.*)")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -162,11 +163,12 @@ def parse_commit(sha: Sha, data: bytes) -> GitCommit:
     """A commit object, in whichever encoding it names."""
     head, _, message = data.partition(b"\n\n")
     fields: dict[bytes, list[bytes]] = {}
-    for line in head.split(b"\n"):
-        key, _, value = line.partition(b" ")
+    for key, value in _COMMIT_FIELD.findall(b"\n" + head):
         fields.setdefault(key, []).append(value)
 
     def text(value: bytes) -> str:
+        if b"encoding" not in fields:
+            return decode(value)
         try:
             codec = codecs.lookup(fields[b"encoding"][0].decode()).name
             return decode(value) if codec in _PYTHON_ONLY_CODECS else value.decode(codec)
@@ -188,11 +190,15 @@ def _identity(line: str) -> GitIdentity:
     email, _, date = rest.rpartition(">")
     try:
         seconds, zone = date.split()
-        offset = timedelta(hours=int(zone[:-2]), minutes=int(zone[0] + zone[-2:]))
-        when = (_EPOCH + timedelta(seconds=int(seconds))).astimezone(timezone(offset))
+        when = (_EPOCH + timedelta(0, int(seconds))).astimezone(_time_zone(zone))
     except (ValueError, OverflowError):
         when = _EPOCH  # Old histories hold dates that git itself shows as 1970.
     return GitIdentity(name.strip(), email, when)
+
+
+@lru_cache(maxsize=256)
+def _time_zone(written: str) -> timezone:
+    return timezone(timedelta(hours=int(written[:-2]), minutes=int(written[0] + written[-2:])))
 
 
 def _raw_records(data: bytes) -> Iterator[re.Match[str]]:

@@ -37,11 +37,12 @@ _DAMAGE = re.compile(
 )
 
 
-def init_bare(path: Path) -> None:
+def init_bare(path: Path, *, compressed: bool = True) -> None:
     """Make an empty bare repository, without running git."""
     for folder in ("objects/info", "objects/pack", "refs"):
         (path / folder).mkdir(parents=True, exist_ok=True)
-    (path / "config").write_text("[core]\nrepositoryformatversion = 1\nbare = true\n")
+    config = "[core]\nrepositoryformatversion = 1\nbare = true\n"
+    (path / "config").write_text(config if compressed else f"{config}looseCompression = 0\n")
     (path / "HEAD").write_text("ref: refs/nothing\n")
 
 

@@ -87,7 +87,7 @@ class _BorrowedRepository(GitRepository):
 @asynccontextmanager
 async def open_source(git: Git, where: str) -> AsyncIterator[SourceRepository]:
     with TemporaryDirectory(prefix="merge-train-") as folder:
-        init_bare(Path(folder))
+        init_bare(Path(folder), compressed=False)  # What trial merges write is thrown away.
         opening = _fetch if _URL.match(where) else _borrow
         try:
             yield await opening(git, Path(folder), where)

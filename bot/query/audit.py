@@ -150,8 +150,7 @@ async def _edits(
 def _lines(pair: LinesBetween, diff: Diff | Unreadable) -> _Lines:
     if isinstance(diff, Unreadable) or diff.binary:
         return _hashed([pair.old]), _hashed([pair.new])
-    removed = [line for edit in diff.edits for line in edit.removed]
-    added = [line for edit in diff.edits for line in edit.added]
+    removed, added = diff.removed_lines(), diff.added_lines()
     return _hashed(only_significant(removed)), _hashed(only_significant(added))
 
 

@@ -70,12 +70,12 @@ class Diff:
     @property
     def lines(self) -> list[bytes]:
         """All that it removes or adds."""
-        return self._removed_lines() + self._added_lines()
+        return self.removed_lines() + self.added_lines()
 
-    def _removed_lines(self) -> list[bytes]:
+    def removed_lines(self) -> list[bytes]:
         return [line for edit in self.edits for line in edit.removed]
 
-    def _added_lines(self) -> list[bytes]:
+    def added_lines(self) -> list[bytes]:
         return [line for edit in self.edits for line in edit.added]
 
     @cached_property
@@ -85,12 +85,12 @@ class Diff:
 
     @cached_property
     def added(self) -> frozenset[bytes]:
-        return frozenset(self._added_lines())
+        return frozenset(self.added_lines())
 
     @cached_property
     def added_text(self) -> frozenset[bytes]:
         """The added lines without indentation, which changes when code moves."""
-        return unindented(self._added_lines())
+        return unindented(self.added_lines())
 
     @cached_property
     def cuts(self) -> list[tuple[LineEdit, frozenset[bytes]]]:
@@ -100,12 +100,12 @@ class Diff:
 
     @cached_property
     def removed(self) -> frozenset[bytes]:
-        return frozenset(self._removed_lines())
+        return frozenset(self.removed_lines())
 
     @cached_property
     def balance(self) -> int:
         """A checksum of the lines gained and lost. A diff's is the sum of its parts'."""
-        return sum(map(hash, self._added_lines())) - sum(map(hash, self._removed_lines()))
+        return sum(map(hash, self.added_lines())) - sum(map(hash, self.removed_lines()))
 
     @cached_property
     def inverse(self) -> "Diff":

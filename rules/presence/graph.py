@@ -138,12 +138,18 @@ class CommitGraph:
     def mainline(self, tip: Sha) -> list[int]:
         """The positions of the tip's first parents and its own, oldest first."""
         if tip not in self._mainlines:
+            # Mainlines mostly share their older part, so the walk ends on the last one.
+            last: list[int] = next(reversed(self._mainlines.values()), [])
+            line, shared = [self.positions[tip]], 0
+            while not shared and (parents := self._parents[line[-1]]):
+                at = bisect_left(last, parents[0])
+                if last[at : at + 1] == [parents[0]]:
+                    shared = at + 1
+                else:
+                    line.append(parents[0])
             if len(self._mainlines) >= _MAINLINES:
-                self._mainlines.clear()
-            line = [self.positions[tip]]
-            while parents := self._parents[line[-1]]:
-                line.append(parents[0])
-            self._mainlines[tip] = line[::-1]
+                del self._mainlines[next(iter(self._mainlines))]
+            self._mainlines[tip] = last[:shared] + line[::-1]
         return self._mainlines[tip]
 
     def on_mainline(self, commit: Sha, tip: Sha) -> bool:

@@ -6,7 +6,7 @@ edits. The stretch beside each landmark is compared on its own, so it may have m
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, compress, count
 
 from rules.content import FileChange
 from rules.facts import Facts, decide_each
@@ -56,7 +56,7 @@ def _rewrite(facts: Facts, file: FilePatch, excused: Collection[Piece]) -> Rewri
 
 def _landmarks(rewrites: Collection[Rewrite]) -> set[bytes]:
     once = [
-        {line for line, count in Counter(text).items() if count == 1}
+        {line for line, times in Counter(text).items() if times == 1}
         for text in set(chain.from_iterable(rewrites))
     ]
     return set.intersection(*once) if once else set()
@@ -70,9 +70,8 @@ def _disagreeing(
     for file, (old, new) in rewrites.items():
         before = dict(_stretches(old, landmarks))
         for landmark, after in _stretches(new, landmarks):
-            stretch = Rewrite(old[before[landmark]], new[after])
-            if stretch.old != stretch.new:
-                edited[landmark][file] = stretch
+            if (was := old[before[landmark]]) != (now := new[after]):
+                edited[landmark][file] = Rewrite(was, now)
                 places[landmark, file] = range(after.start, after.stop + 1)
     found: _Spots = {}
     for landmark, stretches in edited.items():
@@ -87,5 +86,7 @@ def _disagreeing(
 
 def _stretches(text: Lines, landmarks: set[bytes]) -> Iterable[tuple[bytes, slice]]:
     """Each landmark, with the lines up to the next."""
-    cuts = [-1, *(n for n, line in enumerate(text) if line in landmarks), len(text)]
-    return ((text[at] if at >= 0 else _START, slice(at + 1, end)) for at, end in pairwise(cuts))
+    found = list(map(landmarks.__contains__, text))
+    starts, ends = compress(count(1), found), compress(count(), found)
+    spans = map(slice, chain([0], starts), chain(ends, [len(text)]))
+    return zip(chain([_START], compress(text, found)), spans, strict=True)
