@@ -1,7 +1,7 @@
 """Compares commits and blobs, many in one git process."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,13 +34,22 @@ _PATCHES = ("diff-tree", "--stdin", "-p", "-U0", "--no-renames", "--full-index")
 async def in_batches(
     work: Callable[[Sequence[Item]], Awaitable[None]], items: Sequence[Item], size: int
 ) -> None:
-    """Run two batches at a time, so that git works on one while the other's output is read."""
+    await in_pairs(work, batches(items, size))
+
+
+def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    """At least two, unless the items are few."""
     size = min(size, max(len(items) // 2 + 1, size // 10))
-    starts = iter(range(0, len(items), size))
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+async def in_pairs(work: Callable[[Item], Awaitable[object]], items: Iterable[Item]) -> None:
+    """Work on two at a time, so that git works for one while the other's output is read."""
+    waiting = iter(items)
 
     async def worker() -> None:
-        for start in starts:
-            await work(items[start : start + size])
+        for item in waiting:
+            await work(item)
 
     for outcome in await asyncio.gather(worker(), worker(), return_exceptions=True):
         if outcome is not None:

@@ -9,7 +9,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from bot.git.diffs import in_batches
+from bot.git.diffs import in_batches, in_pairs
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, merge
 from bot.git.output import GitCommit
@@ -17,7 +17,7 @@ from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
 from bot.query.cache import GitCache, RepoReader
 from bot.query.content import Repositories, content_answerers, git_answerers, one_by_one
 from bot.query.diffs import searching
-from bot.query.driver import Answerers, Answers, run_decision, run_decisions
+from bot.query.driver import Answerers, Answers, run_decision
 from bot.query.presence import answer_presence
 from bot.query.reverts import commit_scratch
 from rules.audit import questions as q
@@ -73,11 +73,7 @@ async def compare_quickly(
         partial(read_both_lines, pair=pair),
         lambda facts: facts.all(asked),
     ]
-
-    async def read(some: Sequence[Callable[[Facts], object]]) -> None:
-        await run_decisions(lambda decide, facts: decide(facts), some, answerers, known)
-
-    await in_batches(read, parts, 1)
+    await in_pairs(lambda decide: run_decision(decide, answerers, known), parts)
     return await run_decision(partial(compare_branches, pair=pair), answerers, known)
 
 

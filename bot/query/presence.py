@@ -1,12 +1,12 @@
 """Answers `PresenceOn` for many changes in one pass, with a few git processes for them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot.git.diffs import in_batches
+from bot.git.diffs import batches, in_pairs
 from bot.git.hunks import PrintedDiff
 from bot.query.cache import CachedPresence, RepoReader
 from bot.query.diffs import searching
@@ -26,6 +26,7 @@ _Presences = dict[PresenceOn, Presence]
 _CHANGES_PER_PASS = 1800
 """A pass has its own git process, which holds on to every request that it has read."""
 _CHANGES_PER_GROUP = 150
+_FILES_PER_GROUP = 1000
 _BYTES_PER_DIFF = 100_000
 """An estimate, which makes a small budget get checked more often."""
 
@@ -98,9 +99,15 @@ class _Batch:
             async with searching(self._reader) as answerers:
                 # Two groups at a time, so that git works for one while the other decides.
                 search = partial(self._search_group, ranges, answerers, answers)
-                some = questions[start : start + _CHANGES_PER_PASS]
-                await in_batches(search, some, _CHANGES_PER_GROUP)
+                await in_pairs(search, self._groups(questions[start : start + _CHANGES_PER_PASS]))
         return answers | await self._recheck_fast_forwards(ranges, answers)
+
+    def _groups(self, questions: Sequence[PresenceOn]) -> Iterator[Sequence[PresenceOn]]:
+        """A group's searches are all in memory at once, so large changes make small groups."""
+        for batch in batches(questions, _CHANGES_PER_GROUP):
+            sizes = (len(self._touches.files.get(it.change.head, ())) for it in batch)
+            size = len(batch) * _FILES_PER_GROUP // max(sum(sizes), _FILES_PER_GROUP) + 1
+            yield from (batch[at : at + size] for at in range(0, len(batch), size))
 
     async def _search_group(
         self,

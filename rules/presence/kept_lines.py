@@ -7,6 +7,7 @@ file has that line as often as that commit left it, and so the piece was not tak
 from propcache import cached_property
 
 from rules.content import Evidence
+from rules.facts import decide_filter
 from rules.presence.evidence import LandingEvidence
 from rules.presence.history_index import BINARY
 from rules.presence.patches import Piece, PieceKind
@@ -30,10 +31,14 @@ class KeptLines:
     @cached_property
     def are_cheap(self) -> bool:
         """Whether they can tell, and other searches have read most of the files' histories."""
-        return self._landed_as_it_is and all(
-            (self._branch.unread(file) & self._newer).bit_count() <= _MOST_UNREAD
-            for file in self._sought.patch.files
-        )
+        files = self._sought.patch.files
+        unread = ((self._branch.unread(file) & self._newer).bit_count() for file in files)
+        return self._landed_as_it_is and sum(unread) <= _MOST_UNREAD * len(files)
+
+    @cached_property
+    def edited(self) -> list[Piece]:
+        """The pieces that they do not keep."""
+        return decide_filter(lambda piece: not self.keep(piece), self._sought.all_pieces)
 
     def keep(self, piece: Piece) -> bool:
         """Whether too many of its lines are left for the piece to have been taken back."""
@@ -53,11 +58,9 @@ class KeptLines:
 
     @cached_property
     def _landed_as_it_is(self) -> bool:
-        """Whether it is one commit, and one commit of the mainline made the very same edits."""
+        """Whether one commit of the mainline left the files with the very same edits."""
         sought, branch, commits = self._sought, self._branch, self._landing.commits
-        if len(commits) > 1 or sought.commit_range.commits != (sought.change.head,):
-            return False
-        if not branch.graph.on_mainline(commits[0], branch.tip):
+        if len(commits) > 1 or not branch.graph.on_mainline(commits[0], branch.tip):
             return False
         if self._landing.evidence is not Evidence.PICKED:
             return self._landing.evidence is Evidence.ANCESTOR

@@ -46,11 +46,9 @@ class RevertSearch:
     def plainly_stands(self) -> bool:
         """Whether so much of it was never edited that no file need be compared with the tip."""
         kept, pieces = self._tracer.kept_lines, self._sought.all_pieces
-        if not kept.are_cheap:
-            return False
-        edited = decide_filter(lambda piece: not kept.keep(piece), pieces)
         try:
-            return len(edited) < len(pieces) and not self._is_substantial(edited)
+            edited = kept.edited if kept.are_cheap else pieces
+            return len(edited) < len(pieces) and not (self._is_substantial(edited) or self._reverts)
         except UnreadableAnswer:
             return False
 
