@@ -21,7 +21,14 @@ from bot.query.driver import Answerers, Answers, run_decision
 from bot.query.presence import answer_presence
 from bot.query.reverts import commit_scratch
 from rules.audit import questions as q
-from rules.audit.comparison import BranchComparison, BranchPair, compare_branches, read_both_lines
+from rules.audit.comparison import (
+    BranchComparison,
+    BranchPair,
+    compare_branches,
+    find_origins,
+    find_undone,
+    read_mainlines,
+)
 from rules.content import FileChange, PresenceOn, Unreadable
 from rules.facts import Facts
 from rules.keys import Sha
@@ -62,18 +69,24 @@ async def compare_quickly(
 ) -> BranchComparison:
     """Compare two tips from nothing. `steps` are the source's first parents that the target lacks.
 
-    Their presence is mostly Python's work and the rest mostly git's, so both go on at once.
+    Searches are mostly Python's work and the rest mostly git's, so one of each goes on at once.
+    Two batches of searches would need too much memory.
     """
     known: Answers = {}
+
+    async def read_both(*parts: Callable[[Facts], object]) -> None:
+        await in_pairs(lambda decide: run_decision(decide, answerers, known), parts)
+
     asked = [
         pair.on_target(sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
         for sha in graph.listed(steps)
     ]
-    parts: list[Callable[[Facts], object]] = [
-        partial(read_both_lines, pair=pair),
-        lambda facts: facts.all(asked),
-    ]
-    await in_pairs(lambda decide: run_decision(decide, answerers, known), parts)
+    await read_both(lambda facts: facts.all(asked), partial(read_mainlines, pair=pair))
+    ours, theirs = read_mainlines(Facts(known), pair)
+    await read_both(
+        lambda facts: find_undone(facts, pair, ours, theirs),
+        lambda facts: find_origins(facts, pair, ours),
+    )
     return await run_decision(partial(compare_branches, pair=pair), answerers, known)
 
 

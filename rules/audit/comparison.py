@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
-from typing import NamedTuple
 
 from rules.audit.blame import FileDifference, KnownSteps, blame_files, find_cleanups
 from rules.audit.mainline import Mainline, MainlineStep, UndoneRevert, read_mainline
@@ -114,31 +113,29 @@ class BranchComparison:
         return ahead or bool(self.untraced)
 
 
-class BothLines(NamedTuple):
-    """What a comparison reads besides the presence of the source's steps."""
-
-    between_tips: tuple[FileEdit, ...]
-    ours: Mainline
-    theirs: Mainline
-    undone: list[UndoneRevert]
-    origins: list[PullOrigin | None]
+def read_mainlines(facts: Facts, pair: BranchPair) -> list[Mainline]:
+    """The source's own steps, and the target's."""
+    tips = [(pair.source, pair.target), (pair.target, pair.source)]
+    return decide_each(lambda it: read_mainline(facts, pair.repo, *it, pair.is_fragment), tips)
 
 
-def read_both_lines(facts: Facts, pair: BranchPair) -> BothLines:
-    repo, source, target = pair.repo, pair.source, pair.target
-    between_tips = facts[FileEdits(repo, target, source)]
-    tips = [(source, target), (target, source)]
-    ours, theirs = decide_each(lambda t: read_mainline(facts, repo, *t, pair.is_fragment), tips)
+def find_undone(
+    facts: Facts, pair: BranchPair, ours: Mainline, theirs: Mainline
+) -> list[UndoneRevert]:
+    """The reverts that the syncs of either line undid."""
     syncs = [(on, it) for on, line in ((True, ours), (False, theirs)) for it in line if it.brought]
     found = decide_each(lambda sync: _undone_by(facts, pair, *sync), syncs)
-    undone = [it for some in found for it in some]
-    return BothLines(between_tips, ours, theirs, undone, _origins(facts, pair, ours))
+    return [it for some in found for it in some]
 
 
 def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     """Compare two tips. They must share a history, and the repository must hold all of it."""
-    between_tips, ours, theirs, found, origins = read_both_lines(facts, pair)
+    repo, source, target = pair.repo, pair.source, pair.target
+    between_tips = facts[FileEdits(repo, target, source)]
+    ours, theirs = read_mainlines(facts, pair)
     presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
+    found = find_undone(facts, pair, ours, theirs)
+    origins = find_origins(facts, pair, ours)
     # All is known by now, so what follows runs only once.
     inverses, cancelled = _revert_pairs(ours, presence, pair)
     known = _known_steps(ours, presence, cancelled)
@@ -173,7 +170,6 @@ def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     target_rows = tuple(TargetRow(commit.sha, commit.title, commit.pr) for commit in behind)
     pulls = {row.commit: row.pr for row in rows}
     undone = tuple(replace(it, pr=pulls.get(it.sync, it.pr)) for it in found)
-    source, target = pair.source, pair.target
     return BranchComparison(source, target, not theirs, rows, target_rows, differences, undone)
 
 
@@ -219,7 +215,7 @@ def _presence(facts: Facts, pair: BranchPair, step: MainlineStep) -> Presence:
     return presence
 
 
-def _origins(facts: Facts, pair: BranchPair, steps: Mainline) -> list[PullOrigin | None]:
+def find_origins(facts: Facts, pair: BranchPair, steps: Mainline) -> list[PullOrigin | None]:
     heads = pair.heads if any(step.sha not in pair.landed for step in steps) else {}
     finder = OriginFinder(facts, pair.repo, heads, (pair.source, pair.target))
 
