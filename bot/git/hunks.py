@@ -16,6 +16,8 @@ _NO_NEWLINE = b"\n\\ No newline at end of file"
 _LINE = rb"(.*+(?:\n(?=\\))?+)"
 """A line that git says has no newline keeps the one that was printed, which is `UNTERMINATED`."""
 _REMOVED, _ADDED = re.compile(rb"\n-" + _LINE), re.compile(rb"\n\+" + _LINE)
+_LARGEST_KEPT = 50_000
+"""A longer hunk, such as years of a changelog, is parsed each time: its lines take much memory."""
 _UNKNOWN_FORM = "git printed edits in an unknown form"
 
 
@@ -65,9 +67,12 @@ class PrintedEdits(Sequence[LineEdit]):
     def __getitem__(self, at: int | slice) -> LineEdit | Sequence[LineEdit]:
         if isinstance(at, slice):
             return self._all[at]
-        if isinstance(hunk := self._hunks[at], bytes):
-            hunk = self._hunks[at] = _edit(hunk)
-        return hunk
+        if not isinstance(hunk := self._hunks[at], bytes):
+            return hunk
+        edit = _edit(hunk)
+        if len(hunk) <= _LARGEST_KEPT:
+            self._hunks[at] = edit
+        return edit
 
     def old_span(self, at: int) -> tuple[int, int]:
         """Reads only the hunk's header."""
