@@ -36,7 +36,9 @@ class PresenceChecker:
         progress: Callable[[int], None] = lambda _: None,
     ) -> list[Presence]:
         """Is each head's change, measured from `base`, on `tip`?"""
-        await self.history.load(self.repository, [*heads, base, tip])
+        # The tip comes alone: its commits' order settles ties, and other heads would sway it.
+        await self.history.load(self.repository, [tip])
+        await self.history.load(self.repository, [*heads, base])
         asked = [PresenceOn(self.change(head, base), tip, ignored=self.ignored) for head in heads]
         reader = RepoReader(self.repository, self.history, self.cache)
         return await answer_presence(reader, asked, progress)

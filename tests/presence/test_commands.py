@@ -48,6 +48,19 @@ def test_landed_answers_for_every_pull_request(plan, merge_train):
     assert ran.status == 1
 
 
+def test_which_of_two_equal_picks_is_named_does_not_depend_on_what_else_is_asked(plan, merge_train):
+    plan.branch("side", "base")
+    plan.pick("side", "pr4", "Pick again")
+    plan.pull(5, plan.commit("pr5", {"d": "new\n"}, on="side"))
+    plan.commit("main", merging=["side"])
+    alone, with_another = (
+        json.loads(merge_train("landed", "--repo", plan.path, "--in", "main", "--json", *asked).out)
+        for asked in (["4"], ["4", "5"])
+    )
+    assert alone["4"]["evidence"] == "picked"
+    assert with_another["4"] == alone["4"]
+
+
 def test_landed_shows_what_a_partial_change_lacks(plan, merge_train):
     pick = plan["main"][:8]
     tip = plan.commit("main", {"c": numbered("c", l1="three")})[:8]
