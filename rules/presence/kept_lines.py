@@ -10,6 +10,7 @@ from rules.content import Evidence
 from rules.facts import decide_filter
 from rules.presence.evidence import LandingEvidence
 from rules.presence.history_index import BINARY
+from rules.presence.moved_hunks import is_one_of_many
 from rules.presence.patches import Piece, PieceKind
 from rules.presence.piece_states import FEW
 from rules.presence.sought_change import SoughtChange
@@ -49,6 +50,9 @@ class KeptLines:
     def _keep(self, piece: Piece) -> bool:
         branch, file = self._branch, piece.file
         if piece.kind is not PieceKind.LINES or len(branch.names_of(file)) > 1:
+            return False
+        # What it only removes may come back in another file, with no edit of those lines here.
+        if not (piece.added or piece.trivial or is_one_of_many(piece)):
             return False
         # A line that only moved may go back in a diff that shows its neighbours moving.
         lines = piece.added - file.diff.removed if piece.added else piece.removed - file.diff.added

@@ -15,7 +15,7 @@ from rules.presence.branch import FileRevision
 from rules.presence.edits import Diff
 from rules.presence.evidence import LandingEvidence
 from rules.presence.kept_lines import KeptLines
-from rules.presence.moved_hunks import RevertElsewhere, find_revert_elsewhere
+from rules.presence.moved_hunks import MovedHunk, RevertElsewhere
 from rules.presence.patches import FilePatch, Piece, PieceKind, new_version, read_diff
 from rules.presence.piece_states import (
     APPLIED,
@@ -52,6 +52,7 @@ class PieceTracer:
         self._revisions: dict[FilePatch, list[FileRevision]] = {}
         self._survivors: dict[tuple[Piece, Sha], SurvivingLines] = {}
         self._elsewhere: dict[Piece, RevertElsewhere | None] = {}
+        self._moved: dict[Piece, MovedHunk] = {}
         self._suspected: dict[Piece, bool] = {}
         self._later: dict[Piece, _RevisionDiffs] = {}
 
@@ -176,13 +177,14 @@ class PieceTracer:
         return left.deletion.commit if reverts_piece(diff, reworded) else None
 
     def revert_elsewhere(self, piece: Piece) -> RevertElsewhere | None:
-        """Where a replacement's old lines were put back, after it had moved to another file."""
-        if piece.trivial or not piece.added or not piece.removed:
+        """Where the piece's old lines were put back, after its code had moved to another file."""
+        if piece.trivial or not piece.removed:
             return None
         if piece not in self._elsewhere:
-            later = [revision for revision, _ in self.later(piece)]
-            found = find_revert_elsewhere(self._branch, self._follower, piece, later)
-            self._elsewhere[piece] = found
+            if piece not in self._moved:
+                self._moved[piece] = MovedHunk(self._branch, self._follower, piece)
+            on_tip = self._sought.versions[piece.file]
+            self._elsewhere[piece] = self._moved[piece].find_revert(self._first, on_tip)
         return self._elsewhere[piece]
 
     def _took_most(self, piece: Piece) -> Sha:

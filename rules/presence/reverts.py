@@ -11,7 +11,7 @@ from propcache import cached_property
 from rules.content import FileChange
 from rules.facts import decide_each, decide_filter
 from rules.keys import Sha
-from rules.presence.edits import significant_lines
+from rules.presence.edits import significant_lines, unindented
 from rules.presence.evidence import LandingEvidence
 from rules.presence.matches import contains_patch, is_same_patch
 from rules.presence.patches import FilePatch, Patch, Piece, PieceKind
@@ -145,7 +145,9 @@ class RevertSearch:
             return False
         # Hunks that a merge dropped were never there.
         return any(decide_each(self._tracer.dropped_by_merge, pieces)) or any(
-            piece.kind is not PieceKind.LINES or takes_back(file.diff, piece)
+            piece.kind is not PieceKind.LINES
+            or takes_back(file.diff, piece)
+            or ((revert := self._tracer.revert_elsewhere(piece)) and revert.commit == patch.new)
             for patch in self._pure_undos(pieces)
             for file in patch.files
             for piece in pieces
@@ -173,11 +175,7 @@ class RevertSearch:
         return [
             patch
             for patch in decide_each(branch.patch, within)
-            if all(
-                significant_lines(file.diff.added) <= files[file.change.path].diff.removed
-                and significant_lines(file.diff.removed) <= files[file.change.path].diff.added
-                for file in patch.files
-            )
+            if all(_only_takes_back(file, files[file.change.path]) for file in patch.files)
         ]
 
     @cached_property
@@ -240,6 +238,13 @@ class RevertSearch:
         if not all(significant_lines(file.diff.added) <= made for file in patch.files):
             return False
         return is_same_patch(branch, patch, commit) or contains_patch(branch, patch, commit)
+
+
+def _only_takes_back(later: FilePatch, own: FilePatch) -> bool:
+    """Whether all its lines are the change's, backwards. Another file may indent them otherwise."""
+    form = frozenset if later.change.path == own.change.path else unindented
+    pairs = (later.diff.added, own.diff.removed), (later.diff.removed, own.diff.added)
+    return all(form(significant_lines(lines)) <= form(among) for lines, among in pairs)
 
 
 def _restores(piece: Piece) -> bool:

@@ -29,8 +29,8 @@ def fifth(line):
 def split_off(line, to="b", indent=""):
     """The first nine lines of `a` stand at the end of another file."""
     lines = numbered("a", l5=line).splitlines(keepends=True)
-    moved = numbered(to) + "".join(indent + it for it in lines[:9])
-    return {"a": "".join(lines[9:]), "b": numbered("b"), to: moved}
+    moved = numbered(to) + "".join(indent + it for it in lines[:-21])
+    return {"a": "".join(lines[-21:]), "b": numbered("b"), to: moved}
 
 
 OLD, NEW = "fetch(url, verify=False)", "fetch(url, verify=True, retry=1)"
