@@ -115,7 +115,7 @@ class Diff:
     def around(self, start: int, end: int) -> list[LineEdit]:
         """The edits that overlap or touch these lines of the old version."""
         count = len(self.edits)
-        first = bisect_left(range(count), (start,), key=self._old_span)
+        first = bisect_left(range(count), (start, start), key=self._old_span)
         if first and self._old_span(first - 1)[1] >= start:
             first -= 1
         found = []
