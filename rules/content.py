@@ -9,7 +9,7 @@ from rules.keys import RepoId, Sha
 from rules.problems import Problem
 
 if TYPE_CHECKING:  # Slow to import, and `landed` has no use for it.
-    pass
+    from rules.config.settings import Config  # noqa: F401 (named in a string)
 
 
 @dataclass(frozen=True, slots=True)
