@@ -3,8 +3,9 @@ pages that show it.
 
 A whole server first fills the store and the mirrors. Each figure is then that of a new bot which
 does only the measured work. The time is CPU time, git's included; the memory is Python's peak.
-Run `python -m benchmarks.backlog [WHAT]`, where WHAT is one that grows, such as `commits`. It exits
-with 1 if a target is missed.
+Run `python -m benchmarks.backlog [--quick] [WHAT]`, where WHAT is one that grows, such as
+`commits`. `--quick` takes one round less and leaves out Python's memory, which is slow to trace. It
+exits with 1 if a target is missed.
 """
 
 import asyncio
@@ -48,6 +49,8 @@ GROWTHS: dict[str, tuple[Fill, int]] = {
 class Subject:
     settings: Settings
     backlogs: list[Backlog]
+    megabytes: float
+    """The peak of the server that filled it."""
 
 
 @asynccontextmanager
@@ -57,7 +60,8 @@ async def filled(fill: Fill, size: int) -> AsyncIterator[Subject]:
             backlogs, data = await fill(sandbox, size), Path(folder, "data")
             async with started(SERVE, sandbox, data) as server:
                 await server.drain()
-            yield Subject(load_settings(settings_for(sandbox, data)), backlogs)
+                megabytes = server.peak_megabytes()
+            yield Subject(load_settings(settings_for(sandbox, data)), backlogs, megabytes)
 
 
 def _forget() -> None:
@@ -110,7 +114,7 @@ async def pages(subject: Subject) -> float:
         return _cpu_seconds() - start
 
 
-async def measure(names: Sequence[str]) -> bool:
+async def measure(names: Sequence[str], quick: bool) -> bool:
     met = True
     for name in names:
         fill, size = GROWTHS[name]
@@ -118,13 +122,17 @@ async def measure(names: Sequence[str]) -> bool:
         print(f"{size:,} and {size * 10:,} {name}; target {steepest:.0f} times:", flush=True)
         async with AsyncExitStack() as stack:
             subjects = [await stack.enter_async_context(filled(fill, size * n)) for n in (1, 10)]
+            peaks = " and ".join(f"{it.megabytes:.0f}" for it in subjects)
+            print(f"  the whole server: {peaks} MB", flush=True)
             gc.collect()
             gc.freeze()  # As `serve` does, and so that no collection walks the sandboxes.
             for task in (audit, pages):
                 small, large = (partial(task, subject) for subject in subjects)
-                met &= await growth(task.__name__, small, large, ROUNDS) <= steepest
+                times = await growth(task.__name__, small, large, ROUNDS - quick, traced=not quick)
+                met &= times <= steepest
     return met
 
 
 if __name__ == "__main__":
-    sys.exit(not asyncio.run(measure(sys.argv[1:] or [*GROWTHS])))
+    chosen = [it for it in sys.argv[1:] if it != "--quick"]
+    sys.exit(not asyncio.run(measure(chosen or [*GROWTHS], "--quick" in sys.argv)))

@@ -7,19 +7,22 @@ Work = Callable[[], Awaitable[float]]
 """Gives the CPU seconds that count."""
 
 
-async def growth(name: str, small: Work, large: Work, rounds: int) -> float:
-    """By how many times the time or Python's peak memory grew, whichever is more."""
+async def growth(name: str, small: Work, large: Work, rounds: int, traced: bool = True) -> float:
+    """By how many times the time or Python's peak memory grew, whichever is more.
+
+    Memory is measured only if `traced`, which takes as long as several rounds.
+    """
     # In turns, and the best of each, so that a busy machine weighs on both alike.
     timed = [(await small(), await large()) for _ in range(rounds)]
     seconds = [min(column) for column in zip(*timed, strict=True)]
-    sizes = [await _megabytes(small), await _megabytes(large)]
-    time, memory = seconds[1] / seconds[0], sizes[1] / sizes[0]
-    print(
-        f"  {name}: {seconds[0]:.3f} and {seconds[1]:.3f} s of CPU, {time:.1f} times; "
-        f"{sizes[0]:.1f} and {sizes[1]:.1f} MB, {memory:.1f} times",
-        flush=True,
-    )
-    return max(time, memory)
+    times = seconds[1] / seconds[0]
+    line = f"  {name}: {seconds[0]:.3f} and {seconds[1]:.3f} s of CPU, {times:.1f} times"
+    if traced:
+        less, more = await _megabytes(small), await _megabytes(large)
+        line += f"; {less:.1f} and {more:.1f} MB, {more / less:.1f} times"
+        times = max(times, more / less)
+    print(line, flush=True)
+    return times
 
 
 async def _megabytes(work: Work) -> float:
