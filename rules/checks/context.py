@@ -51,6 +51,8 @@ class CheckContext:
 
     A verdict outlasts a push for as long as these come out the same.
     """
+    with_missing: bool = True
+    """Whether `presence_on` lists the hunks that a partial change lacks."""
     carried: dict[ChangeKey, list[ChangeKey]] = field(default_factory=dict, init=False)
     """Caches `carried_changes`, which several checks call. A changed copy starts empty."""
 
@@ -161,7 +163,8 @@ class CheckContext:
         self, change: content.Change, branch: Branch, merged_here: bool
     ) -> content.Presence | None:
         """How much of a change is on the branch. None if there is no such branch."""
-        return self.at_tip(branch, _presence, change, merged_here, ignored_paths(self, branch))
+        ignored = ignored_paths(self, branch)
+        return self.at_tip(branch, _presence, change, merged_here, ignored, self.with_missing)
 
     def presence_at(self, change: content.Change, head: Sha, branch: Branch) -> content.Presence:
         """How much of a change is in `head`, apart from the paths that `branch` ignores."""
@@ -216,10 +219,8 @@ def _has_commit(facts: Facts, tip: Sha, repo: RepoId, sha: Sha) -> bool:
     return facts[content.IsAncestor(repo, sha, tip)]
 
 
-def _presence(
-    facts: Facts, tip: Sha, change: content.Change, merged_here: bool, ignored: tuple[str, ...]
-) -> content.Presence:
-    return facts[content.PresenceOn(change, tip, merged_here, ignored)]
+def _presence(facts: Facts, tip: Sha, change: content.Change, *how: Any) -> content.Presence:
+    return facts[content.PresenceOn(change, tip, *how)]
 
 
 def _ignored(facts: Facts, tip: Sha, component: Component) -> tuple[str, ...]:

@@ -78,7 +78,7 @@ def _annotate(
     snapshot: Snapshot, promotion: Promotion, target: Channel, change: SourceChange, facts: Facts
 ) -> _Annotated:
     at_tips: dict[TipLookup, Any] = {}
-    context = CheckContext(snapshot, facts, target, at_tips=at_tips)
+    context = CheckContext(snapshot, facts, target, at_tips=at_tips, with_missing=False)
     entry = annotate_entry(context, promotion, entry_of(change))
     return _Annotated(change, entry, frozenset(context.read), tuple(at_tips.items()), _lasts(facts))
 
