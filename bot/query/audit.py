@@ -36,7 +36,8 @@ from rules.presence.edits import Diff, only_significant
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.questions import FilesBetween, LinesBetween
 
-_Lines = tuple[Sequence[int], Sequence[int]]
+_Lines = tuple[Sequence[int], Sequence[int], bool]
+_Versions = tuple[str, str, str]
 
 # Only hashes are kept, so no more than this many files' text is in memory at once.
 _FILES_AT_ONCE = 200
@@ -47,17 +48,22 @@ _MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 def audit_answerers(
     repositories: Repositories,
     cache: GitCache | None = None,
-    logged: Mapping[Sha, q.CommitSummary] | None = None,
+    earlier: Answers | None = None,
     progress: Callable[[int], None] = lambda _: None,
 ) -> Answerers:
-    """`logged` has commits that need not be read again. `progress` counts answers of presence."""
-    cache = cache or GitCache()
+    """Commits and files in `earlier` answers are not read again. `progress` counts presences."""
+    cache, given = cache or GitCache(), (earlier or {}).items()
+    logged = {it.sha: it for asked, log in given if type(asked) is q.CommitLog for it in log}
+    # Of the files that differed between the tips, nearly all still differ in the same way.
+    spans = {(*it.without, *it.tips) for it, _ in given if type(it) is q.CommitLog}
+    diffs = (found for it, found in given if type(it) is q.FileEdits and (it.old, it.new) in spans)
+    edited = {(it.path, it.before, it.after): it for edits in diffs for it in edits}
     readings: dict[Any, Any] = {
         PresenceOn: partial(answer_presence, progress=progress),
         q.OnMainline: _on_mainline,
-        q.CommitLog: one_by_one(partial(_log, logged or {})),
+        q.CommitLog: one_by_one(partial(_log, logged)),
         q.LatestCommits: one_by_one(_latest),
-        q.FileEdits: _edits,
+        q.FileEdits: partial(_edits, edited),
         q.Remerge: _remerges,
     }
     own = git_answerers(readings, repositories, cache)
@@ -136,7 +142,7 @@ async def _on_mainline(reader: RepoReader, questions: Sequence[q.OnMainline]) ->
 
 
 async def _edits(
-    reader: RepoReader, questions: Sequence[q.FileEdits]
+    edited: Mapping[_Versions, q.FileEdit], reader: RepoReader, questions: Sequence[q.FileEdits]
 ) -> list[tuple[q.FileEdit, ...]]:
     repository = reader.repository
     await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
@@ -144,7 +150,8 @@ async def _edits(
     async with searching(reader) as ask:
         changes = await ask[FilesBetween]([FilesBetween(each.old, each.new) for each in questions])
         # File by file, as git stores a file's versions as deltas of each other.
-        by_path = sorted(chain.from_iterable(changes), key=attrgetter("path"))
+        new = (it for it in chain.from_iterable(changes) if _versions(it) not in edited)
+        by_path = sorted(new, key=attrgetter("path"))
         pairs = list(dict.fromkeys(map(_blobs, by_path)))
         await repository.fetch_blobs(blob for it in pairs for blob in (it.old, it.new) if blob)
 
@@ -153,14 +160,17 @@ async def _edits(
             found.update(zip(batch, map(_lines, batch, diffs), strict=True))
 
         await in_batches(read, pairs, _FILES_AT_ONCE)
-    return [tuple(_edit(file, *found[_blobs(file)]) for file in files) for files in changes]
+    return [
+        tuple(edited.get(_versions(it)) or _edit(it, *found[_blobs(it)]) for it in files)
+        for files in changes
+    ]
 
 
 def _lines(pair: LinesBetween, diff: Diff | Unreadable) -> _Lines:
     if isinstance(diff, Unreadable) or diff.binary:
-        return _hashed([pair.old]), _hashed([pair.new])
+        return _hashed([pair.old]), _hashed([pair.new]), isinstance(diff, Unreadable)
     removed, added = diff.removed_lines(), diff.added_lines()
-    return _hashed(only_significant(removed)), _hashed(only_significant(added))
+    return _hashed(only_significant(removed)), _hashed(only_significant(added)), False
 
 
 def _blobs(file: FileChange) -> LinesBetween:
@@ -175,14 +185,20 @@ def _hashed(values: Iterable[object]) -> Sequence[int]:
     return array("q", map(hash, filter(None, values)))
 
 
-def _edit(file: FileChange, removed: Sequence[int], added: Sequence[int]) -> q.FileEdit:
+def _edit(
+    file: FileChange, removed: Sequence[int], added: Sequence[int], is_unread: bool
+) -> q.FileEdit:
     if SUBMODULE_MODE in (file.old_mode, file.new_mode):
         removed, added = _hashed([file.old_blob]), _hashed([file.new_blob])
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         removed, added = (*removed, hash(file.old_mode)), (*added, hash(file.new_mode))
+    return q.FileEdit(*_versions(file), removed, added, is_unread)
+
+
+def _versions(file: FileChange) -> _Versions:
     before = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
     after = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
-    return q.FileEdit(file.path, before, after, removed, added)
+    return file.path, before, after
 
 
 async def _remerges(

@@ -82,11 +82,12 @@ class RepoHistory:
         ]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class CachedPresence:
     """An answer, which holds for later tips too until a commit touches a watched path."""
 
     tip: Sha
+    """The latest that it is known to hold for."""
     presence: Presence
     watched: frozenset[str] | None
 
@@ -135,8 +136,8 @@ class GitCache:
         """The latest answers about this change, on any tip, the newest first."""
         return self._presences.get(_on_any_tip(question), ())
 
-    def add_presence(self, question: PresenceOn, new: CachedPresence, outdated: Sha = "") -> None:
-        others = [each for each in self.presences(question) if each.tip not in (new.tip, outdated)]
+    def add_presence(self, question: PresenceOn, new: CachedPresence) -> None:
+        others = [each for each in self.presences(question) if each.tip != new.tip]
         with suppress(ValueError):  # Too large to keep.
             self._presences[_on_any_tip(question)] = (new, *others)[:_TIPS_PER_CHANGE]
 

@@ -11,6 +11,7 @@ from bot.git.hunks import PrintedDiff
 from bot.query.cache import CachedPresence, RepoReader
 from bot.query.diffs import searching
 from bot.query.driver import Answerer, Answerers, Answers, run_decisions
+from bot.query.unchanged import cached_presences
 from rules.content import Presence, PresenceOn, PresenceState, UnknownReason, Unreadable
 from rules.facts import Facts
 from rules.presence.branch import BranchHistory
@@ -52,13 +53,8 @@ class _Batch:
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         repository, history = self._reader.repository, self._reader.history
-        answers = {
-            question: earlier.presence
-            for question in questions
-            for earlier in self._cache.presences(question)
-            if earlier.tip == question.tip
-        }
-        asked = [question for question in dict.fromkeys(questions) if question not in answers]
+        answers = await cached_presences(self._reader, questions)
+        asked = list(dict.fromkeys(it for it in questions if it not in answers))
         gone = await history.load(repository, (each.tip for each in asked))
         ranges = zip(asked, await self._reader.ranges(each.change for each in asked), strict=True)
         readable = {q: it for q, it in ranges if isinstance(it, CommitRange) and q.tip not in gone}
@@ -66,29 +62,10 @@ class _Batch:
         for question in readable:
             commits |= commits_to_search(question, self._graph)
         await history.read_touches(repository, commits)
-        answers |= {q: found for q in readable if (found := self._carried_over(q))}
-        remaining = {q: own for q, own in readable.items() if q not in answers}
-        self._progress(len(questions) - len(remaining))
-        answers |= await self._search(remaining)
+        self._progress(len(questions) - len(readable))
+        answers |= await self._search(readable)
         unreadable = unknown_presence(UnknownReason.MISSING_OBJECT)
         return [answers.get(question, unreadable) for question in questions]
-
-    def _carried_over(self, question: PresenceOn) -> Presence | None:
-        """The answer for an earlier tip, if no commit since can have changed it."""
-        graph, change, tip = self._graph, question.change, question.tip
-        reached = graph.ancestors(tip)
-        for earlier in self._cache.presences(question):
-            if earlier.watched is None or not graph.holds(reached, earlier.tip):
-                continue
-            new = reached & ~graph.ancestors(earlier.tip)
-            if new & graph.ancestors(change.head) or graph.holds(new, change.merge_commit or ""):
-                continue
-            paths = (file.path for sha in graph.listed(new) for file in self._touches.files[sha])
-            # Through a merge's later parent, the tip need not have the earlier tip's content.
-            if graph.on_mainline(earlier.tip, tip) and earlier.watched.isdisjoint(paths):
-                self._cache.add_presence(question, replace(earlier, tip=tip), earlier.tip)
-                return earlier.presence
-        return None
 
     async def _search(self, ranges: _Ranges) -> _Presences:
         answers: _Presences = {}

@@ -9,7 +9,7 @@ from functools import partial
 
 from rules.audit.blame import FileDifference, KnownSteps, blame_files, find_cleanups
 from rules.audit.mainline import Mainline, MainlineStep, UndoneRevert, read_mainline
-from rules.audit.origins import OriginFinder, PullOrigin, edit_signature
+from rules.audit.origins import EditSignature, OriginFinder, PullOrigin, edit_signature
 from rules.audit.questions import FileEdit, FileEdits
 from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
@@ -34,7 +34,7 @@ class BranchPair:
     """Globs: of release fragments, and of files that differ on purpose."""
 
     def is_fragment(self, path: str) -> bool:
-        return is_ignored(self.fragments, path)
+        return bool(self.fragments) and is_ignored(self.fragments, path)
 
     def on_target(self, head: Sha, base: Sha | None) -> PresenceOn:
         change = Change(self.repo, head, base)
@@ -130,9 +130,14 @@ def find_undone(
 
 def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
     """Compare two tips. They must share a history, and the repository must hold all of it."""
+    return compare_mainlines(facts, pair, *read_mainlines(facts, pair))
+
+
+def compare_mainlines(
+    facts: Facts, pair: BranchPair, ours: Mainline, theirs: Mainline
+) -> BranchComparison:
     repo, source, target = pair.repo, pair.source, pair.target
     between_tips = facts[FileEdits(repo, target, source)]
-    ours, theirs = read_mainlines(facts, pair)
     presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
     found = find_undone(facts, pair, ours, theirs)
     origins = find_origins(facts, pair, ours)
@@ -233,17 +238,18 @@ def _revert_pairs(
     """Each step's exact inverse, and the pairs of which the target holds neither."""
     inverses: dict[Sha, Sha] = {}
     cancelled: set[Sha] = set()
-    in_effect: dict[frozenset[object], Sha] = {}
+    in_effect: dict[EditSignature, Sha] = {}
     for step in steps:
         code = [edit for edit in step.edits if not pair.is_fragment(edit.path)]
         if not code or step.is_sync:
             continue
-        if undone := in_effect.pop(edit_signature(code, inverse=True), None):
+        signature = edit_signature(code)
+        if undone := in_effect.pop(frozenset((it, new, old) for it, old, new in signature), None):
             inverses[undone], inverses[step.sha] = step.sha, undone
             if presence[undone].state not in (PresenceState.PRESENT, PresenceState.PARTIAL):
                 cancelled.update((undone, step.sha))
                 continue
-        in_effect[edit_signature(code)] = step.sha
+        in_effect[signature] = step.sha
     return inverses, cancelled
 
 

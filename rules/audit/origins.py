@@ -9,6 +9,9 @@ from rules.audit.questions import CommitLog, CommitSummary, FileEdit, FileEdits
 from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
 
+EditSignature = frozenset[tuple[str, object, object]]
+"""Each path, with what it lost and what it gained."""
+
 
 @dataclass(frozen=True, slots=True)
 class PullOrigin:
@@ -21,16 +24,15 @@ class PullOrigin:
     """Nothing but a number in its subject ties it to the pull request."""
 
 
-def edit_signature(edits: Iterable[FileEdit], *, inverse: bool = False) -> frozenset[object]:
-    """A key that is equal for the same edits in another context. With `inverse`, their revert's."""
-
-    def of(edit: FileEdit) -> object:
-        whole = (edit.before, edit.after)
-        # The lines are hashes, so their sum stands for all of them, in any order.
-        old, new = (sum(edit.removed), sum(edit.added)) if edit.removed or edit.added else whole
-        return (edit.path, new, old) if inverse else (edit.path, old, new)
-
-    return frozenset(map(of, edits))
+def edit_signature(edits: Iterable[FileEdit]) -> EditSignature:
+    """A key that is equal for the same edits in another context."""
+    # The lines are hashes, so their sum stands for all of them, in any order.
+    return frozenset(
+        (it.path, sum(it.removed), sum(it.added))
+        if it.removed or it.added
+        else (it.path, it.before, it.after)
+        for it in edits
+    )
 
 
 class OriginFinder:

@@ -65,6 +65,8 @@ class FileEdit:
     removed: Sequence[int] = ()
     added: Sequence[int] = ()
     """Only lines with a letter or a digit: blank lines and brackets identify nothing."""
+    is_unread: bool = False
+    """Git lacks one side, so it counts as a binary file."""
 
 
 @dataclass(frozen=True, slots=True)

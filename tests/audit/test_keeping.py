@@ -14,7 +14,7 @@ from bot.work.context.resolver import FactSources
 from bot.work.lanes import make_lanes
 from rules.audit.channels import StoredFacts
 from rules.audit.comparison import AuditStatus
-from rules.content import PresenceState, UnknownReason
+from rules.content import PresenceState, UnknownReason, Unreadable
 from rules.membership import RepoConfigFile, membership_of
 from rules.presence.search import unknown_presence
 from rules.project import Repo
@@ -133,6 +133,19 @@ async def test_what_git_could_not_read_is_asked_again_though_no_tip_has_moved(wo
         assert (await stored(world, app)).parts[0].entries[0].state is PresenceState.UNKNOWN
     await world.sweep()
     assert (await stored(world, app)).parts[0].entries[0].state is PresenceState.ABSENT
+
+
+async def test_a_file_that_git_could_not_read_is_traced_again(world, monkeypatch):
+    app, lines = await two_lines(world), queries._lines
+    both = {"a": numbered("a", l3="new", l9="mine")}
+    with monkeypatch.context() as patch:
+        patch.setattr(queries, "_lines", lambda pair, _: lines(pair, Unreadable("")))
+        await app.commit("beta", A)
+        await app.commit("beta", both)
+        await app.commit("beta", {"a": numbered("a", l9="mine")})
+        blind = await stored(world, app)
+    await world.sweep()
+    assert blind != await stored(world, app) == await fresh(world, app)
 
 
 async def test_a_replica_replaces_what_another_stored_while_it_was_idle(world):

@@ -1,6 +1,6 @@
 """Audits one channel against the one that it promotes to, and plans the merges that it lacks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from bot.git.diffs import changed_files
 from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
-from bot.query.driver import Answerers, run_decision
+from bot.query.driver import Answerers, Answers, run_decision
 from bot.query.rehearsal import rehearse
 from bot.work.audit.cache import AuditCache
 from bot.work.context.answer_cache import may_change
@@ -16,23 +16,36 @@ from bot.work.context.loader import ProjectContext
 from bot.work.plans.progress import presence_checker
 from rules.audit import channels
 from rules.audit.channels import Promotion, StoredFacts
-from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
+from rules.audit.comparison import (
+    AuditStatus,
+    BranchComparison,
+    BranchPair,
+    compare_mainlines,
+    read_mainlines,
+)
 from rules.audit.entries import audit_with_entries, group_changes
 from rules.audit.plan import find_stuck, order_pulls, with_dependents
-from rules.audit.questions import CommitLog, CommitSummary, LatestCommits
+from rules.audit.questions import CommitSummary, FileEdits, LatestCommits
 from rules.audit.record import Audit, AuditObstacle, LeftOut, RepoAudit, RepoLabel
 from rules.audit.shared import MOST_COMMITS
 from rules.audit.since import mark_new
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import PullHeads, SnapshotKey
 from rules.checks.verdicts import PullVerdict
-from rules.facts import Facts
+from rules.facts import Facts, Result
 from rules.fragments.verdicts import Component
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.rehearsal import Rehearsal, RehearsedHead
 from rules.rulebook.questions import FindPull
+
+
+def _is_final(question: object, answer: Any) -> bool:
+    """False where the next fetch may bring what git lacked."""
+    if isinstance(question, FileEdits):
+        return not any(edit.is_unread for edit in answer)
+    return not may_change(answer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,11 +89,11 @@ class ChannelAuditor:
         known = kept.latest = kept.latest if asked in kept.latest else {}
         return await run_decision(lambda facts: facts[asked], self._answerers(), known)
 
-    def _answerers(self, logged: Mapping[Sha, CommitSummary] | None = None) -> Answerers:
+    def _answerers(self, earlier: Answers | None = None) -> Answerers:
         async def mirror(repo: RepoId) -> GitRepository:
             return self.context.resolver.mirror(repo)
 
-        return audit_answerers(mirror, self.context.resolver.git_cache, logged)
+        return audit_answerers(mirror, self.context.resolver.git_cache, earlier)
 
     async def _audit_repo(self, promotion: Promotion, target: Channel) -> RepoAudit:
         repo, names = promotion.source.repo, (promotion.source.name, promotion.target.name)
@@ -97,8 +110,10 @@ class ChannelAuditor:
         settings, aliases = snapshot.membership.fragments(repo), snapshot.project.aliases
         component = Component(repo, aliases[repo], settings) if settings.format else None
         changes = await decide(lambda f: group_changes(f, repo, compared, component, foreign))
-        kept = self.cache.of(repo).entries
-        entries = await kept.annotate(self.context, promotion, target, changes, self.read)
+        kept = self.cache.of(repo)
+        entries = await kept.entries.annotate(
+            self.context, promotion, target, changes, kept.answers, self.read
+        )
         part = audit_with_entries(repo, names, compared, entries)
         in_target = partial(checking, channel=target, read=self.read)
         source, latest = promotion.source, await self._latest(promotion.source, part.source)
@@ -121,13 +136,17 @@ class ChannelAuditor:
         if kept.comparison and kept.comparison[0] == pair:
             return kept.comparison[1]
 
-        def decide(facts: Facts) -> tuple[BranchComparison, set[Any]]:
-            return compare_branches(facts, pair), facts.read
+        known, answerers, asked = dict(kept.answers), self._answerers(kept.answers), set[Any]()
 
-        known = dict(kept.answers)
-        logged = {it.sha: it for q in known if isinstance(q, CommitLog) for it in known[q]}
-        comparison, asked = await run_decision(decide, self._answerers(logged), known)
-        unsettled = {it for it in asked - set(kept.answers) if may_change(known[it])}
+        async def decide(stage: Callable[[Facts], Result]) -> Result:
+            result, read = await run_decision(lambda f: (stage(f), f.read), answerers, known)
+            asked.update(read)
+            return result
+
+        # Apart, or each later round would read both lines again.
+        lines = await decide(lambda facts: read_mainlines(facts, pair))
+        comparison = await decide(lambda facts: compare_mainlines(facts, pair, *lines))
+        unsettled = {it for it in asked - set(kept.answers) if not _is_final(it, known[it])}
         for question in (set(known) - asked) | unsettled:
             del known[question]
         kept.answers, kept.comparison = known, None if unsettled else (pair, comparison)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from bot.query.driver import Answers
 from bot.work.context.answer_cache import FROM_GITHUB, may_change
 from bot.work.context.loader import ProjectContext
 from rules.audit.channels import Promotion, annotate_entry
@@ -11,7 +12,7 @@ from rules.audit.entries import SourceChange, entry_of
 from rules.audit.record import AuditEntry
 from rules.checks.context import CheckContext, TipLookup
 from rules.checks.snapshot import Snapshot, SnapshotKey
-from rules.facts import Facts, decide_each
+from rules.facts import Facts, decide_each, try_decide
 from rules.keys import Sha
 from rules.project import Channel
 
@@ -37,11 +38,15 @@ class KeptEntries:
         promotion: Promotion,
         target: Channel,
         changes: Sequence[SourceChange],
+        compared: Answers,
         read: set[SnapshotKey],
     ) -> list[AuditEntry]:
-        """The changes' entries, with twins and rules. Adds to `read` all that they depend on."""
+        """The changes' entries, with twins and rules. Adds to `read` all that they depend on.
+
+        `compared` has what the comparison has just learnt of the same tips.
+        """
         firsts = {change.rows[0].commit: change for change in changes}
-        found = await self._still_true(context, firsts)
+        found = await self._still_true(context, firsts, Facts(compared))
         stale = {sha: change for sha, change in firsts.items() if sha not in found}
         decide = partial(_annotate, context.snapshot, promotion, target)
         decided = await context.resolver.decide_each(decide, [*stale.values()])
@@ -52,7 +57,7 @@ class KeptEntries:
         return [found[sha].entry for sha in firsts]
 
     async def _still_true(
-        self, context: ProjectContext, changes: Mapping[Sha, SourceChange]
+        self, context: ProjectContext, changes: Mapping[Sha, SourceChange], compared: Facts
     ) -> dict[Sha, _Annotated]:
         snapshot = context.snapshot
         changed = snapshot.changes_since(self._snapshot or snapshot)
@@ -68,6 +73,7 @@ class KeptEntries:
             for sha, last in kept.items()
             for lookup, answer in last.at_tips
             if lookup.branch in changed
+            if try_decide(partial(lookup.answer, snapshot), compared) != answer
         ]
         for sha in await context.resolver.decide(partial(_outdated, snapshot, moved)):
             del kept[sha]
