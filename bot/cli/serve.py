@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8
+
 
 def serve(env_file: EnvFile = None) -> None:
     """Run the bot: take GitHub's webhooks on POST /webhook, and act on them.
@@ -32,6 +34,7 @@ in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.
 
     try:
         settings = load_settings(load_environment(env_file))
+        _use_one_malloc_arena()
         start_logging(settings)
         with asyncio.Runner(loop_factory=fastest_loop()) as runner:
             runner.run(_serve(settings))
@@ -40,6 +43,14 @@ in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.
     except CannotOpenStore as error:
         setting = "DATABASE_URL" if settings.database_url else "MERGE_TRAIN_DATA"
         raise BadInput(f"cannot start.\n  The database at {setting} {error}") from None
+
+
+def _use_one_malloc_arena() -> None:
+    """Saves the memory that glibc would keep for each thread. Python's take turns anyway."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def fastest_loop() -> Callable[[], asyncio.AbstractEventLoop]:
