@@ -330,3 +330,14 @@ async def test_a_revert_that_edits_none_of_its_lines(repo, presence, old, new, b
         repo.commit("main", {"a": between})
     undo = repo.commit("main", {"a": old, "c": "among other changes\n"})
     assert await presence() == reverted(undo)
+
+
+async def test_a_removed_line_that_a_later_section_repeats_is_no_revert(repo, presence):
+    def changelog(*sections):
+        return {"a": "".join(f"version {n}\n{text}\n" for n, text in sections) + "the end\n"}
+
+    notes = "".join(f"note {n}\n" for n in range(6))
+    repo.branch("base", repo.commit("main", changelog((1, "not\nyet\nout\n"))))
+    repo.pick("main", repo.commit("pr", changelog((1, notes)), on="base"))
+    repo.commit("main", changelog((2, "not\nyet\nout\n"), (1, notes.replace("5", "five"))))
+    assert (await presence()).state is PresenceState.PRESENT
