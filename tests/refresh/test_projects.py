@@ -137,10 +137,11 @@ async def test_a_status_wakes_the_train_and_on_a_forks_head_the_checks_too(world
     await copies.woken()
     await repo.set_status(await pull.head(), "ci")
     assert await copies.woken() == {("train", repo.id), ("checks", repo.id)}
-    other = await repo.commit("main", {"a": "1"})
+    base, other = await repo.tip(), await repo.commit("main", {"a": "1"})
     await copies.woken()
-    await repo.set_status(other, "ci")
-    assert await copies.woken() == {("train", repo.id)}
+    for commit in (base, other):
+        await repo.set_status(commit, "ci")
+        assert await copies.woken() == {("train", repo.id)}
 
 
 async def test_renames_and_transfers_keep_the_project_together(world, copies):

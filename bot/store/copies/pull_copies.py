@@ -55,9 +55,10 @@ async def get(connection: AsyncConnection, key: PullKey) -> PullCopy | None:
 
 
 async def is_open_head(connection: AsyncConnection, repo: RepoId, commit: Sha) -> bool:
-    """Whether an open pull request has this head, or at least names it, without parsing any."""
-    names_it = type_coerce(pulls.c.pull, Text).contains(commit, autoescape=True)
-    wanted = (pulls.c.repo == repo) & (pulls.c.state == PullState.OPEN.value) & names_it
+    """Whether an open pull request has this head, without parsing any."""
+    # A title or description cannot match, as JSON escapes its quotes.
+    has_it = type_coerce(pulls.c.pull, Text).contains(f'"head":"{commit}"', autoescape=True)
+    wanted = (pulls.c.repo == repo) & (pulls.c.state == PullState.OPEN.value) & has_it
     return await connection.scalar(select(pulls.c.number).where(wanted).limit(1)) is not None
 
 
