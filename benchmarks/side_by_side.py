@@ -15,7 +15,7 @@ async def growth(name: str, small: Work, large: Work, rounds: int, traced: bool 
     # In turns, and the best of each, so that a busy machine weighs on both alike.
     timed = [(await small(), await large()) for _ in range(rounds)]
     seconds = [min(column) for column in zip(*timed, strict=True)]
-    times = seconds[1] / seconds[0]
+    times: float = seconds[1] / seconds[0]
     line = f"  {name}: {seconds[0]:.3f} and {seconds[1]:.3f} s of CPU, {times:.1f} times"
     if traced:
         less, more = await _megabytes(small), await _megabytes(large)
