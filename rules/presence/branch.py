@@ -78,6 +78,13 @@ class BranchHistory:
     def _on_mainline(self, commit: Sha) -> bool:
         return self.graph.on_mainline(commit, self.tip)
 
+    def latest(self, commits: Sequence[Sha]) -> Sha:
+        """The last of these, given parents first. Of parallel ones, the mainline's counts."""
+        last = commits[-1]
+        own = (sha for sha in reversed(commits) if self._on_mainline(sha))
+        sha = next(own, last)
+        return last if sha == last or self.graph.is_ancestor(sha, last) else sha
+
     def names_of(self, file: FilePatch) -> Names:
         """Wherever the branch may keep the file, the likeliest place first."""
         if file not in self._names_of:

@@ -61,7 +61,7 @@ def _by_picks(sought: SoughtChange) -> LandingEvidence | None:
         free = [sha for sha in found if sha not in picks and not graph.is_merge(sha)]
         if not free:
             return None
-        picks.append(free[-1])
+        picks.append(branch.latest(free))
     if merges := [s for s in sought.commit_range.commits if graph.is_merge(s) and not is_shared(s)]:
         patches = decide_each(sought.commit_patch, sought.commit_files)
         balance = sought.patch.balance - sum(patch.balance for patch in patches)
@@ -147,7 +147,7 @@ def _picks_of_merges(
 
 def _by_squash(sought: SoughtChange) -> LandingEvidence | None:
     found = _commits_matching(sought, sought.patch)
-    return LandingEvidence(Evidence.SQUASHED, (found[-1],)) if found else None
+    return LandingEvidence(Evidence.SQUASHED, (sought.branch.latest(found),)) if found else None
 
 
 def _commits_matching(sought: SoughtChange, patch: Patch) -> list[Sha]:
@@ -204,7 +204,7 @@ def _by_merging(sought: SoughtChange) -> LandingEvidence | None:
     most = len(sought.files) if all(it.new_blob for it in sought.files) else inf
     alone = (sha for sha in commits if len(branch.files(sha)) <= most)
     if found := _passing(sought, lambda sha: gives(branch.graph.first_parent(sha), sha), alone):
-        return LandingEvidence(Evidence.SQUASHED, (found[-1],))
+        return LandingEvidence(Evidence.SQUASHED, (branch.latest(found),))
     if found := _passing(sought, partial(contains_patch, branch, patch), commits):
         return LandingEvidence(Evidence.CONTAINED, (found[0],))
     if _may_be_contained(sought) and gives(branch.tip, branch.tip):

@@ -48,7 +48,8 @@ def test_landed_answers_for_every_pull_request(plan, merge_train):
     assert ran.status == 1
 
 
-def test_which_of_two_equal_picks_is_named_does_not_depend_on_what_else_is_asked(plan, merge_train):
+def test_of_two_equal_picks_the_mainlines_is_named_whatever_else_is_asked(plan, merge_train):
+    own = plan["main"]
     plan.branch("side", "base")
     plan.pick("side", "pr4", "Pick again")
     plan.pull(5, plan.commit("pr5", {"d": "new\n"}, on="side"))
@@ -57,7 +58,7 @@ def test_which_of_two_equal_picks_is_named_does_not_depend_on_what_else_is_asked
         json.loads(merge_train("landed", "--repo", plan.path, "--in", "main", "--json", *asked).out)
         for asked in (["4"], ["4", "5"])
     )
-    assert alone["4"]["evidence"] == "picked"
+    assert alone["4"] == {"state": "present", "evidence": "picked", "commits": [own]}
     assert with_another["4"] == alone["4"]
 
 
