@@ -6,11 +6,14 @@ from dataclasses import replace
 from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import BranchHistory
-from rules.presence.edits import Diff, LineEdit, significant_lines, words_in
+from rules.presence.edits import Diff, LineEdit, significant_lines
 from rules.presence.patches import FilePatch, Patch, new_version, read_diff, split_into_pieces
 from rules.presence.piece_states import APPLIED, piece_state
 from rules.presence.placement import find_misplaced
 from rules.presence.reapply import possible_starts
+
+_VERSION = re.compile(rb"[<>=~^]{0,3}\b(?:sha\d+-[\w+/=]+|v?\d[\w.+-]*|[0-9a-f]{7,}\b)")
+"""A number with its range and its suffix, or a checksum. Digits that end a name are neither."""
 
 
 def is_same_patch(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
@@ -74,8 +77,9 @@ def _makes(diff: Diff, own: LineEdit) -> bool:
 
 
 def _is_update(old: bytes, new: bytes) -> bool:
-    """Whether only its numbers change, or words are added. Otherwise it may begin other code."""
-    return all(word in words_in(new) for word in words_in(old) if not re.search(rb"\d", word))
+    """Whether only its versions change. Otherwise it may begin other code."""
+    before, after = (_VERSION.sub(b"0", line).rstrip(b", \r\n") for line in (old, new))
+    return before == after
 
 
 def _paired(branch: BranchHistory, own: Patch, other: Patch) -> list[tuple[FilePatch, FilePatch]]:

@@ -117,3 +117,23 @@ async def test_other_code_that_takes_its_place_and_has_its_line_did_not_land_it(
     repo.commit("pr", {"a": numbered("a", l4="package parser", l5="version 1.1")}, on="main")
     repo.commit("main", {"a": numbered("a", l5="version 1.1", **lines)})
     assert (await presence(base=base)).state is not PresenceState.PRESENT
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_update"),
+    [
+        ("package parser", "package parser-extra", False),
+        ("package urllib3", "package boto3", False),
+        ("package a.b", "package b.a", False),
+        ("", "if False:", False),
+        ("package parser", "/* package parser", False),
+        ('"lexer": "^1.9.0"', '"lexer": "~2.0.0-rc.1",', True),
+        ("uses: checkout@ac59398 # v3", "uses: checkout@8f4b7f8 # v4.1", True),
+        ("integrity sha512-Zm9v+YmFy/QQ==", "integrity sha512-YmF6/cXV4+Ug==", True),
+    ],
+)
+async def test_a_neighbour_may_change_only_its_version(repo, presence, old, new, is_update):
+    base = repo.commit("main", {"a": numbered("a", l4=old, l5="version 1.0")})
+    repo.commit("pr", {"a": numbered("a", l4=old, l5="version 1.1")}, on="main")
+    repo.commit("main", {"a": numbered("a", l4=new, l5="version 1.1")})
+    assert ((await presence(base=base)).state is PresenceState.PRESENT) == is_update
