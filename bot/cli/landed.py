@@ -36,7 +36,7 @@ def landed(
         list[str] | None,
         typer.Option(
             metavar="GLOB",
-            help="Release notes' files to ignore, besides those in the usual places. Repeatable.",
+            help="Release notes' files to ignore, in place of the usual ones. Repeatable.",
         ),
     ] = None,
     as_json: JsonOption = False,
