@@ -58,7 +58,8 @@ async def _in_landing_order(
     """Each after those that it descends from. Numbers do not tell the order of merges."""
     ends = {key: change.merge_commit or change.head for key, change in changes.items()}
     options = "--date-order", "--reverse", "--ignore-missing", "--stdin"
-    stdin = encode_lines([*ends.values(), f"^{tip}"])
+    # Git keeps this order among commits of the same second, before it reverses them.
+    stdin = encode_lines([*reversed(ends.values()), f"^{tip}"])
     listed = await repository.run("rev-list", *options, stdin=stdin)
     place = {sha: index for index, sha in enumerate(listed.text.split())}
     return sorted(ends, key=lambda key: place.get(ends[key], -1))
