@@ -42,7 +42,7 @@ def _full_of_rules(size: int) -> str:
 
 def _merged(depth: int) -> str:
     """Merge keys are the only way to nest a valid config so deep."""
-    return "{<<: " * (depth - 2) + "{mode: report}" + "}" * (depth - 2)
+    return "{<<: " * (depth - 1) + "{mode: report}" + "}" * (depth - 1)
 
 
 def _aliased(size: int) -> str:
