@@ -60,6 +60,7 @@ class CheckRun(GitHubModel):
     check_suite: NestedId
     external_id: str | None = None
     html_url: str | None
+    title: Text = Field("", validation_alias=AliasPath("output", "title"))
     summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
 
 

@@ -263,3 +263,17 @@ async def test_a_command_that_is_read_late_undoes_no_later_one(world):
     await world.sweep()
     assert ["only after a later command" in each for each in world.take_replies()] == [True] * 2
     assert (await state(pull), await blocked(world, held)) == ("open", [True])
+
+
+async def test_a_backup_leaves_no_check_or_comment_saying_queued(world, tmp_path):
+    app = await one_repo(world)
+    other, pull = await app.open_pull("Other"), await app.open_pull("Queued later")
+    await world.command(other, "/merge-train freeze for a release")
+    summary, backup = (await world.check(pull)).summary, back_up(tmp_path)
+    await queue(world, pull)
+    assert "It has been queued" in (await world.check(pull)).summary
+    assert "this is queued" in await world.status_comment(pull)
+
+    await start_from(world, tmp_path, backup)
+    assert (await world.check(pull)).summary == summary
+    assert "this is queued" not in await world.status_comment(pull)
