@@ -6,6 +6,7 @@ import json
 from html.parser import HTMLParser
 from urllib.parse import parse_qs
 
+import aiohttp
 import pytest
 from yarl import URL
 
@@ -167,3 +168,8 @@ async def test_a_pulls_page_shows_talk_and_checks_and_keeps_text_as_text(sandbox
     assert "&lt;b&gt;Title" in await (await http.get("/")).text()
     await app.update(private=True)
     assert (await http.get("/acme/app/pull/1")).status == 404
+
+
+async def test_a_browser_may_ask_for_the_icon(sandbox):
+    async with aiohttp.request("GET", f"{sandbox.url}/favicon.ico") as icon:
+        assert icon.status == 204

@@ -60,6 +60,12 @@ def page(line: str) -> Callable[[Handler], Handler]:
     return register
 
 
+@page("GET /favicon.ico")
+def _icon(visit: Visit) -> web.Response:
+    """A browser may ask for it, even where a page names another."""
+    return web.Response(status=204)
+
+
 @cache
 def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("bot.sandbox.pages")
