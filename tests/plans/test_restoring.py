@@ -2,8 +2,11 @@
 
 import shutil
 
+import pytest
+
 from tests.plans.stories import ask, open_plan, verdict
-from tests.train.stories import builds, two_repos
+from tests.train.stories import builds, one_repo, two_repos
+from tests.train.test_status import BAD, fail
 
 
 async def lose_store(world, empty_store, new):
@@ -57,3 +60,21 @@ async def test_run_does_not_queue_a_step_that_was_pushed_after_it(world):
     await world.start()
     assert "you may not have seen" in await world.reply(issue)
     assert builds(world) == []
+
+
+@pytest.mark.parametrize("then", ["waits", "is closed", "fails again"])
+async def test_a_failure_that_run_has_ended_stays_ended(world, tmp_path, empty_store, then):
+    app = await one_repo(world, retries=0)
+    step = await app.open_pull("Step", BAD)
+    await fail(world, step)
+    issue = await open_plan(world, app, "channel: main\nprs: [#1]")
+    if then != "fails again":
+        world.sandbox.ci.hold()
+    await ask(world, issue, "run")
+    if then == "is closed":
+        await issue.edit(state="closed")
+    wanted = "failure" if then == "fails again" else "success"
+    assert await verdict(world, step) == wanted
+    await lose_store(world, empty_store, tmp_path / "new.db")
+    assert await verdict(world, step) == wanted
+    assert world.take_replies() == []

@@ -11,6 +11,7 @@ from tests.train.stories import one_repo, queue, state, two_repos
 from tests.train.test_protection import api_repo, approved
 from tests.train.test_races import half_landed
 from tests.train.test_recovery import DAY, HOLD, back_up, blocked, skip, start_from
+from tests.train.test_status import BAD, fail
 
 
 @pytest.fixture
@@ -195,3 +196,15 @@ async def test_a_check_that_turned_green_after_the_backup_blocks_again(world, tm
     await start_from(world, tmp_path, backup)
     assert await blocked(world, waived, other) == [True, True]
     assert len(world.sandbox.app_requests("^(POST|PATCH) .*check-runs")) == 1
+
+
+async def test_a_failure_that_force_has_ended_stays_ended(world, tmp_path, empty_store):
+    app = await one_repo(world, retries=0, approvals=1)
+    pull = await app.open_pull("It", BAD)
+    review = await pull.by(world.contributor).approve()
+    await fail(world, pull)
+    await app.request("PUT", f"/pulls/1/reviews/{review['id']}/dismissals", {"message": "No"})
+    await queue(world, pull, command="/merge-train force CI is wrong")
+    assert await blocked(world, pull) == [False]
+    await start_from(world, tmp_path, empty_store)
+    assert await blocked(world, pull) == [False]

@@ -80,10 +80,10 @@ async def apply_effect(
         changed = {each.channel for each in set(before.freezes) ^ set(after.freezes)}
         why = args.why if isinstance(args, commands.FreezeCommand) else None
         return receipts.freeze_entry(context, command.repo, min(changed), why) if changed else None
+    meaning = f"\n{outcome.meaning}" if outcome.meaning else ""
     if isinstance(args, _PLANS):
         resolved = (await plans.get(connection, command.thread)).resolved
-        return f"{request.text}\n{resolved.text}" if resolved else None
-    meaning = f"\n{outcome.meaning}" if outcome.meaning else ""
+        return f"{request.text}{meaning}\n{resolved.text}" if resolved else None
     if isinstance(args, _QUEUE):
         return receipts.UNQUEUE + meaning
     return request.text + meaning if isinstance(args, _RULES | _AUDITS) else None
@@ -180,8 +180,11 @@ async def _parse_line(command: CommandContext, line: str) -> Command | None:
 
 
 async def _replay(command: CommandContext, args: Command, meaning: str) -> Accepted:
+    if isinstance(args, _QUEUE | _PLANS) and meaning.startswith((FAILED, QUEUED_AGAIN)):
+        return await _replay_with_failure(command, args, meaning)
     if isinstance(args, _QUEUE):
-        return await _replay_queueing(command, meaning)
+        then = _restrict_branches(command, meaning) if meaning else TrainUpdate
+        return await _unqueue(command, then)
     if isinstance(args, commands.PortCommand) and meaning:
         new = Branch(command.repo, meaning)
         return Accepted("", partial(add_channel, context=command.context, new=new))
@@ -237,18 +240,17 @@ async def _hold_for_review(command: CommandContext, args: Command | None, line: 
     return replace(held, reply=replies.not_restored(line, held=True))
 
 
-async def _replay_queueing(command: CommandContext, meaning: str) -> Accepted:
-    if not meaning.startswith((FAILED, QUEUED_AGAIN)):
-        then = _restrict_branches(command, meaning) if meaning else TrainUpdate
-        return await _unqueue(command, then)
-    unqueued = await _unqueue(command, TrainUpdate)
+async def _replay_with_failure(command: CommandContext, args: Command, meaning: str) -> Accepted:
+    """The meaning's first line records a failure in the train, or its end."""
+    failure, _, rest = meaning.partition("\n")
+    replayed = await _replay(command, args, rest)
 
     async def effect(connection: AsyncConnection) -> None:
-        assert unqueued.effect
-        await unqueued.effect(connection)
-        await restore_failure(command.context, command.author, command.at, meaning, connection)
+        if replayed.effect:
+            await replayed.effect(connection)
+        await restore_failure(command.context, command.author, command.at, failure, connection)
 
-    return replace(unqueued, effect=effect)
+    return replace(replayed, effect=effect)
 
 
 async def _unqueue(command: CommandContext, then: TrainChange) -> Accepted:

@@ -103,7 +103,8 @@ async def run(command: CommandContext, args: commands.RunCommand) -> Accepted:
         if queued.effect:
             await queued.effect(connection)
 
-    return Accepted(replies.running(queued.reply, left_out, barred, bound.names), store)
+    reply = replies.running(queued.reply, left_out, barred, bound.names)
+    return Accepted(reply, store, queued.meaning)
 
 
 async def _load(command: CommandContext) -> tuple[PlanIssue, PlanRecord]:

@@ -15,7 +15,7 @@ from rules.train.causes import FAILED_IN_CI, Cause, CheckNote, ReasonCode
 from rules.train.events import EventKind, TrainEvent
 
 FAILED, QUEUED_AGAIN = "failed", "queued-again"
-"""Each begins what a receipt's line was taken to mean."""
+"""Each begins the first line of what a receipt's command was taken to mean."""
 _MOST_CHECKS = 10
 
 

@@ -27,7 +27,7 @@ async def force(command: CommandContext, args: ForceCommand) -> Accepted:
     (entry,) = entries
     if refusals := await enqueue.decide_now(command, partial(find_force_refusals, entry=entry)):
         raise Declined(replies.declined(refusals, command.names))
-    return replace(accepted, meaning=untested_meaning(entry))
+    return replace(accepted, meaning=f"{accepted.meaning}\n{untested_meaning(entry)}".lstrip())
 
 
 async def follow_forced_tips(run: TrainRun) -> None:
