@@ -64,11 +64,8 @@ async def post_check(
 
 async def confirm_check(
     context: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
-) -> bool:
-    """Forgets the stored check if GitHub shows another, as after a backup is restored.
-
-    True if the store and GitHub both have this content.
-    """
+) -> None:
+    """Forgets the stored check if GitHub shows another, as after a backup is restored."""
     last = await _last_posted(lease, slot)
     api, app = context.resolver.api(slot.repo), await context.resolver.app()
     try:
@@ -76,15 +73,12 @@ async def confirm_check(
     except (errors.TransientRefusal, *REFUSALS):
         runs = []  # A new run is right whatever GitHub shows.
     latest = max(runs, key=lambda run: run.id, default=None)
-    is_stored = _shows(last, content)
     if (
         latest is None
         or last.github_id not in (None, latest.id)
-        or (is_stored and not _has_content(latest, content))
+        or (_shows(last, content) and not _has_content(latest, content))
     ):
         await _record(lease, slot, PostedState(digest=""))
-        return False
-    return is_stored
 
 
 def _has_content(run: checks.CheckRun, content: CheckContent) -> bool:

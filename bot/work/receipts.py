@@ -47,6 +47,7 @@ _MESSAGE = re.compile(
     r"<!-- merge-train:(?P<marker>(?:train|kept)-\S+"
     r"|(?:reply|port)-(?P<kind>comment|review|label|button)-(?P<id>\d{1,18})\S*) -->\n"
 )
+_MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
 _RECEIPT = re.compile(r"<!-- merge-train receipt (\S+) -->")
 
 
@@ -86,6 +87,11 @@ class BotComment:
     answers: PostKey
     """For a notice, the notice itself."""
     receipt: Receipt | None
+
+
+def marker_name(body: str) -> str | None:
+    found = _MARKER.match(body)
+    return found[1] if found else None
 
 
 def above_receipt(body: str, paragraph: str) -> str:

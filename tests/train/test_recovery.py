@@ -277,3 +277,34 @@ async def test_a_backup_leaves_no_check_or_comment_saying_queued(world, tmp_path
     await start_from(world, tmp_path, backup)
     assert (await world.check(pull)).summary == summary
     assert "this is queued" not in await world.status_comment(pull)
+
+
+@pytest.mark.parametrize("since", ["pushed", "tried", "merged"])
+async def test_a_backup_renews_a_comment_of_which_its_checks_tell_nothing(world, tmp_path, since):
+    app = await one_repo(world)
+    pull = await app.open_pull("It")
+    world.sandbox.ci.hold()
+    await world.settle()
+    backup = back_up(tmp_path)
+    if since == "pushed":
+        await pull.push({"more.txt": "x\n"})
+    await world.command(pull, "/merge-train try" if since == "tried" else "/merge-train")
+    assert "**Train:** being" in await world.status_comment(pull)
+    await world.stop()
+    if since == "merged":
+        await pull.merge()
+    for each in tmp_path.glob("store.db*"):
+        each.unlink()
+    shutil.copy(backup, tmp_path / "store.db")
+    await world.start()
+    assert "**Train:** being" not in await world.status_comment(pull)
+
+
+async def test_a_restart_neither_rewrites_nor_looks_for_a_status_comment(world):
+    app = await one_repo(world)
+    await app.open_pull("Held", body="Do-Not-Merge: wait")
+    await app.open_pull("Mate", body="Take-With: #1")
+    await world.command(await app.open_pull("Commanded"), HOLD)
+    world.sandbox.requests.clear()
+    await world.restart()
+    assert not world.sandbox.app_requests(r"^(POST|PATCH) /repos|^GET .*/issues/\d+/comments")

@@ -1,7 +1,5 @@
 """Keeps each pull request's status comment current, after the check that it explains."""
 
-from collections.abc import Iterable
-
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import closing_comment, status_comment
 from bot.store import checks, posted, verdicts
@@ -50,13 +48,6 @@ async def close_status_comments(context: ProjectContext, lease: Lease, cache: Ch
             write = _close(context, lease, cache, key)
             await cache.postponed_comments.attempt(key, write, WritePriority.LOW, lease.clock)
         cache.ended.discard(key)
-
-
-async def forget_status_comments(lease: Lease, keys: Iterable[PullKey]) -> None:
-    """Has them looked for on GitHub again, as the store may be from a backup."""
-    async with lease.transaction() as connection:
-        for key in keys:
-            await posted.forget(connection, PostedKey(key.repo, f"#{key.number}", _STATUS))
 
 
 async def _update(

@@ -12,7 +12,6 @@ from bot.store.verdicts import RenderedVerdict
 from bot.store.work import Lease, wake
 from bot.work.checks.approvals import ApprovalWatcher
 from bot.work.checks.cache import CheckCache, RecheckPriority
-from bot.work.checks.comments import forget_status_comments
 from bot.work.checks.content import check_content, queue_buttons, render_status
 from bot.work.checks.policies import PolicyWatcher
 from bot.work.checks.queue import QueueReader
@@ -194,8 +193,7 @@ class _CheckWriter:
 
         async def write() -> bool:
             if cache.unconfirmed and slot in cache.unconfirmed:
-                if not await confirm_check(context, lease, slot, content):
-                    await forget_status_comments(lease, keys)
+                await confirm_check(context, lease, slot, content)
                 cache.unconfirmed.remove(slot)
             return await post_check(context, lease, slot, content)
 
