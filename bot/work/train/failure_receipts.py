@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import train_history
@@ -24,6 +24,7 @@ class _Failure(BaseModel, frozen=True):
 
     heads: tuple[tuple[RepoId, int, Sha], ...]
     by: str
+    queued_at: AwareDatetime
     channel: str
     code: ReasonCode
     branch: tuple[RepoId, str]
@@ -48,6 +49,7 @@ def failure_meaning(context: ProjectContext, event: TrainEvent, pull: PullKey) -
             if may_show(it.pull.repo)
         ),
         by=entry.by,
+        queued_at=entry.at.replace(microsecond=0),
         channel=entry.channel,
         code=cause.code,
         branch=(cause.branch.repo, cause.branch.name if shown else ""),
@@ -66,17 +68,23 @@ async def queued_again_meaning(connection: AsyncConnection, queued: Collection[P
 async def restore_failure(
     context: ProjectContext, by: str, at: datetime, meaning: str, connection: AsyncConnection
 ) -> None:
-    """Puts into the history what a receipt says of a failure, or of its end."""
+    """Puts into the history what a receipt says of a failure, or of its end.
+
+    Receipts of different repositories may be read out of order, so times are compared.
+    """
     word, _, value = meaning.partition(" ")
     left = await train_history.departures(connection, context.copy.repos)
     if word == FAILED:
-        record = _record(_Failure.model_validate_json(value), at)
+        failure = _Failure.model_validate_json(value)
+        record = _record(failure, at)
         (request,) = record.requests
+        left = {key: it for key, it in left.items() if it.at >= failure.queued_at}
         known = (left.get(key) for key, _ in request.heads)
         if not all(it and it.is_blamed and set(it.heads) >= set(request.heads) for it in known):
             await train_history.add(connection, context.home, record)  # Or a mate's notice has.
     else:
         keys = [PullKey(*each) for each in _Pulls.model_validate_json(value).pulls]
+        left = {key: it for key, it in left.items() if it.at.replace(microsecond=0) <= at}
         heads = tuple((key, dict(left[key].heads)[key]) for key in keys if key in left)
         if heads:  # The entry itself was lost with the store.
             requests = (QueueRequest(0, by, "", heads),)
