@@ -103,7 +103,9 @@ async def list_since(repo: RepoApi, since: datetime, page_size: int = 30) -> lis
     return await empty_if_pulls_disabled(repo, listing)
 
 
-async def list_updated(repo: RepoApi, since: datetime, limit: int) -> list[IssueComment]:
+async def list_updated(
+    repo: RepoApi, since: datetime, limit: int | None = None
+) -> list[IssueComment]:
     """The repository's first comments that were written or edited in that second or later."""
     query = {"sort": "updated", "direction": "asc", "since": _just_before(since)}
     listing = repo.api.get_all(repo.path("issues/comments"), IssueComment, query, limit=limit)

@@ -308,3 +308,20 @@ async def test_a_restart_neither_rewrites_nor_looks_for_a_status_comment(world):
     world.sandbox.requests.clear()
     await world.restart()
     assert not world.sandbox.app_requests(r"^(POST|PATCH) /repos|^GET .*/issues/\d+/comments")
+
+
+async def test_a_backup_renews_a_status_comment_that_is_much_older(world, tmp_path):
+    app = await one_repo(world)
+    other, pull = await app.open_pull("Other"), await app.open_pull("It")
+    await world.command(other, "/merge-train freeze for a release")
+    await queue(world, pull)
+    await world.command(pull, "/merge-train cancel")
+    for _ in range(2):
+        skip(world, 3600)
+        await other.comment("A remark")
+    await world.sweep()
+    backup = back_up(tmp_path)
+    await queue(world, pull)
+    assert "this is queued" in await world.status_comment(pull)
+    await start_from(world, tmp_path, backup)
+    assert "this is queued" not in await world.status_comment(pull)

@@ -22,6 +22,7 @@ from bot.work.refresh.batch import RefreshBatch, RefreshMemory, RepoGone
 from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issue, sweep_issues
 from bot.work.refresh.labels import labels_added_after_closing, read_labels, read_presses
+from bot.work.refresh.own_comments import forget_changed_comments
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
 from bot.work.refresh.quiet_pulls import update_quiet_pulls
@@ -90,6 +91,7 @@ async def _read(batch: RefreshBatch) -> bool:
         next_cursor = await sweep_pulls(batch)
         await batch.try_step(sweep_issues(batch))
         await batch.try_step(read_pushers(batch))
+        await batch.try_step(forget_changed_comments(batch))
     await read_pulls(batch, scope.pulls - batch.pulls.keys())
     await read_presses(batch)
     retry_if_heads_lag(batch)

@@ -1,30 +1,31 @@
 """Compares the comments that the bot keeps up to date with what the store says it posted."""
 
-from collections.abc import Iterable
-
-from bot.github.comments import IssueComment
+from bot.github import comments
 from bot.store import posted
 from bot.store.posted import PostedKey
 from bot.work.receipts import marker_name
-from bot.work.refresh.batch import RefreshBatch
+from bot.work.refresh.batch import RefreshBatch, comments_since
 from rules.encoding import text_digest
 
 
-async def forget_changed_comments(batch: RefreshBatch, listed: Iterable[IssueComment]) -> None:
+async def forget_changed_comments(batch: RefreshBatch) -> None:
     """Has those that differ looked for again, as the store may be from a backup.
 
-    A backup is restored between two processes, so each compares only its first list.
+    A backup is restored between two processes, so each compares once.
     """
-    if batch.repo_id in batch.memory.compared_comments:
-        return
+    compared = batch.memory.compared_comments
+    if batch.repo_id not in compared and not batch.is_first_refresh:
+        await _compare(batch)
+    compared.add(batch.repo_id)
+
+
+async def _compare(batch: RefreshBatch) -> None:
     shown = {
         PostedKey(batch.repo_id, f"#{each.number}", name): text_digest(each.body)
-        for each in listed
+        for each in await comments.list_updated(batch.api, comments_since(batch.before))
         if each.user == batch.app.login and (name := marker_name(each.body))
     }
-    if shown:
-        async with batch.database.transaction() as connection:
-            for slot, digest in shown.items():
-                if (await posted.get(connection, slot)).digest not in (None, digest):
-                    await posted.forget(connection, slot)
-    batch.memory.compared_comments.add(batch.repo_id)
+    async with batch.database.transaction() as connection:
+        for slot, digest in shown.items():
+            if (await posted.get(connection, slot)).digest not in (None, digest):
+                await posted.forget(connection, slot)

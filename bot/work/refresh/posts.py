@@ -16,7 +16,6 @@ from bot.store.command_posts import CommandPost, PostKey, PostKind, PostState
 from bot.work.receipts import UNQUEUE, BotComment, parse_bot_comment, verify_receipt
 from bot.work.refresh.batch import LONGEST_LAG, OldComments, RefreshBatch, newest, with_overlap
 from bot.work.refresh.issues import read_issue
-from bot.work.refresh.own_comments import forget_changed_comments
 from bot.work.refresh.post_versions import PostVersions, versions_from_webhooks, written_at
 from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_retargeted
 from bot.work.refresh.unread import AnyPost, kind_of, unread_posts
@@ -33,7 +32,6 @@ async def read_comments(batch: RefreshBatch) -> None:
     old = await _old_comments(batch) if batch.is_first_refresh else []
     own, page_size = batch.app.login, 100 if batch.before.cursors is None else 30
     listed = await comments.list_since(batch.api, since, page_size)
-    await forget_changed_comments(batch, listed)
     if batch.is_first_refresh:  # The store may have been lost.
         listed += [each for each in old if each.created_at < since]
         since = min([since, *(each.created_at for each in old)])
