@@ -325,3 +325,36 @@ async def test_a_backup_renews_a_status_comment_that_is_much_older(world, tmp_pa
     assert "this is queued" in await world.status_comment(pull)
     await start_from(world, tmp_path, backup)
     assert "this is queued" not in await world.status_comment(pull)
+
+
+@pytest.mark.parametrize("first", ["a sweep that fails", "a webhook"])
+async def test_a_backup_renews_a_status_comment_though_newer_ones_are_read_first(
+    world, tmp_path, first
+):
+    app = await one_repo(world)
+    other, pull = await app.open_pull("Other"), await app.open_pull("It")
+    await world.command(other, "/merge-train freeze for a release")
+    await queue(world, pull)
+    await world.command(pull, "/merge-train cancel")
+    await world.sweep()
+    backup = back_up(tmp_path)
+    await queue(world, pull)
+    await world.settle()
+    skip(world, 3600)
+    if first == "a webhook":
+        sweeps = world.lanes.pop("installation")
+        await start_from(world, tmp_path, backup)
+        await other.comment("/merge-train help")
+        await world.settle()
+        world.lanes["installation"] = sweeps
+        await world.sweep()
+        await world.advance(400)
+    else:
+        await other.comment("A remark")
+        await world.settle()
+        world.faults.fail("GET .*/app/issues/comments$", 502, times=4)
+        await start_from(world, tmp_path, backup)
+        await world.recover()
+    await world.sweep()
+    world.take_replies()
+    assert "this is queued" not in await world.status_comment(pull)

@@ -55,8 +55,8 @@ class RefreshMemory:
     """Since when each open pull request has answered 404."""
     old_comments: dict[RepoId, OldComments] = field(default_factory=dict)
     """A large repository needs more requests for these than one hour allows."""
-    compared_comments: set[RepoId] = field(default_factory=set)
-    """Where the bot's own comments have been compared with the store."""
+    uncompared_since: dict[RepoId, datetime | None] = field(default_factory=dict)
+    """Since when the bot's own comments may differ from the store. None once they were compared."""
 
 
 @dataclass(slots=True)

@@ -91,7 +91,7 @@ async def _read(batch: RefreshBatch) -> bool:
         next_cursor = await sweep_pulls(batch)
         await batch.try_step(sweep_issues(batch))
         await batch.try_step(read_pushers(batch))
-        await batch.try_step(forget_changed_comments(batch))
+    await batch.try_step(forget_changed_comments(batch))
     await read_pulls(batch, scope.pulls - batch.pulls.keys())
     await read_presses(batch)
     retry_if_heads_lag(batch)

@@ -1,5 +1,7 @@
 """Compares the comments that the bot keeps up to date with what the store says it posted."""
 
+from datetime import datetime
+
 from bot.github import comments
 from bot.store import posted
 from bot.store.posted import PostedKey
@@ -11,18 +13,20 @@ from rules.encoding import text_digest
 async def forget_changed_comments(batch: RefreshBatch) -> None:
     """Has those that differ looked for again, as the store may be from a backup.
 
-    A backup is restored between two processes, so each compares once.
+    A backup is restored between two processes, so each compares once, in a sweep. It starts where
+    the store had stopped reading, which any refresh before that sweep moves on.
     """
-    compared = batch.memory.compared_comments
-    if batch.repo_id not in compared and not batch.is_first_refresh:
-        await _compare(batch)
-    compared.add(batch.repo_id)
+    uncompared = batch.memory.uncompared_since
+    first = None if batch.is_first_refresh else comments_since(batch.before)
+    if (since := uncompared.setdefault(batch.repo_id, first)) and batch.scope.sweep:
+        await _compare(batch, since)
+        uncompared[batch.repo_id] = None
 
 
-async def _compare(batch: RefreshBatch) -> None:
+async def _compare(batch: RefreshBatch, since: datetime) -> None:
     shown = {
         PostedKey(batch.repo_id, f"#{each.number}", name): text_digest(each.body)
-        for each in await comments.list_updated(batch.api, comments_since(batch.before))
+        for each in await comments.list_updated(batch.api, since)
         if each.user == batch.app.login and (name := marker_name(each.body))
     }
     async with batch.database.transaction() as connection:
