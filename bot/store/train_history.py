@@ -15,7 +15,7 @@ from rules.language.commands import Priority
 from rules.pulls import PullState
 from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause
-from rules.train.departures import Departure
+from rules.train.departures import LASTING, Departure
 from rules.train.events import EventKind, TrainEvent
 
 KEPT = timedelta(days=365)
@@ -25,6 +25,8 @@ _FOR_EVER = (
     *(EventKind.FROZEN, EventKind.UNFROZEN),
 )
 _LEAVING = (EventKind.DROPPED, EventKind.STRANDED)
+LOST_ENTRY = 0
+"""Stands for the entry's id in a record that was restored from a receipt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,15 +177,27 @@ async def last_event(connection: AsyncConnection, home: RepoId) -> int | None:
 async def departures(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[PullKey, Departure]:
-    """How the open pull requests left the train, unless queued again since. A trial is neither."""
+    """How the open pull requests left the train, unless queued again since. A trial is neither.
+
+    Receipts are read in any order, so a restored record counts only if no later failure is known.
+    The restored end of a failure bears that failure's time, and comes after it.
+    """
     turns = _TURNS_OF_OPEN_PULLS.where(pulls.c.repo.in_(repos))
     if await connection.scalar(turns.where(mentions.c.kind.in_(_LEAVING)).limit(1)) is None:
         return {}
     query = select(history.c.record).where(history.c.id.in_(turns)).order_by(history.c.id)
     found: dict[PullKey, Departure] = {}
+    latest: dict[PullKey, tuple[datetime, bool]] = {}
     for kept in await connection.scalars(query):
+        is_failure = kept.cause is not None and kept.cause.code in LASTING
+        order = kept.at, not is_failure
         for request in (it for it in kept.requests if not it.trial):
+            is_restored = request.entry == LOST_ENTRY
             for key, _ in request.heads:
+                if is_restored and order < latest.get(key, order):
+                    continue
+                if is_restored or is_failure:
+                    latest[key] = order
                 if kept.kind in _LEAVING and kept.cause:
                     found[key] = Departure(request.heads, kept.cause, kept.at)
                 else:

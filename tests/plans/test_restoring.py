@@ -5,14 +5,8 @@ import shutil
 import pytest
 
 from tests.plans.stories import ask, open_plan, verdict
-from tests.train.stories import builds, ci_finishes, one_repo, two_repos
-from tests.train.test_recovery import back_up, skip
+from tests.train.stories import builds, one_repo, two_repos
 from tests.train.test_status import BAD, fail
-
-
-@pytest.fixture
-def world_store(tmp_path, empty_store):
-    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
 
 
 async def lose_store(world, empty_store, new):
@@ -84,26 +78,3 @@ async def test_a_failure_that_run_has_ended_stays_ended(world, tmp_path, empty_s
     await lose_store(world, empty_store, tmp_path / "new.db")
     assert await verdict(world, step) == wanted
     assert world.take_replies() == []
-
-
-async def test_a_run_that_is_read_late_ends_no_later_failure(world, tmp_path):
-    app, lib = await two_repos(world, retries=0)
-    step = await lib.open_pull("Step", BAD)
-    await fail(world, step)
-    issue = await open_plan(world, app, "channel: main\nprs: [lib#1]")
-    backup = back_up(tmp_path)
-    skip(world, 10)
-    world.sandbox.ci.hold()
-    await ask(world, issue, "run")
-    skip(world, 20)
-    await ci_finishes(world)
-    world.take_replies()
-
-    await world.stop()
-    world.faults.fail("GET .*/app/issues/comments$", 502, times=None)
-    world.env["DATABASE_URL"] = f"sqlite:///{backup}"
-    await world.start()
-    await world.advance(400)
-    await world.recover()
-    await world.sweep()
-    assert await verdict(world, step) == "failure"

@@ -248,7 +248,7 @@ async def _replay_with_failure(command: CommandContext, args: Command, meaning: 
     async def effect(connection: AsyncConnection) -> None:
         if replayed.effect:
             await replayed.effect(connection)
-        await restore_failure(command.context, command.author, command.at, failure, connection)
+        await restore_failure(command.context, command.author, failure, connection)
 
     return replace(replayed, effect=effect)
 

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BaseModel
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import train_history
-from bot.store.train_history import HistoryRecord, QueueRequest
+from bot.store.train_history import LOST_ENTRY, HistoryRecord, QueueRequest
 from bot.store.work import wake
 from bot.work.context.loader import ProjectContext
 from rules.keys import Branch, PullKey, RepoId, Sha
@@ -24,18 +24,22 @@ class _Failure(BaseModel, frozen=True):
 
     heads: tuple[tuple[RepoId, int, Sha], ...]
     by: str
-    queued_at: AwareDatetime
+    at: AwareDatetime
     channel: str
     code: ReasonCode
     branch: tuple[RepoId, str]
     checks: tuple[tuple[str, str, str | None], ...]
 
 
-class _Pulls(BaseModel, frozen=True):
-    pulls: tuple[tuple[RepoId, int], ...]
+class _Ended(BaseModel, frozen=True):
+    """Names each pull request's failure by its time, as GitHub's clock may differ from ours."""
+
+    failures: tuple[tuple[RepoId, int, AwareDatetime], ...]
 
 
-def failure_meaning(context: ProjectContext, event: TrainEvent, pull: PullKey) -> str | None:
+def failure_meaning(
+    context: ProjectContext, event: TrainEvent, at: datetime, pull: PullKey
+) -> str | None:
     """For the notice that CI has failed a unit. It names only what that one's readers may see."""
     cause, left = event.cause, event.kind in (EventKind.DROPPED, EventKind.STRANDED)
     if not (left and cause and cause.branch and cause.code in FAILED_IN_CI):
@@ -49,7 +53,7 @@ def failure_meaning(context: ProjectContext, event: TrainEvent, pull: PullKey) -
             if may_show(it.pull.repo)
         ),
         by=entry.by,
-        queued_at=entry.at.replace(microsecond=0),
+        at=at,
         channel=entry.channel,
         code=cause.code,
         branch=(cause.branch.repo, cause.branch.name if shown else ""),
@@ -61,41 +65,42 @@ def failure_meaning(context: ProjectContext, event: TrainEvent, pull: PullKey) -
 async def queued_again_meaning(connection: AsyncConnection, queued: Collection[PullKey]) -> str:
     """For the reply that queues these. Empty unless that ends a failure."""
     left = await train_history.departures(connection, {key.repo for key in queued})
-    failed = sorted((it.repo, it.number) for it in queued if it in left and left[it].is_blamed)
-    return f"{QUEUED_AGAIN} {_Pulls(pulls=tuple(failed)).model_dump_json()}" if failed else ""
+    blamed = (key for key in queued if key in left and left[key].is_blamed)
+    failures = tuple(sorted((key.repo, key.number, left[key].at) for key in blamed))
+    return f"{QUEUED_AGAIN} {_Ended(failures=failures).model_dump_json()}" if failures else ""
 
 
 async def restore_failure(
-    context: ProjectContext, by: str, at: datetime, meaning: str, connection: AsyncConnection
+    context: ProjectContext, by: str, meaning: str, connection: AsyncConnection
 ) -> None:
-    """Puts into the history what a receipt says of a failure, or of its end.
-
-    Receipts of different repositories may be read out of order, so times are compared.
-    """
+    """Puts into the history what a receipt says of a failure, or of its end."""
     word, _, value = meaning.partition(" ")
-    left = await train_history.departures(connection, context.copy.repos)
     if word == FAILED:
-        failure = _Failure.model_validate_json(value)
-        record = _record(failure, at)
-        (request,) = record.requests
-        left = {key: it for key, it in left.items() if it.at >= failure.queued_at}
-        known = (left.get(key) for key, _ in request.heads)
-        if not all(it and it.is_blamed and set(it.heads) >= set(request.heads) for it in known):
-            await train_history.add(connection, context.home, record)  # Or a mate's notice has.
+        await _restore(connection, context, _Failure.model_validate_json(value))
     else:
-        keys = [PullKey(*each) for each in _Pulls.model_validate_json(value).pulls]
-        left = {key: it for key, it in left.items() if it.at.replace(microsecond=0) <= at}
-        heads = tuple((key, dict(left[key].heads)[key]) for key in keys if key in left)
-        if heads:  # The entry itself was lost with the store.
-            requests = (QueueRequest(0, by, "", heads),)
-            ended = HistoryRecord(EventKind.DROPPED, at, by, requests, Cause(ReasonCode.REPLACED))
-            await train_history.add(connection, context.home, ended)
+        await _end(connection, context, by, _Ended.model_validate_json(value))
     await wake(connection, "checks", context.home)
 
 
-def _record(failure: _Failure, at: datetime) -> HistoryRecord:
+async def _restore(connection: AsyncConnection, context: ProjectContext, failure: _Failure) -> None:
     heads = tuple((PullKey(repo, number), head) for repo, number, head in failure.heads)
+    left = await train_history.departures(connection, context.copy.repos)
+    known = (left.get(key) for key, _ in heads)
+    if all(it and it.at == failure.at and set(it.heads) >= set(heads) for it in known):
+        return  # The notice on another member of the unit has restored it.
     checks = tuple(CheckNote(*each) for each in failure.checks)
     cause = Cause(failure.code, Branch(*failure.branch), checks=checks)
-    request = QueueRequest(0, failure.by, failure.channel, heads)
-    return HistoryRecord(EventKind.DROPPED, at, requests=(request,), cause=cause)
+    request = QueueRequest(LOST_ENTRY, failure.by, failure.channel, heads)
+    record = HistoryRecord(EventKind.DROPPED, failure.at, requests=(request,), cause=cause)
+    await train_history.add(connection, context.home, record)
+
+
+async def _end(
+    connection: AsyncConnection, context: ProjectContext, by: str, ended: _Ended
+) -> None:
+    """Also where the failure is not known yet, as its receipt may be read later."""
+    for repo, number, at in ended.failures:
+        if pull := context.snapshot.pulls.get(key := PullKey(repo, number)):
+            requests = (QueueRequest(LOST_ENTRY, by, "", ((key, pull.head),)),)
+            record = HistoryRecord(EventKind.DROPPED, at, by, requests, Cause(ReasonCode.REPLACED))
+            await train_history.add(connection, context.home, record)

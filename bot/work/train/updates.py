@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -45,7 +46,7 @@ async def update_train(
             await record_locks(connection, context, event, number)
         except Exception as error:  # The branch has moved, so the landing must be recorded.
             report_or_raise(error, "lock")
-        await _notify(connection, context, event, number, train)
+        await _notify(connection, context, event, number, train, now)
         if event.kind is EventKind.LANDED and event.candidate:
             asked_by = {entry.id: entry.by for entry in event.entries}
             intent = find_intent(before, event.candidate.id)
@@ -90,6 +91,7 @@ async def _notify(
     event: TrainEvent,
     number: int,
     train: Train,
+    now: datetime,
 ) -> None:
     pulls = (it for it in notices.recipients(event) if it.repo in context.copy.repos)
     rendered = {pull: _render_notice(context, event, pull) for pull in pulls}
@@ -98,8 +100,8 @@ async def _notify(
     for pull, (body, last) in rendered.items():
         if body:
             marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
-            if entries := _receipt_entries(context, event, pull, train):
-                own, now = await context.resolver.login(), current_time(connection)
+            if entries := _receipt_entries(context, event, now, pull, train):
+                own = await context.resolver.login()
                 marker = WITH_RECEIPT + marker
                 on = pull.repo, pull.number
                 body = Receipt(author=own, url="", at=now, commands=entries, on=on).under(body)
@@ -113,7 +115,7 @@ async def _notify(
 
 
 def _receipt_entries(
-    context: ProjectContext, event: TrainEvent, pull: PullKey, train: Train
+    context: ProjectContext, event: TrainEvent, at: datetime, pull: PullKey, train: Train
 ) -> tuple[str, ...]:
     """What the notice's receipt says of the restrictions that it tells of."""
     if event.kind is EventKind.LANDED and event.entries[0].forced:
@@ -122,7 +124,7 @@ def _receipt_entries(
     if stop and stop.branch and stop.commit:
         return (stop_entry(context, stop.branch, stop, train.freezes[-1].channel),)
     repos = {branch.repo for it in train.branch_holds if pull in it.owed for branch in it.branches}
-    meanings = [failure_meaning(context, event, pull)]
+    meanings = [failure_meaning(context, event, at, pull)]
     if event.kind is EventKind.STRANDED and repos:
         meanings.append(f"{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}")
     return tuple(f"{UNQUEUE}\n{meaning}" for meaning in meanings if meaning)
