@@ -15,10 +15,10 @@ def world_store(tmp_path, empty_store):
     return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
 
 
-async def restore(world, backup, *, read_last):
+async def restore(world, backup, *, read_last, listing="issues/comments"):
     await world.settle()
     await world.stop()
-    world.faults.fail(f"GET .*/{read_last}/issues/comments$", 502, times=None)
+    world.faults.fail(f"GET .*/{read_last}/{listing}$", 502, times=None)
     world.env["DATABASE_URL"] = f"sqlite:///{backup}"
     await world.start()
     await world.advance(400)
@@ -98,3 +98,19 @@ async def test_an_old_failure_hides_no_newer_one(world, tmp_path):
     await fail(world, step)
     await restore(world, backup, read_last="app")
     assert await verdict(world, step) == "failure"
+
+
+async def test_a_failure_stays_ended_for_a_member_that_is_not_known_yet(world, tmp_path):
+    app, lib = await two_repos(world, retries=0)
+    await world.settle()
+    backup = back_up(tmp_path)
+    mate = await app.open_pull("Mate")
+    step = await lib.open_pull("Step", BAD, body="Take-With: acme/app#1")
+    await world.settle()
+    await fail(world, mate, step)
+    skip(world, 10)
+    world.sandbox.ci.hold()
+    await queue(world, mate)
+    world.allow_errors()
+    await restore(world, backup, read_last="lib", listing="pulls")
+    assert [await verdict(world, it) for it in (step, mate)] == ["action_required"] * 2

@@ -98,9 +98,8 @@ async def _restore(connection: AsyncConnection, context: ProjectContext, failure
 async def _end(
     connection: AsyncConnection, context: ProjectContext, by: str, ended: _Ended
 ) -> None:
-    """Also where the failure is not known yet, as its receipt may be read later."""
+    """Needs neither the failure nor its pull request, as either may be read later."""
     for repo, number, at in ended.failures:
-        if pull := context.snapshot.pulls.get(key := PullKey(repo, number)):
-            requests = (QueueRequest(LOST_ENTRY, by, "", ((key, pull.head),)),)
-            record = HistoryRecord(EventKind.DROPPED, at, by, requests, Cause(ReasonCode.REPLACED))
-            await train_history.add(connection, context.home, record)
+        request = QueueRequest(LOST_ENTRY, by, "", ((PullKey(repo, number), Sha("")),))
+        record = HistoryRecord(EventKind.DROPPED, at, by, (request,), Cause(ReasonCode.REPLACED))
+        await train_history.add(connection, context.home, record)
