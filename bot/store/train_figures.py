@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
-from bot.store.train_history import HistoryRecord, history, list_events
+from bot.store.train_history import LOST_ENTRY, HistoryRecord, history, list_events
 from rules.keys import RepoId
 from rules.train.events import EventKind
 from rules.train.figures import Tally
@@ -61,7 +61,7 @@ def _count(found: Tally, record: HistoryRecord, channel: str | None) -> None:
     merges = [merge for part in record.parts for merge in part.nonempty]
     for request in record.requests:
         is_shown = channel in (None, request.channel)
-        if request.trial or not request.entry:  # With no entry, it came back after a lost store.
+        if request.trial or request.entry == LOST_ENTRY:
             continue
         if record.kind is EventKind.QUEUED:  # In any channel, as a channel can be renamed.
             found.queued(record.at, request.heads)

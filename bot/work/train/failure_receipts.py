@@ -32,7 +32,7 @@ class _Failure(BaseModel, frozen=True):
 
 
 class _Ended(BaseModel, frozen=True):
-    """Names each pull request's failure by its time, as GitHub's clock may differ from ours."""
+    """Names each failure by its own time, as GitHub's clock may differ. Rename no key."""
 
     failures: tuple[tuple[RepoId, int, AwareDatetime], ...]
 
