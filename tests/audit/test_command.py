@@ -1,3 +1,5 @@
+"""`merge-train audit` traces how two lines differ, in a clone."""
+
 import json
 import subprocess
 

@@ -1,3 +1,5 @@
+"""The bot keeps an audit up to date in an issue."""
+
 import json
 
 from inline_snapshot import snapshot
