@@ -213,12 +213,13 @@ async def test_a_need_that_is_lost_in_another_repository_is_told_to_its_pusher(w
     )
 
 
+@pytest.mark.sqlite
 async def test_what_was_red_under_the_last_release_stays_red(world, tmp_path):
     app = await world.repo()
     await broken_long_ago(app)
     assert (await tip(world, app), len(said(world))) == ("failure", 1)
     await world.stop()
-    with closing(sqlite3.connect(tmp_path / "empty.db")) as store, store:
+    with closing(sqlite3.connect(tmp_path / "store.db")) as store, store:
         store.execute("UPDATE repositories SET cursors = json_remove(cursors, '$.installed_at')")
         store.execute("DELETE FROM branch_breakage")
     await world.start()

@@ -1,7 +1,5 @@
 """A failure in the train comes back from a backup as it last stood, in whatever order it is read."""
 
-import shutil
-
 import pytest
 
 from tests.plans.stories import ask, open_plan, verdict
@@ -9,18 +7,13 @@ from tests.train.stories import ci_finishes, one_repo, queue, two_repos
 from tests.train.test_recovery import back_up, skip, start_from
 from tests.train.test_status import BAD, fail
 
-
-@pytest.fixture
-def world_store(tmp_path, empty_store):
-    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
+pytestmark = pytest.mark.sqlite
 
 
-async def restore(world, backup, *, read_last, listing="issues/comments"):
+async def restore(world, tmp_path, backup, *, read_last, listing="issues/comments"):
     await world.settle()
-    await world.stop()
     world.faults.fail(f"GET .*/{read_last}/{listing}$", 502, times=None)
-    world.env["DATABASE_URL"] = f"sqlite:///{backup}"
-    await world.start()
+    await start_from(world, tmp_path, backup)
     await world.advance(400)
     await world.recover()
     await world.sweep()
@@ -47,7 +40,7 @@ async def test_run_ends_the_failure_before_it_and_no_later_one(
         await ci_finishes(world)
     wanted = "failure" if then == "fails again" else "success"
     assert await verdict(world, step) == wanted
-    await restore(world, backup, read_last=read_last)
+    await restore(world, tmp_path, backup, read_last=read_last)
     assert await verdict(world, step) == wanted
 
 
@@ -65,7 +58,7 @@ async def test_run_in_the_second_of_a_failure_ends_no_later_one(world, tmp_path)
     await ask(world, issue, "run")
     skip(world, 600)
     await ci_finishes(world)
-    await restore(world, backup, read_last="app")
+    await restore(world, tmp_path, backup, read_last="app")
     assert await verdict(world, step) == "failure"
 
 
@@ -96,7 +89,7 @@ async def test_an_old_failure_hides_no_newer_one(world, tmp_path):
     await world.settle()
     skip(world, 10)
     await fail(world, step)
-    await restore(world, backup, read_last="app")
+    await restore(world, tmp_path, backup, read_last="app")
     assert await verdict(world, step) == "failure"
 
 
@@ -112,5 +105,5 @@ async def test_a_failure_stays_ended_for_a_member_that_is_not_known_yet(world, t
     world.sandbox.ci.hold()
     await queue(world, mate)
     world.allow_errors()
-    await restore(world, backup, read_last="lib", listing="pulls")
+    await restore(world, tmp_path, backup, read_last="lib", listing="pulls")
     assert [await verdict(world, it) for it in (step, mate)] == ["action_required"] * 2

@@ -350,9 +350,10 @@ def world_store(request, tmp_path):
     """SQLite; a test that also asks for `database_url` runs on each kind of store in turn."""
     if "database_url" in request.fixturenames:
         return request.getfixturevalue("database_url")
-    if request.config.getoption("--postgresql"):
+    if request.config.getoption("--postgresql") and not request.node.get_closest_marker("sqlite"):
         return request.getfixturevalue("postgresql_url")
-    return f"sqlite:///{shutil.copy(request.getfixturevalue('empty_store'), tmp_path)}"
+    path = shutil.copy(request.getfixturevalue("empty_store"), tmp_path / "store.db")
+    return f"sqlite:///{path}"
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Getting past broken CI, taking decisions back, and reading afterwards what was done."""
 
 import json
-import shutil
 
 import pytest
 from inline_snapshot import snapshot
@@ -14,10 +13,7 @@ from tests.train.test_recovery import back_up, blocked, start_from
 
 FORCE = "/merge-train force CI is down, and logins fail"
 
-
-@pytest.fixture
-def world_store(tmp_path, empty_store):
-    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
+pytestmark = pytest.mark.sqlite
 
 
 @pytest.fixture

@@ -3,10 +3,11 @@
 import pytest
 
 from tests.train.stories import ci_finishes, config, one_repo, queue, state, two_repos, updates
-from tests.train.test_bad_day import FORCE, world_lanes, world_store
+from tests.train.test_bad_day import FORCE, world_lanes
 from tests.train.test_changes import CONFIG
 
-__all__ = ["world_lanes", "world_store"]
+__all__ = ["world_lanes"]
+pytestmark = pytest.mark.sqlite
 PUSH = "POST /acme/app.git/git-receive-pack"
 
 

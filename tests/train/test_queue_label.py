@@ -1,6 +1,5 @@
 """The queueing label and the check's button."""
 
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -15,10 +14,7 @@ from tests.train.test_recovery import back_up, skip, start_from
 
 LABEL = "merge-train"
 
-
-@pytest.fixture
-def world_store(tmp_path, empty_store):
-    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
+pytestmark = pytest.mark.sqlite
 
 
 async def labels(world, *pulls):

@@ -13,10 +13,7 @@ from tests.train.test_races import half_landed
 from tests.train.test_recovery import DAY, HOLD, back_up, blocked, skip, start_from
 from tests.train.test_status import BAD, fail
 
-
-@pytest.fixture
-def world_store(tmp_path, empty_store):
-    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
+pytestmark = pytest.mark.sqlite
 
 
 async def test_the_hold_after_half_a_landing_comes_back_until_it_is_given_up(

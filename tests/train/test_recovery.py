@@ -14,10 +14,7 @@ from tests.train.stories import builds, ci_finishes, one_repo, queue, state, sub
 HOLD = "/merge-train hold until the benchmarks are in"
 DAY = 86400
 
-
-@pytest.fixture
-def world_store(tmp_path, empty_store):
-    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
+pytestmark = pytest.mark.sqlite
 
 
 def skip(world, seconds):
@@ -310,12 +307,17 @@ async def test_a_restart_neither_rewrites_nor_looks_for_a_status_comment(world):
     assert not world.sandbox.app_requests(r"^(POST|PATCH) /repos|^GET .*/issues/\d+/comments")
 
 
-async def test_a_backup_renews_a_status_comment_that_is_much_older(world, tmp_path):
+async def cancelled_in_a_freeze(world):
     app = await one_repo(world)
     other, pull = await app.open_pull("Other"), await app.open_pull("It")
     await world.command(other, "/merge-train freeze for a release")
     await queue(world, pull)
     await world.command(pull, "/merge-train cancel")
+    return other, pull
+
+
+async def test_a_backup_renews_a_status_comment_that_is_much_older(world, tmp_path):
+    other, pull = await cancelled_in_a_freeze(world)
     for _ in range(2):
         skip(world, 3600)
         await other.comment("A remark")
@@ -331,11 +333,7 @@ async def test_a_backup_renews_a_status_comment_that_is_much_older(world, tmp_pa
 async def test_a_backup_renews_a_status_comment_though_newer_ones_are_read_first(
     world, tmp_path, first
 ):
-    app = await one_repo(world)
-    other, pull = await app.open_pull("Other"), await app.open_pull("It")
-    await world.command(other, "/merge-train freeze for a release")
-    await queue(world, pull)
-    await world.command(pull, "/merge-train cancel")
+    other, pull = await cancelled_in_a_freeze(world)
     await world.sweep()
     backup = back_up(tmp_path)
     await queue(world, pull)
