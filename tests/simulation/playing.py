@@ -144,7 +144,8 @@ class _Play:
         """Once the story is judged: CI fails on a ready head, runs again, and it turns draft."""
         rows = await self.replicas.open_pulls()
         ready = (it for it in sorted(rows) if rows[it]["state"].startswith("ready"))
-        ref = next((it for it in ready if it in self._threads), None)
+        # Off the channels, nothing requires `ci`.
+        ref = next((it for it in ready if it in self._threads and rows[it]["channels"]), None)
         if ref is None or "ci" not in self.script.checks:
             return
         pull, ci = self._threads[ref], self.sandbox.ci
