@@ -96,7 +96,7 @@ def derive_status(
     status = own_status(verdict, waits, queue)
     if status.state is not State.READY_TOGETHER:
         return status
-    mates = {key: known(key) for key in verdict.unit if key != verdict.key}
+    mates = {key: known(key) for key in _find_mates(verdict, known)}
     states = {key: own_status(*it, queue).state if it else None for key, it in mates.items()}
     fine = (State.READY, State.READY_TOGETHER, State.QUEUED)
     unread = (State.UNCHECKED, None)
@@ -104,6 +104,17 @@ def derive_status(
         return replace(status, state=State.WAITING, reasons=(UnreadyMates(unready),))
     is_known = all(state in fine for state in states.values())
     return status if is_known else replace(status, state=State.UNCHECKED)
+
+
+def _find_mates(verdict: PullVerdict, known: Known) -> list[PullKey]:
+    """The rest of its unit. A member on a branch that channels share brings its mates in each."""
+    mates, seen = [key for key in verdict.unit if key != verdict.key], set(verdict.unit)
+    for key in mates:  # Also those that are added on the way.
+        if mate := known(key):
+            new = [it for it in mate[0].unit if it not in seen]
+            mates += new
+            seen.update(new)
+    return mates
 
 
 def own_status(verdict: PullVerdict, waits: HeadWaits | None, queue: QueueView) -> PullStatus:

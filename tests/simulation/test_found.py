@@ -71,3 +71,10 @@ def test_a_push_after_which_no_policy_applies_is_not_passed_over_in_silence():
     fork = Step("open", ("vllm#2", 1, "new", "main", True, False))
     steps = [Step("label", ("vllm#2", "automerge")), Step("push", ("vllm#2", False))]
     assert landings([fork], steps, slow_ci=True, policies=("by-label",), repos=("vllm",)) == 0
+
+
+def test_a_unit_is_not_ready_while_a_member_in_another_channel_is_not():
+    """docker's `main` is in both channels, so its pull request joins the twins in one unit."""
+    beta = Step("open", ("b12x#2", 2, "new", "beta", False, False))
+    twin = [Step("port", ("b12x#3", "b12x#2", "main")), rule("b12x#3", "twin", "b12x#2")]
+    assert landings([*opened("docker#2"), beta, *twin], [rule("docker#2", "take", "b12x#2")]) == 0

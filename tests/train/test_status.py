@@ -141,6 +141,19 @@ async def test_a_unit_fails_as_one_and_a_push_to_one_member_ends_that(world):
     assert (await shown(world, other))[1:] == ("waiting", f"{together[2]}, which is not ready")
 
 
+async def test_one_that_inherits_a_unit_follows_members_that_do_not_name_it(world):
+    app, lib = await two_repos(world)
+    await lib.open_pull("Half")
+    other = await app.open_pull("Other half", body="Take-With: lib#1")
+    heir = await app.open_pull("Heir", body="Includes: app#1")
+    assert (await shown(world, heir))[1] == "ready_together"
+    await other.by(world.contributor).review("Not so", "REQUEST_CHANGES")
+    waits = ("waiting", "Lands only together with app#1, which is not ready")
+    assert (await shown(world, heir))[1:] == waits
+    await other.by(world.contributor).review("Now it is", "APPROVE")
+    assert (await shown(world, heir))[1] == "ready_together"
+
+
 async def test_a_failed_head_lands_through_the_api_where_the_check_is_required(world):
     app = await one_repo(world, retries=0, landing="api")
     await app.protect("main", checks=["merge-train / main"])

@@ -9,7 +9,7 @@ from bot.work.checks.policies import PolicyWatcher
 from bot.work.checks.queue import QueueReader
 from bot.work.checks.waits import WaitsWatcher
 from bot.work.postponed import PostponedWrites
-from rules.checks.merge_order import Cycle, find_cycles
+from rules.checks.merge_order import Cycle, find_cycles, units_of
 from rules.checks.order import OrderFinding
 from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.checks.tips import TipVerdict, channel_branches
@@ -60,6 +60,7 @@ class CheckCache:
         self._shown: dict[PullKey, PullStatus] = {}
         """Each one's own status, as it was last posted."""
         self._cycles: dict[PullKey, Cycle] = {}
+        self._units: dict[PullKey, tuple[PullKey, ...]] = {}
         self._graph_changed = False
         self._at_head: dict[tuple[RepoId, Sha], list[PullKey]] = {}
 
@@ -168,6 +169,9 @@ class CheckCache:
             before, self._cycles = self._cycles, find_cycles(self._verdicts)
             keys = before.keys() | self._cycles.keys()
             self.repost(key for key in keys if before.get(key) != self._cycles.get(key))
+            units, self._units = self._units, units_of(self._verdicts)
+            regrouped = (key for key, unit in self._units.items() if unit != units.get(key))
+            self.repost(regrouped, RecheckPriority.LOW)
             self._graph_changed = False
 
     def next_to_post(self) -> list[PullKey]:
@@ -187,7 +191,7 @@ class CheckCache:
         old, new = self._shown.get(key), own_status(verdict, self.waits.found.get(key), self.queue)
         self._shown[key] = new
         if old is None or old.state is not new.state:
-            self.repost((it for it in verdict.unit if it != key), RecheckPriority.LOW)
+            self.repost((it for it in self._units.get(key, ()) if it != key), RecheckPriority.LOW)
         return old
 
     def _known(self, key: PullKey) -> tuple[PullVerdict, HeadWaits | None] | None:
